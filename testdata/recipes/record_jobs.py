@@ -18,6 +18,7 @@ from pathlib import Path
 
 import pyspark
 import zstandard
+
 from jobs import MARKUP, PASSWORD
 
 RECIPES = Path(__file__).resolve().parent

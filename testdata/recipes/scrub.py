@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import zstandard
+
 from record_jobs import scrub
 
 if __name__ == "__main__":
