@@ -1,0 +1,135 @@
+//! Groups jobs into actions, and orders the jobs inside each.
+
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+
+use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::{Graph, NodeKind};
+use crate::timeline::{CallSite, Run, Thread};
+use crate::units::{Millis, QueryId, Span, Text, Timestamp};
+
+/// One blocking call of the user's code: a job of the RDD API, a SQL execution, or a streaming batch.
+#[derive(Clone, Default)]
+pub(super) struct Action {
+    pub span: Span,
+    /// Its first and last node in the graph.
+    pub start: usize,
+    pub end: usize,
+    /// Equal for calls from the same line of code.
+    pub code: u64,
+    /// Equal for the same pool, job group and notebook, which a thread tends to keep.
+    pub context: u64,
+    pub thread: Thread,
+    pub in_loop: bool,
+    pub stream: Option<Text>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Key<'a> {
+    Batch(&'a Text, u64),
+    Query(QueryId),
+    Job(usize),
+}
+
+/// The actions in order of their start. Adds their nodes to the graph; the first node of each is left unconnected.
+pub(super) fn find(run: &Run, graph: &mut Graph) -> Vec<Action> {
+    let queries: FxHashMap<_, _> = run.queries.iter().map(|query| (query.id, query)).collect();
+    let batches = run.streams.iter().flat_map(|stream| stream.batches.iter().map(move |batch| (&stream.id, batch)));
+    let batches: FxHashMap<_, _> = batches
+        .map(|(stream, batch)| (Key::Batch(stream, batch.id), Span::new(batch.start, batch.start + batch.duration_ms)))
+        .collect();
+    let key = |&position: &usize| match &run.jobs[position] {
+        job if job.batch.is_some() => {
+            job.batch.as_ref().map_or(Key::Job(position), |(stream, batch)| Key::Batch(stream, *batch))
+        }
+        job => job.query.map_or(Key::Job(position), |query| Key::Query(run.queries[query].root)),
+    };
+    let spanned = (0..run.jobs.len()).into_group_map_by(key).into_iter().map(|(key, jobs)| {
+        let root = if let Key::Query(id) = key { queries.get(&id).copied() } else { None };
+        let frame = root.map(|query| query.span).or(batches.get(&key).copied());
+        let span = jobs.iter().map(|&job| run.jobs[job].span).chain(frame).reduce(Span::cover).unwrap_or_default();
+        (span.within(run.application.span), jobs, root)
+    });
+
+    let feeds = feeding_jobs(run);
+    let no_site = CallSite::default();
+    let ordered = spanned.sorted_by_key(|(span, jobs, _)| (span.start, jobs[0]));
+    let actions = ordered.map(|(span, jobs, root)| {
+        let first = &run.jobs[jobs[0]];
+        let site = root
+            .map(|query| &query.site)
+            .or(first.stages.last().map(|&stage| &run.stages[stage].site))
+            .unwrap_or(&no_site);
+        let start = graph.add(NodeKind::Marker, span.start, Vec::new());
+        let ends = order_jobs(run, &jobs, &feeds, start, graph);
+        Action {
+            span,
+            start,
+            end: graph.add(NodeKind::Marker, span.end, ends),
+            // Python's stack is the same everywhere, but some of its calls name their line.
+            code: FxBuildHasher.hash_one((site.stack, site.frame.is_none().then_some(&first.name))),
+            context: FxBuildHasher.hash_one((&first.pool, &first.group, &first.notebook)),
+            thread: site.thread,
+            in_loop: site.in_loop,
+            stream: first.batch.as_ref().map(|(stream, _)| stream.clone()),
+        }
+    });
+    actions.collect()
+}
+
+/// Which other jobs' shuffles each job read, and whether each job's shuffle was read by another.
+struct Feeds {
+    read_from: Vec<Vec<usize>>,
+    is_read: Vec<bool>,
+}
+
+fn feeding_jobs(run: &Run) -> Feeds {
+    let read_from = run.jobs.iter().zip(0..).map(|(job, position)| {
+        let parents = job.stages.iter().flat_map(|&stage| &run.stages[stage].parents);
+        parents.map(|&parent| run.stages[parent].job).filter(|&other| other != position).collect_vec()
+    });
+    let read_from = read_from.collect_vec();
+    let mut is_read = vec![false; run.jobs.len()];
+    read_from.iter().flatten().for_each(|&job| is_read[job] = true);
+    Feeds { read_from, is_read }
+}
+
+/// Planning the next job takes this long or more, so a smaller difference between two gaps says nothing.
+const PLANNING_NOISE: Millis = Millis(100);
+
+/// Adds the nodes of an action's jobs, and returns their ends.
+///
+/// A job waits for the shuffles that it reads. Broadcasts, subqueries and samples leave no such trace: a job waits
+/// for one of those if it started right after it, or if nothing else was running by then.
+fn order_jobs(run: &Run, jobs: &[usize], feeds: &Feeds, action_start: usize, graph: &mut Graph) -> Vec<usize> {
+    let mut ends: FxHashMap<usize, usize> = FxHashMap::default();
+    let mut running = BTreeSet::<(Timestamp, usize, usize)>::new();
+    let (mut latest, mut unclaimed) = (action_start, Vec::new());
+    for &job in jobs {
+        let span = run.jobs[job].span;
+        while let Some(&(end, node, ended_job)) = running.first()
+            && end <= span.start
+        {
+            running.pop_first();
+            latest = node;
+            unclaimed.extend((!feeds.is_read[ended_job]).then_some(node));
+        }
+        let shuffles = feeds.read_from[job].iter().filter_map(|parent| ends.get(parent).copied());
+        let mut after = shuffles.filter(|&end| graph.nodes[end].time <= span.start).collect_vec();
+        if running.is_empty() {
+            after.append(&mut unclaimed);
+        }
+        after.extend(unclaimed.pop_if(|node| *node == latest));
+        let gap_to = |node: usize| span.start - graph.nodes[node].time;
+        if after.iter().all(|&node| gap_to(node) > gap_to(latest) * 2 + PLANNING_NOISE) {
+            after.push(latest);
+        }
+        latest = graph.add(NodeKind::JobStart(job), span.start, after);
+        let end = graph.add(NodeKind::JobEnd(job), span.end, vec![latest]);
+        ends.insert(job, end);
+        running.insert((span.end, end, job));
+    }
+    ends.into_values().collect()
+}

@@ -1,0 +1,66 @@
+//! Finds where the driver waited for a thread that no later action continues.
+//!
+//! ```text
+//! round     [a    ]    [c   ]        c and d start together, so the code before them waited for both a and b
+//!           [b ]       [d ]
+//! background  [export      ]         nothing waits for the export until the steps are over and new code runs
+//!           [step][step][step][step][report]
+//! ```
+
+use rustc_hash::FxHashMap;
+
+use super::{Action, Cause, Reading};
+use crate::timeline::Thread;
+use crate::units::Timestamp;
+
+/// For each action, the earlier ones whose end it waits for, besides its cause.
+pub(super) fn find(actions: &[Action], causes: &[Cause], reading: Reading) -> Vec<Vec<usize>> {
+    let (mut next, mut forks) = (vec![None; actions.len()], vec![false; actions.len()]);
+    for (position, cause) in causes.iter().enumerate() {
+        match *cause {
+            Cause::Fork(anchor) => forks[anchor] = true,
+            cause => cause.ended().into_iter().for_each(|earlier| next[earlier] = Some(position)),
+        }
+    }
+    let mut joins = vec![Vec::new(); actions.len()];
+    let mut loose_ends: Vec<usize> = Vec::new();
+    let mut last_calls: FxHashMap<u64, Timestamp> = FxHashMap::default();
+    let mut rounds: Vec<Timestamp> = Vec::new();
+    let (mut last_on_main, mut busy_until) = (None::<usize>, Timestamp::default());
+    for (position, action) in actions.iter().enumerate() {
+        let now = action.span.start;
+        let last_call = last_calls.insert(action.code, now);
+        if let Cause::End(cause) = causes[position] {
+            // No other thread is running a job, or between two.
+            let is_alone = busy_until <= now;
+            let (cause, is_round) = (&actions[cause], forks[position]);
+            let main_resumes = action.thread == Thread::Main && cause.thread == Thread::Spawned;
+            let waits_for = |end: &Action| {
+                let next_round = rounds.partition_point(|&round| round <= end.span.start);
+                let outlived_a_round = rounds.get(next_round).is_some_and(|&round| round < end.span.end);
+                let is_new_code = last_call.is_none_or(|call| call < end.span.start);
+                let is_sure = end.code == cause.code && (is_round || main_resumes);
+                let is_likely =
+                    is_round && !outlived_a_round || is_new_code && (is_round || action.thread != Thread::Spawned);
+                is_sure || is_alone && (reading == Reading::Tight || reading == Reading::Likely && is_likely)
+            };
+            if is_alone || is_round || main_resumes {
+                let has_ended_for = |end: &mut usize| actions[*end].span.end <= now && waits_for(&actions[*end]);
+                let recent = loose_ends.len().saturating_sub(MAX_LOOSE_ENDS);
+                joins[position].extend(loose_ends.extract_if(recent.., has_ended_for));
+            }
+            rounds.extend(is_round.then_some(now));
+        }
+        if action.thread == Thread::Main {
+            let before = last_on_main.replace(position);
+            joins[position]
+                .extend(before.filter(|&main| actions[main].span.end <= now && causes[position].ended() != before));
+        }
+        busy_until = busy_until.max(next[position].map_or(action.span.end, |next| actions[next].span.start));
+        loose_ends.extend(next[position].is_none().then_some(position));
+    }
+    joins
+}
+
+/// Older loose ends are left to the application's end, which keeps the search linear.
+const MAX_LOOSE_ENDS: usize = 1024;

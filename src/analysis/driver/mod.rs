@@ -1,0 +1,131 @@
+//! Infers what the driver waited for before each job. The log does not say.
+//!
+//! Jobs are first grouped into actions: blocking calls of the user's code. Shuffles order the jobs inside an action;
+//! timing, stack traces, job groups and pools tell which thread made each call, and where threads fork and join.
+
+mod actions;
+mod joins;
+mod queues;
+mod threads;
+
+use actions::Action;
+use threads::Cause;
+
+use crate::timeline::Run;
+use crate::units::{Millis, Timestamp};
+
+/// Moments in the driver's life. The first node is the application's start, the last its end, and each waits only
+/// for nodes before it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    /// For each thread pool, the nodes that waited in its queue, in order.
+    pub queues: Vec<Vec<usize>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Node {
+    pub kind: NodeKind,
+    /// When it happened in the recorded run.
+    pub time: Timestamp,
+    /// It happens `delay` after the last of these. A job's end is the scheduler's to decide.
+    pub after: Vec<usize>,
+    pub delay: Millis,
+    /// The user's code ran, or a person thought, during the delay; not Spark.
+    pub between_actions: bool,
+    /// A trigger or timer: it never happens before its recorded time.
+    pub keeps_time: bool,
+    /// It waits for any thread of a pool instead of `after`.
+    pub is_queued: bool,
+    /// It frees a thread of this pool.
+    pub frees: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum NodeKind {
+    #[default]
+    Marker,
+    JobStart(usize),
+    JobEnd(usize),
+}
+
+impl Graph {
+    /// The node that this one waited for last in the recorded run.
+    pub fn cause_of(&self, node: usize) -> Option<usize> {
+        self.nodes[node].after.iter().copied().max_by_key(|&earlier| (self.nodes[earlier].time, earlier))
+    }
+
+    fn add(&mut self, kind: NodeKind, time: Timestamp, after: Vec<usize>) -> usize {
+        self.nodes.push(Node { kind, time, ..Node::default() });
+        self.wait(self.nodes.len() - 1, after);
+        self.nodes.len() - 1
+    }
+
+    fn wait(&mut self, node: usize, mut after: Vec<usize>) {
+        after.sort_unstable();
+        after.dedup();
+        self.nodes[node].after = after;
+        self.nodes[node].delay =
+            self.cause_of(node).map_or(Millis::ZERO, |cause| self.nodes[node].time - self.nodes[cause].time);
+    }
+}
+
+/// How to read what the log leaves open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    Likely,
+    /// Threads wait for each other as little as the log allows, and as much.
+    Loose,
+    Tight,
+}
+
+/// The likeliest graph, and the others that the log allows.
+pub(super) fn infer(run: &Run) -> (Graph, Vec<Graph>) {
+    let mut inside = Graph::default();
+    inside.add(NodeKind::Marker, run.application.span.start, Vec::new());
+    let actions = actions::find(run, &mut inside);
+    let causes = threads::causes(&actions);
+    let is_concurrent = causes.iter().any(|cause| matches!(cause, Cause::Fork(_)))
+        || actions.windows(2).any(|pair| pair[1].span.start < pair[0].span.end);
+    let read = |graph, reading| connect(graph, &actions, &causes, reading, run.application.span.end);
+    let mut others: Vec<_> = [Reading::Loose, Reading::Tight]
+        .into_iter()
+        .filter(|_| is_concurrent)
+        .map(|reading| read(inside.clone(), reading))
+        .collect();
+    let likely = read(inside, Reading::Likely);
+    others.retain(|other| *other != likely);
+    (likely, others)
+}
+
+fn connect(mut graph: Graph, actions: &[Action], causes: &[Cause], reading: Reading, end: Timestamp) -> Graph {
+    let mut joins = joins::find(actions, causes, reading);
+    let mut is_awaited = vec![false; actions.len()];
+    let pools = queues::find(actions, causes, &joins, reading);
+    for pool in &pools {
+        // Any thread may take the last item, so whoever waits for one of them waits for every item.
+        if let Some(joiner) = pool.joiner {
+            joins[joiner].extend(&pool.item_ends);
+        }
+        pool.item_ends.iter().for_each(|&action| graph.nodes[actions[action].end].frees = Some(graph.queues.len()));
+        pool.queued.iter().for_each(|&action| graph.nodes[actions[action].start].is_queued = true);
+        graph.queues.push(pool.queued.iter().map(|&action| actions[action].start).collect());
+    }
+    for ((action, &cause), mut ended) in actions.iter().zip(causes).zip(joins) {
+        ended.extend(cause.ended());
+        if !graph.nodes[action.start].is_queued {
+            ended.iter().for_each(|&earlier| is_awaited[earlier] = true);
+        }
+        let anchor = if let Cause::Fork(earlier) | Cause::Timer(earlier) = cause { actions[earlier].start } else { 0 };
+        graph.wait(action.start, ended.iter().map(|&earlier| actions[earlier].end).chain([anchor]).collect());
+        let node = &mut graph.nodes[action.start];
+        node.between_actions = true;
+        if let Cause::Trigger(_) | Cause::Tick(_) = cause {
+            (node.keeps_time, node.delay) = (true, Millis::ZERO);
+        }
+    }
+    let open = actions.iter().zip(is_awaited).filter(|(_, is_awaited)| !is_awaited).map(|(action, _)| action.end);
+    let last = graph.add(NodeKind::Marker, end, open.chain([0]).collect());
+    graph.nodes[last].between_actions = true;
+    graph
+}

@@ -1,0 +1,137 @@
+//! Facts about a run as it happened: where its time and core time went, and what waited for what.
+
+mod accounts;
+mod chain;
+pub mod driver;
+mod failures;
+mod memory;
+mod place;
+mod slots;
+mod stages;
+mod streams;
+
+pub use accounts::{Accounts, Intervals};
+pub use chain::{Chain, ChainStage, Pause, PauseKind, WallSplit};
+pub use failures::{Failure, FailureKind, root_cause};
+pub use memory::Memory;
+pub use place::{Place, describe_operator, join_keys, table_of};
+use rayon::prelude::*;
+pub use slots::{Slot, Wait};
+pub use stages::{Outlier, Quantiles, StageStats};
+pub use streams::StreamHealth;
+
+use crate::timeline::{Measured, Operator, Run, Stage, TaskMetrics};
+use crate::units::Millis;
+
+/// A run, with the facts that several later steps need.
+pub struct Analysis<'run> {
+    pub run: &'run Run,
+    pub accounts: Accounts,
+    /// By the stage's position in the run.
+    pub stages: Vec<StageStats>,
+    /// By the stage's position, then the task's.
+    pub slots: Vec<Vec<Slot>>,
+    /// The likeliest reading of which job waited for which.
+    pub driver: driver::Graph,
+    /// Other readings that the log allows, if any.
+    pub other_drivers: Vec<driver::Graph>,
+    pub chain: Chain,
+    /// Sums over every task attempt, with run time as a clock measured it.
+    pub totals: TaskMetrics,
+    pub memory: Memory,
+    /// Most frequent first.
+    pub failures: Vec<Failure>,
+    /// By the query's position in the run.
+    pub query_places: Vec<Place>,
+}
+
+impl<'run> Analysis<'run> {
+    pub fn new(run: &'run Run) -> Self {
+        let on_executors = || {
+            let stints = slots::stints(run);
+            rayon::join(|| Accounts::new(run, &stints), || slots::assign(run, &stints))
+        };
+        let (((accounts, slots), (driver, other_drivers)), stages) =
+            rayon::join(|| (on_executors(), driver::infer(run)), || stages::measure(run));
+        let mut totals = TaskMetrics::default();
+        stages.iter().for_each(|stats| totals += &TaskMetrics { run: stats.run_time, ..stats.totals });
+        let chain = Chain::walk(run, &driver, &slots, &accounts);
+        let query_places = run.queries.par_iter().map(|query| Place::of_query(run, query)).collect();
+        let (memory, failures) = (Memory::new(run), failures::group(run));
+        Self { run, accounts, stages, slots, driver, other_drivers, chain, totals, memory, failures, query_places }
+    }
+
+    pub fn wall(&self) -> Millis {
+        self.run.application.span.length()
+    }
+
+    /// A stage's tasks from launch to finish, times their CPUs.
+    pub fn core_time(&self, stage: usize) -> Millis {
+        self.stages[stage].task_time * self.run.stages[stage].task_cpus.into()
+    }
+
+    /// A shared stage counts for the job that ran it.
+    pub fn job_core_time(&self, job: usize) -> Millis {
+        let own = self.run.jobs[job].stages.iter().filter(|&&stage| self.run.stages[stage].job == job);
+        own.map(|&stage| self.core_time(stage)).sum()
+    }
+
+    /// How many of a stage's tasks the cluster could run at its peak.
+    pub fn slots_for(&self, stage: &Stage) -> u64 {
+        let by_resources =
+            stage.tasks_per_executor.map(|tasks| u64::from(tasks) * u64::from(self.accounts.peak_executors));
+        (self.accounts.peak_cores / u64::from(stage.task_cpus)).min(by_resources.unwrap_or(u64::MAX))
+    }
+
+    /// Which metrics any task has.
+    pub fn measured(&self) -> Measured {
+        self.stages.iter().map(|stats| stats.measured).fold(Measured::default(), Measured::or)
+    }
+
+    /// The operators that a stage ran.
+    pub fn operators(&self, stage: usize) -> impl Iterator<Item = &Operator> + Clone {
+        let plan = self.run.query_of(&self.run.stages[stage]).map_or(&[][..], |query| &query.plan);
+        self.stages[stage].operators.iter().map(|&operator| &plan[operator])
+    }
+
+    /// Whether a stage's tasks hand their rows to Python workers.
+    pub fn runs_python(&self, stage: usize) -> bool {
+        let is_python = |name: &str| ["Python", "Pandas", "InArrow"].iter().any(|mark| name.contains(mark));
+        let names = self.run.stages[stage].rdd_names.iter().chain(&self.run.stages[stage].operations);
+        names.chain(self.operators(stage).map(|operator| &operator.name)).any(|name| is_python(name))
+    }
+
+    /// Whether jobs ever ran side by side.
+    pub fn has_competing_jobs(&self) -> bool {
+        self.run.jobs.iter().map(|job| job.span.length()).sum::<Millis>() > self.accounts.jobs.total().scaled(1.01)
+    }
+
+    /// The share of task run time spent on a JVM's CPU. Python workers are not in it.
+    pub fn cpu_share(&self) -> Option<f64> {
+        self.totals.cpu.millis().over(self.totals.run).filter(|_| self.measured().cpu).map(|share| share.min(1.0))
+    }
+
+    /// The share of task run time that the log ties to shuffle, spill, input and output.
+    pub fn io_share(&self) -> f64 {
+        /// Moving data is not timed. No disk or store is slower than this for one task.
+        const SLOWEST_BYTES_PER_MS: u64 = 10_000;
+        let io_time = self.stages.iter().map(|stats| {
+            let totals = &stats.totals;
+            let off_cpu = stats.run_time - totals.cpu.millis() - totals.gc - totals.shuffle_time();
+            let moved = totals.input + totals.output + totals.disk_spill * 2;
+            totals.shuffle_time() + off_cpu.min(Millis(moved.0 / SLOWEST_BYTES_PER_MS))
+        });
+        io_time.sum::<Millis>().share_of(self.totals.run).min(1.0)
+    }
+
+    /// Where in the user's program a stage is.
+    pub fn place(&self, stage: usize) -> Place {
+        let of_job = self.job_place(self.run.stages[stage].job);
+        Place::of_stage(self.run, &self.run.stages[stage], &self.stages[stage].operators, of_job)
+    }
+
+    pub fn job_place(&self, job: usize) -> Place {
+        let job = &self.run.jobs[job];
+        Place::of_job(self.run, job, job.query.map(|query| self.query_places[query].clone()).unwrap_or_default())
+    }
+}

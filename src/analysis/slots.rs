@@ -1,0 +1,123 @@
+//! Which slot of its executor each task ran in, how long it really held it, and why it did not start sooner.
+//!
+//! ```text
+//! slot 0  [ task A    ]          Spark launches C when A reports back, and stamps A's finish later:
+//!                   [ task C ]   A held the slot only until C's launch.
+//! slot 1  [ task B ]  [ task D ] The gap before D is scheduling overhead, and belongs to D.
+//! ```
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::timeline::{Executor, Run};
+use crate::units::{Millis, Span, Timestamp};
+
+/// A task attempt on an executor.
+#[derive(Clone, Copy)]
+pub(super) struct Stint {
+    pub span: Span,
+    pub cpus: u32,
+    pub stage: u32,
+    pub task: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Slot {
+    /// From 0 on each executor. Tasks in one lane do not overlap, once `overlap_ms` is taken off their end.
+    pub lane: u32,
+    /// How long before its logged finish the slot went to another task.
+    pub overlap_ms: u32,
+    pub wait: Wait,
+}
+
+/// What held up a task once there was a slot for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    /// The slot was free when the stage was submitted. The task launched so many milliseconds later.
+    SinceSubmission(u32),
+    /// The slot came free later, and then stood empty for so many milliseconds.
+    SinceRelease(u32),
+}
+
+impl Default for Wait {
+    fn default() -> Self {
+        Self::SinceRelease(0)
+    }
+}
+
+/// Each executor's tasks in launch order.
+pub(super) fn stints(run: &Run) -> Vec<Vec<Stint>> {
+    let mut stints = vec![Vec::new(); run.executors.len()];
+    for (stage, position) in run.stages.iter().zip(0..) {
+        for (task, &index) in stage.launched().zip(&stage.launch_order) {
+            stints[task.executor as usize].push(Stint {
+                span: task.span,
+                cpus: stage.task_cpus,
+                stage: position,
+                task: index,
+            });
+        }
+    }
+    stints.iter_mut().for_each(|stints| stints.sort_by_key(|stint| stint.span.start));
+    stints
+}
+
+pub(super) fn assign(run: &Run, stints: &[Vec<Stint>]) -> Vec<Vec<Slot>> {
+    let mut slots: Vec<_> = run.stages.iter().map(|stage| vec![Slot::default(); stage.tasks.len()]).collect();
+    for (executor, stints) in run.executors.iter().zip(stints) {
+        assign_on(executor, stints, |stage| run.stages[stage].span.start, &mut slots);
+    }
+    slots
+}
+
+fn short(time: Millis) -> u32 {
+    time.0.try_into().unwrap_or(u32::MAX)
+}
+
+fn assign_on(executor: &Executor, stints: &[Stint], submitted: impl Fn(usize) -> Timestamp, slots: &mut [Vec<Slot>]) {
+    let mut running = BinaryHeap::<Reverse<(Timestamp, u32)>>::new();
+    // The lane freed last is taken first, so a lane that locality keeps idle stays out of the picture.
+    let mut idle: Vec<(u32, Timestamp)> = Vec::new();
+    let (mut lanes, mut busy) = (0, 0u64);
+    for (stint, position) in stints.iter().zip(0..) {
+        let launch = stint.span.start;
+        while let Some(&Reverse((finish, earlier))) = running.peek()
+            && (finish <= launch || busy + u64::from(stint.cpus) > executor.cores.into())
+        {
+            running.pop();
+            let earlier = &stints[earlier as usize];
+            let slot = &mut slots[earlier.stage as usize][earlier.task as usize];
+            slot.overlap_ms = short(finish - launch);
+            idle.push((slot.lane, finish.min(launch)));
+            busy -= u64::from(earlier.cpus);
+        }
+        let (lane, free_since) = idle.pop().unwrap_or_else(|| {
+            lanes += 1;
+            (lanes - 1, executor.life.start)
+        });
+        let submitted = submitted(stint.stage as usize);
+        let wait = match free_since <= submitted {
+            true => Wait::SinceSubmission(short(launch - submitted)),
+            false => Wait::SinceRelease(short(launch - free_since)),
+        };
+        slots[stint.stage as usize][stint.task as usize] = Slot { lane, overlap_ms: 0, wait };
+        running.push(Reverse((stint.span.end, position)));
+        busy += u64::from(stint.cpus);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn overlap_is_taken_off_and_gaps_are_kept() {
+        let stint =
+            |task, start, end| Stint { span: Span::new(Timestamp(start), Timestamp(end)), cpus: 1, stage: 0, task };
+        let stints = [stint(0, 12, 50), stint(1, 47, 80), stint(2, 85, 90)];
+        let mut slots = [vec![Slot::default(); 3]];
+        assign_on(&Executor { cores: 1, ..Executor::default() }, &stints, |_| Timestamp(10), &mut slots);
+        let found: Vec<_> = slots[0].iter().map(|slot| (slot.overlap_ms, slot.wait)).collect();
+        assert_eq!(found, [(3, Wait::SinceSubmission(2)), (0, Wait::SinceRelease(0)), (0, Wait::SinceRelease(5))]);
+    }
+}

@@ -1,0 +1,160 @@
+//! Statistics of each stage attempt.
+
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::timeline::{Locality, Measured, Run, Stage, Task, TaskMetrics};
+use crate::units::{Bytes, Millis, Timestamp};
+
+/// Ordinary variation rarely makes a task this many times the median, or read this many times as much.
+const OUTLIER_RATIO: u64 = 3;
+const DATA_RATIO: f64 = 2.0;
+/// A smaller excess is a JVM warming up.
+const MIN_OUTLIER_EXCESS: Millis = Millis(500);
+/// Less data than this says nothing about a task's time.
+const MIN_TELLING_BYTES: f64 = 16_384.0;
+const MIN_TELLING_RECORDS: f64 = 100.0;
+
+/// A task that took far longer than its peers.
+#[derive(Clone, Copy, Debug)]
+pub struct Outlier {
+    /// Its time beyond a usual task's, and the part of that which its extra data explains.
+    pub excess: Millis,
+    pub for_data: Millis,
+    /// What it read against a usual task, in bytes or records, whichever is more.
+    pub data_ratio: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct StageStats {
+    pub succeeded: u64,
+    /// As the History Server counts: with each task that had to be resubmitted.
+    pub failed: u64,
+    pub killed: u64,
+    pub unfinished: u64,
+    pub speculative: u64,
+    /// Tasks that ran away from their data.
+    pub non_local: u64,
+    /// Over attempts of every outcome, as logged.
+    pub totals: TaskMetrics,
+    pub measured: Measured,
+    /// `totals.run` as a clock measured it.
+    pub run_time: Millis,
+    /// Launch to finish, over all attempts; and over those that failed or were killed.
+    pub task_time: Millis,
+    pub lost_time: Millis,
+    /// Over successful tasks.
+    pub duration: Option<Quantiles<Millis>>,
+    pub read: Option<Quantiles<Bytes>>,
+    pub median_records: u64,
+    pub peak_task_memory: Bytes,
+    pub last_finish: Option<Timestamp>,
+    pub last_launch: Option<Timestamp>,
+    /// The operators that it ran: positions in the plan of its query.
+    pub operators: Vec<usize>,
+}
+
+/// As the History Server takes them: values that occurred, without interpolation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Quantiles<T> {
+    pub min: T,
+    pub p25: T,
+    pub median: T,
+    pub p75: T,
+    pub p95: T,
+    pub max: T,
+}
+
+impl<T: Copy + Ord> Quantiles<T> {
+    pub fn of(mut values: Vec<T>) -> Option<Self> {
+        values.sort_unstable();
+        let at = |percent: usize| values[values.len() * percent / 100];
+        Some(Self { max: *values.last()?, min: at(0), p25: at(25), median: at(50), p75: at(75), p95: at(95) })
+    }
+}
+
+pub(super) fn measure(run: &Run) -> Vec<StageStats> {
+    let mut all: Vec<_> = run.stages.par_iter().map(StageStats::new).collect();
+    for (query, position) in run.queries.iter().zip(0..) {
+        for (operator, in_plan) in query.plan.iter().zip(0..) {
+            // A cached plan reappears in later queries, with the stages that first ran it.
+            let own = operator.stages.iter().filter(|&&stage| run.jobs[run.stages[stage].job].query == Some(position));
+            own.for_each(|&stage| all[stage].operators.push(in_plan));
+        }
+    }
+    all
+}
+
+impl StageStats {
+    fn new(stage: &Stage) -> Self {
+        let mut stats = Self { failed: stage.resubmitted.into(), ..Self::default() };
+        let (mut durations, mut reads) = (Vec::with_capacity(stage.tasks.len()), Vec::with_capacity(stage.tasks.len()));
+        let mut records = Vec::with_capacity(stage.tasks.len());
+        for task in &stage.tasks {
+            stats.totals += &task.metrics;
+            stats.task_time += task.duration();
+            stats.peak_task_memory = stats.peak_task_memory.max(task.metrics.peak_memory);
+            stats.last_finish = stats.last_finish.max(Some(task.span.end));
+            stats.last_launch = stats.last_launch.max(Some(task.span.start));
+            stats.measured = stats.measured.or(task.measured);
+            stats.speculative += u64::from(task.speculative);
+            stats.non_local += u64::from(matches!(task.locality, Locality::RackLocal | Locality::Any));
+            if task.succeeded() {
+                durations.push(task.duration());
+                records.push(task.metrics.records_read());
+                reads.extend(task.measured.any.then(|| task.metrics.read()));
+            } else if task.end.is_none() {
+                stats.unfinished += 1;
+            } else {
+                *(if task.killed() { &mut stats.killed } else { &mut stats.failed }) += 1;
+                stats.lost_time += task.duration();
+            }
+        }
+        stats.succeeded = durations.len() as u64;
+        if let Some(last) = records.len().checked_sub(1) {
+            stats.median_records = *records.select_nth_unstable(last / 2).1;
+        }
+        stats.run_time = stage.run_time(&stats.totals);
+        (stats.duration, stats.read) = (Quantiles::of(durations), Quantiles::of(reads));
+        stats
+    }
+
+    /// A usual task's time. Of two tasks it is the faster one's, where the median would be the slower.
+    pub fn usual_duration(&self) -> Option<Millis> {
+        self.duration.map(|duration| if self.succeeded <= 2 { duration.min } else { duration.median })
+    }
+
+    /// How far a successful task stands out from its stage, if it does.
+    pub fn outlier(&self, task: &Task) -> Option<Outlier> {
+        let (usual, duration) = (self.usual_duration()?, self.duration?);
+        // Where task times vary widely anyway, the fence moves out with them.
+        let spread = if self.succeeded >= 8 { duration.p75 + (duration.p75 - duration.p25) * 3 } else { Millis::ZERO };
+        if !task.succeeded() || task.duration() <= (usual * OUTLIER_RATIO).max(spread).max(usual + MIN_OUTLIER_EXCESS) {
+            return None;
+        }
+        let usual_read = self.read.map_or(Bytes::ZERO, |read| if self.succeeded <= 2 { read.min } else { read.median });
+        let by_bytes = task.metrics.read().as_f64() / usual_read.as_f64().max(MIN_TELLING_BYTES);
+        let by_records = task.metrics.records_read() as f64 / (self.median_records as f64).max(MIN_TELLING_RECORDS);
+        let (data_ratio, excess) = (by_bytes.max(by_records), task.duration() - usual);
+        // Time grows with data, but seldom in exact proportion: sorts and spills make it grow faster.
+        let explained =
+            data_ratio >= DATA_RATIO && data_ratio * data_ratio * 2.0 >= task.duration().share_of(usual).min(100.0);
+        Some(Outlier { excess, data_ratio, for_data: if explained { excess } else { Millis::ZERO } })
+    }
+
+    /// The slowest successful task against the median one.
+    pub fn task_skew(&self) -> Option<f64> {
+        self.duration.and_then(|duration| duration.max.over(duration.median))
+    }
+
+    /// The most that a task read against the median.
+    pub fn data_skew(&self) -> Option<f64> {
+        self.read.and_then(|read| read.max.over(read.median))
+    }
+
+    /// A part of the tasks' run time as a share of it.
+    pub fn share(&self, part: Millis) -> Option<f64> {
+        part.over(self.run_time).map(|share| share.min(1.0))
+    }
+}

@@ -1,0 +1,75 @@
+//! Whether a Structured Streaming query keeps up with its input.
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Quantiles;
+use crate::timeline::{Batch, Stream};
+use crate::units::{Millis, ratio};
+
+/// Fewer batches show no trend.
+const MIN_BATCHES: usize = 6;
+/// A stream without a trigger starts its next batch sooner than this.
+const MIN_IDLE: Millis = Millis(50);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct StreamHealth {
+    /// Inferred from when batches start; the log does not hold it. `null` if they run back to back or follow the data.
+    pub trigger_ms: Option<Millis>,
+    /// Without the first batch, which warms the JVM and reads any backlog.
+    pub batch_ms: Option<Quantiles<Millis>>,
+    pub input_rows_per_second: Option<f64>,
+    pub processed_rows_per_second: Option<f64>,
+    /// State rows at the end against those at half time.
+    pub state_growth: Option<f64>,
+    /// `null` with too few batches to tell.
+    pub keeping_up: Option<bool>,
+}
+
+impl StreamHealth {
+    pub fn new(stream: &Stream) -> Self {
+        let batches = stream.batches.get(1..).filter(|later| !later.is_empty()).unwrap_or(&stream.batches);
+        let median = |batches: &[Batch]| {
+            Quantiles::of(batches.iter().map(|batch| batch.duration_ms).collect()).map(|time| time.median)
+        };
+        let (early, late) = (&batches[..batches.len() / 3], &batches[batches.len() * 2 / 3..]);
+        let trigger = trigger(batches);
+        let is_late = |pair: &[Batch]| pair[1].start - pair[0].start < pair[0].duration_ms + MIN_IDLE;
+        let never_rests = late.windows(2).all(is_late);
+        let is_slowing = median(late) > median(early).map(|early| early.scaled(1.5));
+        let rows = batches.iter().map(|batch| batch.input_rows).fold(0, u64::saturating_add);
+        let per_second = |time: Millis| ratio(rows, time.0).map(|per_ms| per_ms * 1000.0);
+        let elapsed = stream.batches.first().zip(batches.last()).map(|(first, last)| last.start - first.start);
+        let state = |batch: Option<&Batch>| batch?.state_rows;
+        Self {
+            trigger_ms: trigger,
+            batch_ms: Quantiles::of(batches.iter().map(|batch| batch.duration_ms).collect()),
+            input_rows_per_second: elapsed.and_then(per_second),
+            processed_rows_per_second: per_second(batches.iter().map(|batch| batch.duration_ms).sum()),
+            state_growth: state(batches.last())
+                .zip(state(batches.get(batches.len() / 2)))
+                .and_then(|(end, half)| ratio(end, half)),
+            keeping_up: (batches.len() >= MIN_BATCHES)
+                .then(|| !(never_rests && (is_slowing || trigger.is_some() && median(late) > trigger))),
+        }
+    }
+}
+
+/// Spark fires a trigger at multiples of its interval since the epoch, unless the batch before is still running.
+fn trigger(batches: &[Batch]) -> Option<Millis> {
+    const GRID_MS: u64 = 100;
+    const LATENESS_MS: u64 = 40;
+    let rested =
+        batches.windows(2).filter(|pair| pair[1].start - pair[0].start >= pair[0].duration_ms + MIN_IDLE).collect_vec();
+    let periods = rested.iter().map(|pair| ((pair[1].start - pair[0].start).0 + GRID_MS / 2) / GRID_MS * GRID_MS);
+    let fits = |&period: &u64| {
+        rested.iter().filter(|pair| pair[1].start.0 % period <= LATENESS_MS).count() * 10 >= rested.len() * 8
+    };
+    let candidates = periods
+        .filter(|&period| period > 2 * GRID_MS)
+        .counts()
+        .into_iter()
+        .sorted_by_key(|&(period, count)| (std::cmp::Reverse(count), period));
+    candidates.map(|(period, _)| period).take(8).find(fits).filter(|_| rested.len() >= 2).map(Millis)
+}

@@ -1,0 +1,89 @@
+//! Flags to library calls to an exit code.
+
+mod analyze;
+mod config;
+mod explain;
+mod input;
+mod output;
+mod progress;
+mod simulate;
+mod values;
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use anstyle::AnsiColor;
+use clap::{Parser, Subcommand};
+
+use crate::load::{LoadError, WHERE_LOGS_LIVE};
+use crate::secrets::Scrubber;
+
+const EXAMPLES: &str = "\
+Examples:
+  emberlens app-20270101-0001.zstd              what to fix first, and other cluster sizes
+  emberlens eventlog_v2_app-1/ --full           every table
+  emberlens simulate LOG --executors 8,16,150%  time and cost on other clusters
+  emberlens explain data-skew                   what a finding means
+
+Exit codes: 0 done, 1 gate failed, 2 bad usage or nothing could be read, 3 gate inconclusive or some logs unreadable.";
+
+/// Reads Apache Spark event logs: where time and money went, what to fix first, and what another cluster would do.
+#[derive(Parser)]
+#[command(name = "emberlens", version, after_help = EXAMPLES, max_term_width = 120)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, arg_required_else_help = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    analyze: analyze::Args,
+    /// Threads to use [default: one for each core]
+    #[arg(long, global = true, value_name = "N", display_order = 900)]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Analyze(analyze::Args),
+    Simulate(simulate::Args),
+    Explain(explain::Args),
+}
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    GateFailed = 1,
+    /// Bad usage, or nothing could be read.
+    Error = 2,
+    /// The gate was inconclusive, or some logs of a batch were unreadable.
+    Partial = 3,
+}
+
+/// Runs the command line.
+pub fn main() -> ExitCode {
+    let exit = run(Cli::parse()).unwrap_or_else(|error| {
+        report_error(&error);
+        Exit::Error
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(cli: Cli) -> anyhow::Result<Exit> {
+    if let Some(threads) = cli.threads {
+        rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
+    }
+    match cli.command.unwrap_or(Command::Analyze(cli.analyze)) {
+        Command::Analyze(args) => analyze::run(&args),
+        Command::Simulate(args) => simulate::run(&args),
+        Command::Explain(args) => explain::run(&args),
+    }
+}
+
+fn report_error(error: &anyhow::Error) {
+    let (style, mut scrubber) = (AnsiColor::Red.on_default().bold(), Scrubber::default());
+    // A path or URL that the user typed can hold a password too.
+    let lines: Vec<_> = format!("{error:#}").lines().map(|line| scrubber.scrub(line).into_owned()).collect();
+    let is_wrong_place = error.chain().filter_map(|cause| cause.downcast_ref()).any(LoadError::is_wrong_place);
+    let hint = if is_wrong_place { format!("\n\n{WHERE_LOGS_LIVE}") } else { String::new() };
+    output::diagnostic(format_args!("{style}error:{style:#} {}{hint}", lines.join("\n")));
+}

@@ -1,0 +1,93 @@
+//! Where a command's result goes: standard output, or a file that is replaced whole or not at all.
+
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anstream::{AutoStream, ColorChoice};
+use anyhow::Context;
+
+use crate::render::Document;
+
+#[derive(clap::Args, Clone, Default)]
+pub(super) struct OutputArgs {
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+impl OutputArgs {
+    pub(super) fn file(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| *path != Path::new("-"))
+    }
+
+    /// The format that was asked for, else the one that the file's extension names, else the default.
+    pub(super) fn format<F: clap::ValueEnum + Default>(&self, asked: Option<F>) -> F {
+        asked.or_else(|| F::from_str(self.file()?.extension()?.to_str()?, true).ok()).unwrap_or_default()
+    }
+
+    /// Refuses to write over a file that the command reads.
+    pub(super) fn spare(&self, input: &Path) -> anyhow::Result<()> {
+        let Some((output, input)) =
+            self.file().and_then(|output| output.canonicalize().ok()).zip(input.canonicalize().ok())
+        else {
+            return Ok(());
+        };
+        let is_part = output.starts_with(&input)
+            && output.file_name().is_some_and(|name| crate::source::is_part(&name.to_string_lossy()));
+        anyhow::ensure!(output != input && !is_part, "{} is the log itself; it was not overwritten", output.display());
+        Ok(())
+    }
+
+    pub(super) fn write(&self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+        if let Some(path) = self.file() {
+            return replace_file(path, content).with_context(|| format!("cannot write {}", path.display()));
+        }
+        match buffered(io::stdout().lock(), content) {
+            // The reader has what it wanted, as with `| head`.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            result => result.context("cannot write to standard output"),
+        }
+    }
+
+    /// Writes a document as text, in colour on a terminal that wants it.
+    pub(super) fn write_text(&self, document: &Document) -> anyhow::Result<()> {
+        let in_colour = self.file().is_none() && AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+        self.write(|out| document.write_text(out, in_colour))
+    }
+}
+
+fn buffered(out: impl Write, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, out);
+    content(&mut out)?;
+    out.flush()
+}
+
+/// Writes beside the file and renames, so that a failure or an interrupt leaves the old content.
+pub(super) fn replace_file(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|file| !file.is_file()) {
+        return buffered(fs::OpenOptions::new().write(true).open(path)?, content);
+    }
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // A plain `create_new` gives the usual permissions, where a temporary file would be private.
+    let mut temporary =
+        tempfile::Builder::new().prefix(".emberlens-").make_in(folder, |path| fs::File::create_new(path))?;
+    if let Some(file) = existing {
+        temporary.as_file().set_permissions(file.permissions())?;
+    }
+    buffered(temporary.as_file_mut(), content)?;
+    temporary.as_file().sync_data()?;
+    temporary.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// A line on standard error. If that is closed, there is nobody to tell.
+pub(super) fn diagnostic(message: std::fmt::Arguments) {
+    let _ = writeln!(anstream::stderr(), "{message}");
+}
+
+/// For formats that a program reads, where a person would not see the report's own warnings.
+pub(super) fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| diagnostic(format_args!("warning: {warning}")));
+}

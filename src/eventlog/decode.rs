@@ -1,0 +1,149 @@
+//! One line to one event: cuts out what no figure needs, and hands the rest to serde.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::memchr;
+use serde::Deserialize;
+
+use super::event::{self, EncodedPlan, Event, ProgressEvent, StageEvent, TaskAttempt, TaskStart, parse};
+use super::json::{Key, Trimmer};
+use crate::units::{QueryId, TaskId};
+
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "it is unpacked as soon as it is returned")]
+pub(super) enum Line {
+    Event(Event),
+    /// A valid event that no figure needs, such as a vendor's own.
+    Ignored,
+    Unreadable,
+}
+
+macro_rules! keys {
+    ($($name:ident = $key:literal;)*) => {
+        $(static $name: LazyLock<Key> = LazyLock::new(|| Key::new($key));)*
+    };
+}
+
+keys! {
+    ACCUMULABLES = "Accumulables";
+    EXECUTION_ID = "executionId";
+    EXECUTOR_METRICS = "Task Executor Metrics";
+    PLAN = "sparkPlanInfo";
+    PLAN_TEXT = "physicalPlanDescription";
+    PROPERTIES = "Properties";
+    PUSH_SHUFFLE = "Push Based Shuffle";
+    RDD_ID = "RDD ID";
+    RDD_INFO = "RDD Info";
+    TASK_ID = "Task ID";
+}
+
+/// Decodes lines, reusing one buffer for their trimmed copies.
+#[derive(Default)]
+pub(super) struct Decoder {
+    trimmed: Vec<u8>,
+}
+
+impl Decoder {
+    pub(super) fn decode(&mut self, line: &[u8]) -> Line {
+        let Some(class) = event_class(line).filter(|_| line.ends_with(b"}")) else { return Line::Unreadable };
+        let name = class.strip_prefix(b"SparkListener").unwrap_or_else(|| without_package(&class));
+        let event = match name {
+            b"TaskEnd" => self.task_end(line),
+            b"TaskStart" => {
+                TASK_ID.number_in(line).map(|id| Event::TaskStart(TaskStart { id: TaskId(id), line: line.into() }))
+            }
+            b"JobStart" => self.job_start(line),
+            b"JobEnd" => parse(line).map(Event::JobEnd),
+            b"StageSubmitted" => self.stage(line).map(Event::StageSubmitted),
+            b"StageCompleted" => self.stage(line).map(Event::StageCompleted),
+            b"StageExecutorMetrics" => parse(line).map(Event::StageExecutorMetrics),
+            b"SQLExecutionStart" => self.query_start(line),
+            b"SQLAdaptiveExecutionUpdate" => plan_update(line),
+            b"DriverAccumUpdates" => parse(line).map(Event::DriverMetrics),
+            b"SQLExecutionEnd" => parse(line).map(Event::QueryEnd),
+            b"ExecutorAdded" => parse(line).map(Event::ExecutorAdded),
+            b"ExecutorRemoved" => parse(line).map(Event::ExecutorRemoved),
+            b"ExecutorExcluded" | b"ExecutorBlacklisted" => parse(line).map(Event::ExecutorExcluded),
+            b"BlockManagerAdded" => parse(line).map(Event::BlockManagerAdded),
+            b"BlockManagerRemoved" => parse(line).map(Event::BlockManagerRemoved),
+            b"BlockUpdated" => parse(line).map(Event::BlockUpdated),
+            b"UnpersistRDD" => parse(line).map(Event::Unpersist),
+            b"LogStart" | b"DBCEventLoggingListenerMetadata" => parse(line).map(Event::LogStart),
+            b"ApplicationStart" => parse(line).map(Event::ApplicationStart),
+            b"ApplicationEnd" => parse(line).map(Event::ApplicationEnd),
+            b"EnvironmentUpdate" => parse(line).map(Event::Environment),
+            b"ResourceProfileAdded" => parse(line).map(Event::ProfileAdded),
+            b"StreamingQueryListener$QueryStartedEvent" => parse(line).map(Event::StreamStarted),
+            b"StreamingQueryListener$QueryProgressEvent" => {
+                parse(line).map(|ProgressEvent { progress }| Event::StreamProgress(progress))
+            }
+            b"StreamingQueryListener$QueryTerminatedEvent" => parse(line).map(Event::StreamTerminated),
+            _ => return Line::Ignored,
+        };
+        event.map_or(Line::Unreadable, Line::Event)
+    }
+
+    fn task_end(&mut self, line: &[u8]) -> Option<Event> {
+        let mut line = Trimmer::new(line, &mut self.trimmed);
+        line.cut(&ACCUMULABLES);
+        // Most tasks end between two samples of their executor, and then carry only zeros.
+        line.replace(&EXECUTOR_METRICS, |peaks, kept| {
+            let sampled = peaks.iter().fold(false, |any, byte| any | (b'1'..=b'9').contains(byte));
+            kept.extend_from_slice(if sampled { peaks } else { b"null" });
+        });
+        line.cut(&PUSH_SHUFFLE);
+        TaskAttempt::decode(line.finish()).filter(|task| task.end.is_some()).map(Event::TaskEnd)
+    }
+
+    /// A job repeats every ancestor of its stages, which makes up most of the line.
+    fn job_start(&mut self, line: &[u8]) -> Option<Event> {
+        let mut line = Trimmer::new(line, &mut self.trimmed);
+        let first_id = |rdds: &[u8], kept: &mut Vec<u8>| {
+            serde_json::to_writer(kept, &RDD_ID.number_in(rdds)).expect("a number can be written to memory");
+        };
+        while line.replace(&RDD_INFO, first_id).is_some() {}
+        parse(line.finish()).map(Event::JobStart)
+    }
+
+    fn stage(&mut self, line: &[u8]) -> Option<Box<event::StageInfo>> {
+        let mut line = Trimmer::new(line, &mut self.trimmed);
+        line.cut(&PROPERTIES);
+        parse(line.finish()).map(|StageEvent { info }| info)
+    }
+
+    fn query_start(&mut self, line: &[u8]) -> Option<Event> {
+        let mut line = Trimmer::new(line, &mut self.trimmed);
+        line.cut(&PLAN_TEXT);
+        let plan = line.cut(&PLAN).map(EncodedPlan::new);
+        Some(Event::QueryStart(parse(line.finish())?, plan))
+    }
+}
+
+fn plan_update(line: &[u8]) -> Option<Event> {
+    Some(Event::PlanUpdate(QueryId(EXECUTION_ID.number_in(line)?), EncodedPlan::new(PLAN.value_in(line)?)))
+}
+
+/// Spark writes the class first; a tool that rewrote the log may have put it anywhere.
+fn event_class(line: &[u8]) -> Option<Cow<'_, [u8]>> {
+    #[derive(Deserialize)]
+    struct Header {
+        #[serde(rename = "Event")]
+        class: String,
+    }
+    match line.strip_prefix(br#"{"Event":""#) {
+        Some(rest) => Some(Cow::Borrowed(&rest[..memchr(b'"', rest)?])),
+        None if line.starts_with(b"{") => parse(line).map(|Header { class }| Cow::Owned(class.into_bytes())),
+        None => None,
+    }
+}
+
+/// Only Spark's own packages are dropped: a vendor's class of the same name may have other fields.
+fn without_package(class: &[u8]) -> &[u8] {
+    let packages: [&[u8]; 3] = [
+        b"org.apache.spark.sql.execution.ui.SparkListener",
+        b"org.apache.spark.scheduler.SparkListener",
+        b"org.apache.spark.sql.streaming.",
+    ];
+    packages.iter().find_map(|package| class.strip_prefix(*package)).unwrap_or(class)
+}

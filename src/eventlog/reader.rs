@@ -1,0 +1,210 @@
+//! Reads one file of a log on several threads, and delivers its events in order.
+//!
+//! Every thread does the same round, so a chunk stays in one processor's cache from the read to its events:
+//! take the next chunk (one at a time), inflate and decode it (all at once), hand it in (in turn).
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use super::codec::{Chunk, Chunker, Inflater, TEXT_BYTES};
+use super::decode::Decoder;
+use super::event::Event;
+use super::lines::{self, Lines, MAX_LINE_BYTES, Tally};
+
+/// Takes events in the log's order, and may ask for no more.
+pub type Sink<'a> = dyn FnMut(Event) -> ControlFlow<()> + Send + 'a;
+
+/// A file that opens with this many lines and no event is something else, and is not read to its end.
+const MAX_LINES_BEFORE_AN_EVENT: u64 = 1000;
+/// A file of fewer chunks is done before another thread could help.
+const CHUNKS_BEFORE_SHARING: u64 = 2;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("line {line} is longer than the limit of {} MiB for one event", MAX_LINE_BYTES >> 20)]
+    LineTooLong { line: u64 },
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// A reader of one file, in any codec. It pauses at the end of its input and resumes with the bytes that follow.
+#[derive(Default)]
+pub struct Reader {
+    chunker: Chunker,
+    joiner: Joiner,
+}
+
+impl Reader {
+    /// Delivers the events of `input`, which continues the bytes of earlier calls.
+    pub fn read(&mut self, input: &mut (dyn Read + Send), threads: usize, sink: &mut Sink) -> Result<(), ReadError> {
+        let pipeline = Pipeline {
+            intake: Mutex::new(Intake { chunker: &mut self.chunker, input, taken: 0, ended: false }),
+            outlet: Mutex::new(Outlet { joiner: &mut self.joiner, sink, early: BTreeMap::new(), next: 0, error: None }),
+            delivered: Condvar::new(),
+            lead: 2 * threads as u64,
+        };
+        std::thread::scope(|scope| {
+            pipeline.work(|chunk| {
+                if chunk + 1 == CHUNKS_BEFORE_SHARING {
+                    for _ in 1..threads {
+                        scope.spawn(|| pipeline.work(|_| {}));
+                    }
+                }
+            });
+        });
+        let error = lock(&pipeline.outlet).error.take();
+        error.map_or(Ok(()), Err)
+    }
+
+    /// What has been read so far.
+    pub fn tally(&self) -> Tally {
+        self.joiner.tally
+    }
+
+    /// The first few kilobytes of the file's text.
+    pub fn opening(&self) -> &[u8] {
+        &self.joiner.opening
+    }
+
+    /// Ends the file. A last line without a line break is delivered if it is whole, and is a cut if not.
+    pub fn finish(&mut self, sink: &mut Sink) -> Tally {
+        let Joiner { partial, decoder, tally, stopped, .. } = &mut self.joiner;
+        if !*stopped {
+            let mut last = Tally::default();
+            if let Some(event) = lines::decode(&std::mem::take(partial), decoder, &mut last) {
+                *stopped = sink(event).is_break();
+            }
+            last.cut_files = u64::from(std::mem::take(&mut last.unreadable_lines) > 0 || self.chunker.is_mid_block());
+            *tally += last;
+        }
+        *tally
+    }
+}
+
+/// Puts chunks back together.
+#[derive(Default)]
+struct Joiner {
+    partial: Vec<u8>,
+    decoder: Decoder,
+    breaks: u64,
+    opening: Vec<u8>,
+    tally: Tally,
+    stopped: bool,
+}
+
+impl Joiner {
+    fn join(&mut self, chunk: Lines, sink: &mut Sink) -> Result<(), ReadError> {
+        if self.opening.is_empty() {
+            self.opening = chunk.opening;
+        }
+        let mut first = None;
+        if let Some(head) = &chunk.head {
+            self.extend_line(head)?;
+            first = lines::decode(&self.partial, &mut self.decoder, &mut self.tally);
+            self.partial.clear();
+        }
+        self.tally += chunk.tally;
+        self.breaks += chunk.breaks;
+        let is_no_log = self.tally.events == 0 && self.tally.unreadable_lines >= MAX_LINES_BEFORE_AN_EVENT;
+        self.stopped = is_no_log || first.into_iter().chain(chunk.events).try_for_each(sink).is_break();
+        self.extend_line(&chunk.tail)
+    }
+
+    fn extend_line(&mut self, text: &[u8]) -> Result<(), ReadError> {
+        if self.partial.len() + text.len() > MAX_LINE_BYTES {
+            return Err(ReadError::LineTooLong { line: self.breaks + 1 });
+        }
+        self.partial.extend_from_slice(text);
+        Ok(())
+    }
+}
+
+struct Pipeline<'a, 'sink> {
+    intake: Mutex<Intake<'a>>,
+    outlet: Mutex<Outlet<'a, 'sink>>,
+    delivered: Condvar,
+    /// How far a thread may run ahead of the slowest chunk. It bounds memory.
+    lead: u64,
+}
+
+struct Intake<'a> {
+    chunker: &'a mut Chunker,
+    input: &'a mut (dyn Read + Send),
+    taken: u64,
+    ended: bool,
+}
+
+struct Outlet<'a, 'sink> {
+    joiner: &'a mut Joiner,
+    sink: &'a mut Sink<'sink>,
+    /// Chunks that were ready before their turn.
+    early: BTreeMap<u64, io::Result<Lines>>,
+    next: u64,
+    error: Option<ReadError>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Pipeline<'_, '_> {
+    fn work(&self, mut on_chunk: impl FnMut(u64)) {
+        let (mut text, mut inflater, mut decoder) = (vec![0; TEXT_BYTES], Inflater::default(), Decoder::default());
+        while let Some((number, chunk)) = self.take(&mut text) {
+            on_chunk(number);
+            let lines = chunk.map(|chunk| decode_chunk(chunk, &mut text, &mut inflater, &mut decoder));
+            if self.hand_in(number, lines).is_break() {
+                break;
+            }
+        }
+    }
+
+    fn take(&self, text: &mut [u8]) -> Option<(u64, io::Result<Chunk>)> {
+        let Intake { chunker, input, taken, ended } = &mut *lock(&self.intake);
+        let chunk = if *ended { None } else { chunker.next(input, text).transpose() };
+        *ended = !matches!(chunk, Some(Ok(_)));
+        *taken += 1;
+        Some((*taken - 1, chunk?))
+    }
+
+    fn hand_in(&self, number: u64, lines: io::Result<Lines>) -> ControlFlow<()> {
+        let mut guard = lock(&self.outlet);
+        let outlet = &mut *guard;
+        outlet.early.insert(number, lines);
+        while !outlet.joiner.stopped
+            && let Some(lines) = outlet.early.remove(&outlet.next)
+        {
+            outlet.next += 1;
+            outlet.error =
+                lines.map_err(ReadError::from).and_then(|lines| outlet.joiner.join(lines, outlet.sink)).err();
+            outlet.joiner.stopped |= outlet.error.is_some();
+            self.delivered.notify_all();
+        }
+        let is_too_far_ahead = |outlet: &mut Outlet| !outlet.joiner.stopped && number >= outlet.next + self.lead;
+        let outlet = self.delivered.wait_while(guard, is_too_far_ahead).unwrap_or_else(PoisonError::into_inner);
+        if outlet.joiner.stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+fn decode_chunk(chunk: Chunk, text: &mut Vec<u8>, inflater: &mut Inflater, decoder: &mut Decoder) -> Lines {
+    let mut lines = Lines::default();
+    match chunk {
+        Chunk::Text(length) => drop(lines.feed(&text[..length], decoder)),
+        Chunk::Gap => lines.gap(decoder),
+        Chunk::Frames(framing, bytes, lengths) => {
+            let mut rest = &bytes[..];
+            for length in lengths {
+                if inflater.inflate(framing, &rest[..length], text, |piece| lines.feed(piece, decoder)).is_err() {
+                    lines.gap(decoder);
+                }
+                if lines.tail.len() > MAX_LINE_BYTES {
+                    break;
+                }
+                rest = &rest[length..];
+            }
+        }
+    }
+    lines
+}

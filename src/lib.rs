@@ -1,0 +1,32 @@
+//! Reads Apache Spark event logs: where time and money went, what to fix first, and what another cluster would do.
+//!
+//! ```
+//! use emberlens::load::{self, Options};
+//! use emberlens::report::Report;
+//!
+//! let run = load::load("testdata/jobs/demo.zstd".as_ref(), &Options::default())?;
+//! let report = Report::new(&run, &Default::default());
+//! assert_eq!(report.cluster.peak_executors, 4);
+//! println!("{}", report.verdict);
+//! # Ok::<(), load::LoadError>(())
+//! ```
+//!
+//! Data flows one way, and each module knows only those before it:
+//!
+//! ```text
+//! source -> eventlog -> timeline -> analysis -> simulation -> rules -> report -> render -> cli
+//! ```
+
+pub mod analysis;
+pub mod cli;
+pub mod eventlog;
+pub mod load;
+pub mod render;
+pub mod report;
+pub mod rules;
+pub mod secrets;
+pub mod simulation;
+pub mod source;
+pub mod timeline;
+pub mod units;
+pub mod words;

@@ -1,0 +1,58 @@
+//! Figures as they stand in a table.
+
+use crate::report::{Application, Cluster, Cost, Stage};
+use crate::timeline::Outcome;
+use crate::units::Millis;
+use crate::words::{amount, count, percent, shorten, times};
+
+/// A figure that the log cannot give is never shown as zero.
+pub fn or_unknown(value: Option<impl ToString>) -> String {
+    value.map_or_else(|| "unknown".to_owned(), |value| value.to_string())
+}
+
+/// A share, or a dash where there is nothing to take it of.
+pub fn share(value: Option<f64>) -> String {
+    value.map_or_else(|| "-".to_owned(), percent)
+}
+
+/// A ratio, or a dash where there is nothing to divide by.
+pub fn ratio(value: Option<f64>) -> String {
+    value.map_or_else(|| "-".to_owned(), times)
+}
+
+pub(super) fn optional(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// `14`, or `14.1` for a retry.
+pub(super) fn stage_id(stage: &Stage) -> String {
+    if stage.attempt == 0 { stage.id.to_string() } else { format!("{}.{}", stage.id, stage.attempt) }
+}
+
+pub(super) fn cost(cost: Cost) -> String {
+    let money = optional(cost.money.map(|money| format!(", {} for the allocated executors", amount(money))));
+    format!("{} core-hours, {} GB-hours{money}", amount(cost.core_hours), amount(cost.gb_hours))
+}
+
+/// The line that says which run a report is about.
+pub(super) fn subject(application: &Application, cluster: &Cluster, wall: Millis) -> String {
+    let cores = count(cluster.cores_per_executor.unwrap_or(0).into(), "core");
+    let size = match cluster.peak_executors {
+        0 => "no executors".to_owned(),
+        _ if cluster.local => format!("local, {cores}"),
+        peak => format!(
+            "{}{} x {cores}",
+            if cluster.dynamic_allocation { "up to " } else { "" },
+            count(peak.into(), "executor")
+        ),
+    };
+    let end = match application.outcome {
+        Outcome::Failed => format!("failed after {wall}"),
+        _ if !application.complete => format!("incomplete after {wall}"),
+        Outcome::Succeeded => format!("succeeded in {wall}"),
+        Outcome::Unknown => format!("ran for {wall}"),
+    };
+    let name = shorten(application.name.as_deref().unwrap_or("unnamed application"), 60);
+    let version = application.spark_version.as_ref().map(|version| format!("Spark {version}"));
+    [Some(name), version, Some(size), Some(end)].into_iter().flatten().collect::<Vec<_>>().join(" | ")
+}

@@ -1,0 +1,78 @@
+//! A document as GitHub-flavoured Markdown, in which text from a log stays text.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+
+use super::document::{Block, Document, Table};
+use crate::secrets::printable;
+
+pub(super) fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
+    for (position, block) in document.blocks.iter().enumerate() {
+        if position > 0 {
+            writeln!(out)?;
+        }
+        match block {
+            Block::Lead { verdict, subject } => writeln!(out, "**{}**\n\n{}", escape(verdict), escape(subject))?,
+            Block::Heading(text) => writeln!(out, "### {}", escape(text))?,
+            Block::Paragraph(text) => writeln!(out, "{}", escape(text))?,
+            Block::Warning(text) => writeln!(out, "> {}", escape(text))?,
+            Block::Facts(facts) => {
+                facts.iter().try_for_each(|(label, text)| writeln!(out, "- **{}:** {}", escape(label), escape(text)))?
+            }
+            Block::Ranking { figure, title, items } => {
+                writeln!(out, "### {}\n", escape(title))?;
+                for (item, rank) in items.iter().zip(1..) {
+                    writeln!(
+                        out,
+                        "{rank}. **{}** ({}: {})",
+                        escape(&item.title),
+                        escape(&figure.to_lowercase()),
+                        escape(&item.figure)
+                    )?;
+                    item.details.iter().try_for_each(|detail| writeln!(out, "    - {}", escape(detail)))?;
+                }
+            }
+            Block::Table(content) => table(out, content)?,
+            Block::Verbatim(lines) => writeln!(
+                out,
+                "```text\n{}\n```",
+                lines.iter().map(|line| printable(line).replace("```", "'''")).join("\n")
+            )?,
+        }
+    }
+    Ok(())
+}
+
+fn table(out: &mut dyn Write, Table { columns, rows }: &Table) -> io::Result<()> {
+    writeln!(out, "| {} |", columns.iter().map(|(heading, _)| escape(heading)).join(" | "))?;
+    writeln!(out, "|{}|", columns.iter().map(|&(_, is_text)| if is_text { ":--" } else { "--:" }).join("|"))?;
+    rows.iter().try_for_each(|row| writeln!(out, "| {} |", row.iter().map(|cell| escape(cell)).join(" | ")))
+}
+
+/// Escapes markup, and breaks up what GitHub would turn into a link or a mention.
+fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for (position, character) in printable(text.trim()).chars().enumerate() {
+        match character {
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '&' => escaped.push_str("&amp;"),
+            '@' => escaped.push_str("@&#8203;"),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => escaped.extend(['\\', character]),
+            '-' | '+' | '=' if position == 0 => escaped.extend(['\\', character]),
+            _ => escaped.push(character),
+        }
+    }
+    escaped.replace("://", ":&#8203;//").replace("www.", "www&#8203;.")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_from_a_log_stays_text() {
+        assert_eq!(escape("<img src=x> a|b [x](y) @team"), r"&lt;img src=x&gt; a\|b \[x\](y) @&#8203;team");
+    }
+}

@@ -1,0 +1,47 @@
+//! What the allocated executors cost. It is not the cloud bill: the driver, disks and idle nodes are not in a log.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::Analysis;
+use crate::units::{Bytes, Millis};
+
+/// In the user's own currency.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Prices {
+    pub core_hour: Option<f64>,
+    pub gb_hour: Option<f64>,
+}
+
+impl Prices {
+    /// `None` unless a price is set.
+    pub fn of(self, core_hours: f64, gb_hours: f64) -> Option<f64> {
+        [self.core_hour.map(|price| price * core_hours), self.gb_hour.map(|price| price * gb_hours)]
+            .into_iter()
+            .flatten()
+            .reduce(|a, b| a + b)
+    }
+}
+
+/// The cost of the allocated executors.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Cost {
+    pub core_hours: f64,
+    /// Of each executor's heap and overhead, in GiB.
+    pub gb_hours: f64,
+    /// `null` without prices.
+    pub money: Option<f64>,
+}
+
+impl Cost {
+    pub(super) fn new(core_time: Millis, executor_time: Millis, container: Bytes, prices: Prices) -> Self {
+        let (core_hours, gb_hours) = (core_time.hours(), executor_time.hours() * container.as_gib());
+        Self { core_hours, gb_hours, money: prices.of(core_hours, gb_hours) }
+    }
+
+    pub(super) fn recorded(analysis: &Analysis, prices: Prices) -> Self {
+        let executor_time = analysis.run.workers().map(|(_, executor)| executor.life.length()).sum();
+        Self::new(analysis.accounts.available, executor_time, analysis.memory.container(), prices)
+    }
+}

@@ -1,0 +1,166 @@
+//! The result of analyzing a run: every figure that any format shows, and no per-task rows.
+
+mod cost;
+mod overview;
+mod resources;
+mod right_sizing;
+mod scaling;
+mod sql;
+mod stages;
+mod verdict;
+mod warnings;
+mod what_if;
+mod work;
+
+use std::collections::BTreeMap;
+
+pub use cost::{Cost, Prices};
+pub use overview::{Application, Cluster, CoreTime, Counts, Time};
+pub use resources::{Executor, Host, TaskMetric, Unit};
+pub use right_sizing::{Bottleneck, RightSizing};
+pub use scaling::{Choice, Deadline, Row, Scaling};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+pub use sql::{Operator, Query, Stream};
+pub use stages::{SlowTask, Stage, TaskCounts, Totals};
+pub use what_if::{Amount, Fix, FixKind, Question, QuestionError, SimulationReport};
+pub use work::{ChainLink, Failure, Job, Share};
+
+use crate::analysis::{Analysis, WallSplit};
+use crate::rules::{self, Finding, RuleSettings};
+use crate::simulation::Simulator;
+use crate::timeline::{Damage, Run};
+use crate::units::Text;
+
+/// Rises when a saved report could no longer be read as it is.
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// What shapes a report besides the log.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub rules: RuleSettings,
+    pub prices: Prices,
+}
+
+/// A figure that the log cannot give is `null`. Times named `start_ms` count from the application's start.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub schema_version: u32,
+    pub application: Application,
+    /// The conclusion, in a sentence or two.
+    pub verdict: String,
+    /// Most valuable first.
+    pub findings: Vec<Finding>,
+    pub cluster: Cluster,
+    pub counts: Counts,
+    pub time: Time,
+    pub core_time: CoreTime,
+    pub cost: Cost,
+    /// The wall time, split along the chain of waits that set it.
+    pub wall_split: WallSplit,
+    /// The longest links of that chain, in order of time.
+    pub critical_chain: Vec<ChainLink>,
+    /// The replay of the recorded cluster against the wall time, as a share, before any calibration.
+    pub model_error: Option<f64>,
+    pub simulation: Vec<Row>,
+    pub scaling: Scaling,
+    pub right_sizing: Option<RightSizing>,
+    /// Sums over every task attempt.
+    pub totals: Totals,
+    pub task_metrics: Vec<TaskMetric>,
+    /// The attempts that were submitted, in that order.
+    pub stages: Vec<Stage>,
+    pub jobs: Vec<Job>,
+    /// Costliest first.
+    pub queries: Vec<Query>,
+    pub streams: Vec<Stream>,
+    /// Used core time by notebook and by job group, costliest first.
+    pub notebooks: Vec<Share>,
+    pub job_groups: Vec<Share>,
+    pub executors: Vec<Executor>,
+    pub hosts: Vec<Host>,
+    /// Failed task attempts by root cause.
+    pub failures: Vec<Failure>,
+    /// The settings that matter for tuning.
+    pub settings: BTreeMap<Text, Text>,
+    pub damage: Damage,
+    /// What is wrong with the log or special about how it was read, and what that does to the figures.
+    pub warnings: Vec<String>,
+}
+
+impl Report {
+    pub fn new(run: &Run, options: &Options) -> Self {
+        let analysis = Analysis::new(run);
+        Self::from_analysis(&analysis, Simulator::new(&analysis).as_ref(), options)
+    }
+
+    /// For callers that go on to use the analysis or the simulator.
+    pub fn from_analysis(analysis: &Analysis, simulator: Option<&Simulator>, options: &Options) -> Self {
+        let (mut report, (findings, simulation, scaling)) =
+            rayon::join(|| Self::facts(analysis, simulator, options), || Self::advice(analysis, simulator, options));
+        (report.findings, report.simulation, report.scaling) = (findings, simulation, scaling);
+        report.right_sizing = RightSizing::new(analysis, &report, options.prices);
+        report.verdict = verdict::verdict(analysis, &report);
+        report
+    }
+
+    fn facts(analysis: &Analysis, simulator: Option<&Simulator>, options: &Options) -> Self {
+        let run = analysis.run;
+        Self {
+            schema_version: SCHEMA_VERSION,
+            application: Application::new(run),
+            cluster: Cluster::new(analysis),
+            counts: Counts::new(analysis),
+            time: Time::new(analysis, simulator),
+            core_time: CoreTime::new(analysis),
+            cost: Cost::recorded(analysis, options.prices),
+            wall_split: analysis.chain.split,
+            critical_chain: work::critical_chain(analysis),
+            model_error: simulator.map(Simulator::model_error),
+            totals: Totals::of_run(analysis),
+            task_metrics: resources::task_metrics(analysis),
+            stages: stages::stages(analysis),
+            jobs: work::jobs(analysis),
+            queries: sql::queries(analysis),
+            streams: run.streams.iter().map(Stream::new).collect(),
+            notebooks: work::shares(analysis, |job| job.notebook.as_ref()),
+            job_groups: work::shares(analysis, |job| job.group.as_ref()),
+            executors: resources::executors(analysis),
+            hosts: resources::hosts(analysis),
+            failures: work::failures(analysis),
+            settings: overview::tuning_settings(run),
+            damage: run.damage.clone(),
+            warnings: warnings::warnings(run),
+            ..Self::default()
+        }
+    }
+
+    fn advice(
+        analysis: &Analysis,
+        simulator: Option<&Simulator>,
+        options: &Options,
+    ) -> (Vec<Finding>, Vec<Row>, Scaling) {
+        let Some(simulator) = simulator else {
+            return (rules::findings(analysis, None, None, &options.rules), Vec::new(), Scaling::unsupported(analysis));
+        };
+        let scenario = simulator.scenario(&[], Default::default());
+        let table = scaling::Table {
+            analysis,
+            simulator,
+            scenario: &scenario,
+            prices: options.prices,
+            cores: None,
+            heap: None,
+        };
+        let (rows, scaling) = table.usual(None);
+        let smaller = scaling
+            .keeps_time
+            .as_ref()
+            .map(|choice| (choice.executors, scenario.estimate(table.size(choice.executors))));
+        (
+            rules::findings(analysis, Some(simulator), smaller.filter(|_| !analysis.run.is_local()), &options.rules),
+            rows,
+            scaling,
+        )
+    }
+}

@@ -1,0 +1,178 @@
+//! Executors, hosts, and the metrics of all tasks together.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::{Analysis, Intervals};
+use crate::timeline::{Peak, Stage, Task};
+use crate::units::{Bytes, Millis, Text};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Executor {
+    pub id: Text,
+    pub host: Text,
+    pub cores: u32,
+    pub start_ms: Millis,
+    pub duration_ms: Millis,
+    pub tasks: u64,
+    pub failed_tasks: u64,
+    pub used_core_ms: Millis,
+    pub utilization: Option<f64>,
+    pub peak_heap_bytes: Option<Bytes>,
+    pub removed_reason: Option<Text>,
+    /// Spark stopped using it after repeated failures.
+    pub excluded: bool,
+}
+
+pub(super) fn executors(Analysis { run, accounts, .. }: &Analysis) -> Vec<Executor> {
+    let failed = run.stages.iter().flat_map(|stage| &stage.errors).counts_by(|error| error.executor as usize);
+    let executors = run.workers().map(|(position, executor)| Executor {
+        id: executor.id.clone(),
+        host: executor.host.clone(),
+        cores: executor.cores,
+        start_ms: executor.life.start - run.application.span.start,
+        duration_ms: executor.life.length(),
+        tasks: accounts.tasks_by_executor[position],
+        failed_tasks: failed.get(&position).map_or(0, |&count| count as u64),
+        used_core_ms: accounts.used_by_executor[position],
+        utilization: accounts.used_by_executor[position].over(executor.life.length() * executor.cores.into()),
+        peak_heap_bytes: executor.peaks.bytes(Peak::JVMHeapMemory),
+        removed_reason: executor.removal.as_ref().map(|removal| removal.reason.clone()),
+        excluded: executor.excluded,
+    });
+    executors.sorted_by_key(|executor| executor.start_ms).collect()
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Host {
+    pub name: Text,
+    pub executors: u64,
+    /// From its first executor's arrival to its last one's end; and how long it had any.
+    pub start_ms: Millis,
+    pub duration_ms: Millis,
+    pub staffed_ms: Millis,
+    pub tasks: u64,
+    pub utilization: Option<f64>,
+}
+
+pub(super) fn hosts(Analysis { run, accounts, .. }: &Analysis) -> Vec<Host> {
+    let hosts = run.workers().into_group_map_by(|(_, executor)| &executor.host).into_iter().map(|(name, executors)| {
+        let lives = || executors.iter().map(|(_, executor)| executor.life);
+        let life = lives().reduce(crate::units::Span::cover).unwrap_or_default();
+        let used: Millis = executors.iter().map(|&(position, _)| accounts.used_by_executor[position]).sum();
+        Host {
+            name: name.clone(),
+            executors: executors.len() as u64,
+            start_ms: life.start - run.application.span.start,
+            duration_ms: life.length(),
+            staffed_ms: Intervals::union(lives()).total(),
+            tasks: executors.iter().map(|&(position, _)| accounts.tasks_by_executor[position]).sum(),
+            utilization: used
+                .over(executors.iter().map(|(_, executor)| executor.life.length() * executor.cores.into()).sum()),
+        }
+    });
+    hosts.sorted_by_key(|host| (host.start_ms, host.name.clone())).collect()
+}
+
+/// One metric over every task attempt that has metrics.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TaskMetric {
+    pub name: String,
+    pub unit: Unit,
+    pub sum: u64,
+    pub min: u64,
+    pub max: u64,
+    pub mean: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    Ms,
+    Ns,
+    Bytes,
+    Count,
+}
+
+macro_rules! metrics {
+    ($stage:ident, $task:ident, $metrics:ident; $($name:literal $unit:ident $value:expr,)*) => {
+        const METRICS: &[(&str, Unit)] = &[$(($name, Unit::$unit)),*];
+
+        fn values($stage: &Stage, $task: &Task) -> [u64; METRICS.len()] {
+            let $metrics = &$task.metrics;
+            [$($value),*]
+        }
+    };
+}
+
+metrics! {
+    stage, task, metrics;
+    "task duration" Ms task.duration().0,
+    "run time" Ms stage.run_time(metrics).0,
+    "CPU time" Ns metrics.cpu.0,
+    "GC time" Ms metrics.gc.0,
+    "deserialization" Ms metrics.deserialize.0,
+    "input" Bytes metrics.input.0,
+    "output" Bytes metrics.output.0,
+    "shuffle read" Bytes metrics.shuffle_read.0,
+    "shuffle records read" Count metrics.shuffle_read_records,
+    "shuffle fetch wait" Ms metrics.fetch_wait.0,
+    "local shuffle blocks" Count metrics.local_blocks.into(),
+    "remote shuffle blocks" Count metrics.remote_blocks.into(),
+    "shuffle write" Bytes metrics.shuffle_write.0,
+    "shuffle records written" Count metrics.shuffle_write_records,
+    "shuffle write time" Ns metrics.shuffle_write_time.0,
+    "memory spill" Bytes metrics.memory_spill.0,
+    "disk spill" Bytes metrics.disk_spill.0,
+    "peak execution memory" Bytes metrics.peak_memory.0,
+    "result size" Bytes metrics.result_size.0,
+}
+
+#[derive(Clone, Copy)]
+struct Aggregate {
+    tasks: u64,
+    sum: [u64; METRICS.len()],
+    min: [u64; METRICS.len()],
+    max: [u64; METRICS.len()],
+}
+
+impl Aggregate {
+    const EMPTY: Self =
+        Self { tasks: 0, sum: [0; METRICS.len()], min: [u64::MAX; METRICS.len()], max: [0; METRICS.len()] };
+
+    fn add(&mut self, other: &Self) {
+        self.tasks += other.tasks;
+        for metric in 0..METRICS.len() {
+            self.sum[metric] = self.sum[metric].saturating_add(other.sum[metric]);
+            self.min[metric] = self.min[metric].min(other.min[metric]);
+            self.max[metric] = self.max[metric].max(other.max[metric]);
+        }
+    }
+}
+
+pub(super) fn task_metrics(analysis: &Analysis) -> Vec<TaskMetric> {
+    let of_stage = |stage: &Stage| {
+        let mut all = Aggregate::EMPTY;
+        let measured = stage.tasks.iter().filter(|task| task.measured.any).map(|task| values(stage, task));
+        measured.for_each(|values| all.add(&Aggregate { tasks: 1, sum: values, min: values, max: values }));
+        all
+    };
+    let all = analysis.run.stages.par_iter().map(of_stage).reduce_with(|mut all, other| {
+        all.add(&other);
+        all
+    });
+    let (Some(all), measured) = (all.filter(|all| all.tasks > 0), analysis.measured()) else { return Vec::new() };
+    let is_logged =
+        |name: &str| (name != "CPU time" || measured.cpu) && (name != "peak execution memory" || measured.peak_memory);
+    let metric = |(at, &(name, unit)): (usize, &(&str, Unit))| TaskMetric {
+        name: name.to_owned(),
+        unit,
+        sum: all.sum[at],
+        min: all.min[at],
+        max: all.max[at],
+        mean: all.sum[at] as f64 / all.tasks as f64,
+    };
+    METRICS.iter().enumerate().filter(|(_, (name, _))| is_logged(name)).map(metric).collect()
+}

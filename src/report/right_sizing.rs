@@ -1,0 +1,167 @@
+//! What bounds the job, and the one set of settings that sizes it right.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::scaling::size_conf;
+use super::{Cost, Prices, Report};
+use crate::analysis::{Analysis, FailureKind, Memory};
+use crate::timeline::parse_size;
+use crate::units::Bytes;
+use crate::words::percent;
+
+/// The settings that size a job. Their values come from the findings, so the two cannot disagree.
+const SIZING_SETTINGS: [&str; 6] = [
+    "spark.executor.memory",
+    "spark.executor.memoryOverhead",
+    "spark.driver.memory",
+    "spark.sql.shuffle.partitions",
+    "spark.sql.files.maxPartitionBytes",
+    "spark.sql.adaptive.advisoryPartitionSizeInBytes",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Bottleneck {
+    Cpu,
+    Memory,
+    /// Storage, the network or calls to other systems.
+    Io,
+    Driver,
+    /// Python workers, whose CPU time Spark does not measure.
+    Python,
+    Unknown,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RightSizing {
+    pub bound_by: Bottleneck,
+    /// The figures behind `bound_by`, as a sentence.
+    pub reason: String,
+    pub executors: u32,
+    pub cores_per_executor: u32,
+    pub executor_heap_bytes: Bytes,
+    /// The memory to buy with each core, and the kind of instance that has it. `null` without memory samples.
+    pub gb_per_core: Option<f64>,
+    pub instance_kind: Option<String>,
+    /// What to change, as `name=value`. Empty if the run is sized right.
+    pub conf: Vec<String>,
+    /// The cost with these settings, and what that saves; a negative saving is an extra cost.
+    pub cost: Cost,
+    pub saving: Cost,
+    pub notes: Vec<String>,
+}
+
+impl RightSizing {
+    pub(super) fn new(analysis: &Analysis, report: &Report, prices: Prices) -> Option<Self> {
+        let (run, memory) = (analysis.run, analysis.memory);
+        let cores = analysis.accounts.cores_per_executor.filter(|_| report.model_error.is_some())?;
+        let (bound_by, reason) = bottleneck(analysis);
+
+        // The most valuable finding decides each setting.
+        let advised =
+            report.findings.iter().rev().flat_map(|finding| &finding.conf).filter_map(|conf| conf.split_once('='));
+        let advised: BTreeMap<_, _> = advised.filter(|(name, _)| SIZING_SETTINGS.contains(name)).collect();
+        let size_of = |name: &str| advised.get(name).and_then(|size| parse_size(size, Bytes::mib(1)));
+        let heap = size_of(if run.is_local() { "spark.driver.memory" } else { "spark.executor.memory" })
+            .unwrap_or(memory.heap);
+        let sized =
+            Memory { heap, overhead: size_of("spark.executor.memoryOverhead").unwrap_or(memory.overhead), ..memory };
+
+        let is_oversized = report.findings.iter().any(|finding| finding.rule == "idle-executors");
+        let smaller = report
+            .scaling
+            .keeps_time
+            .as_ref()
+            .filter(|choice| is_oversized && choice.executors < report.cluster.peak_executors);
+        let (executors, on_cluster) =
+            smaller.map_or((report.cluster.peak_executors, report.cost), |choice| (choice.executors, choice.cost));
+        let gb_hours = on_cluster.gb_hours * sized.container().share_of(memory.container());
+        let priced = |core_hours, gb_hours| Cost { core_hours, gb_hours, money: prices.of(core_hours, gb_hours) };
+
+        let mut conf = size_conf(analysis, executors, cores, run.has_dynamic_allocation());
+        conf.extend(advised.iter().map(|(name, value)| format!("{name}={value}")));
+        let is_known = (memory.peak_heap.is_some() || heap > memory.heap) && !run.is_local();
+        let gb_per_core = is_known.then(|| sized.container().as_gib() / f64::from(cores));
+        Some(Self {
+            bound_by,
+            reason,
+            executors,
+            cores_per_executor: cores,
+            executor_heap_bytes: heap,
+            gb_per_core,
+            instance_kind: gb_per_core.map(|gb| instance_kind(gb).to_owned()),
+            conf,
+            cost: priced(on_cluster.core_hours, gb_hours),
+            saving: priced(report.cost.core_hours - on_cluster.core_hours, report.cost.gb_hours - gb_hours),
+            notes: notes(analysis),
+        })
+    }
+}
+
+/// Clouds sell about 2, 4 and 8 GiB a core, of which the system keeps some.
+fn instance_kind(gb_per_core: f64) -> &'static str {
+    match gb_per_core {
+        ..=1.8 => "compute-optimized",
+        ..=3.6 => "general-purpose",
+        _ => "memory-optimized",
+    }
+}
+
+fn bottleneck(analysis: &Analysis) -> (Bottleneck, String) {
+    let (totals, split) = (&analysis.totals, analysis.chain.split);
+    let driver = (split.driver_ms + split.startup_ms).share_of(analysis.wall() - split.idle_ms - split.trigger_wait_ms);
+    let gc = totals.gc.share_of(totals.run);
+    let in_python = (0..analysis.stages.len())
+        .filter(|&stage| analysis.runs_python(stage))
+        .map(|stage| analysis.stages[stage].run_time);
+    let python = in_python.sum::<crate::units::Millis>().share_of(totals.run);
+    let ran_out = analysis
+        .failures
+        .iter()
+        .any(|failure| matches!(failure.kind, FailureKind::OutOfHeap | FailureKind::ContainerKilled));
+    match analysis.cpu_share() {
+        _ if ran_out => (Bottleneck::Memory, "Bound by memory: executors ran out of it.".to_owned()),
+        _ if driver > 0.5 => {
+            (Bottleneck::Driver, format!("Bound by the driver: it works alone for {} of the time.", percent(driver)))
+        }
+        _ if gc > 0.15 => {
+            (Bottleneck::Memory, format!("Bound by memory: GC takes {} of task time.", percent(gc.min(1.0))))
+        }
+        _ if totals.disk_spill > totals.read().per(4) && totals.disk_spill > Bytes::mib(32) => {
+            (Bottleneck::Memory, format!("Bound by memory: tasks spilled {} to disk.", totals.disk_spill))
+        }
+        Some(cpu) if cpu >= 0.5 => (Bottleneck::Cpu, format!("Bound by CPU: it takes {} of task time.", percent(cpu))),
+        _ if python > 0.5 => {
+            (Bottleneck::Python, format!("Bound by Python: {} of task time is in stages that run it.", percent(python)))
+        }
+        Some(cpu) => {
+            (Bottleneck::Io, format!("Bound by I/O or other waits: CPU takes only {} of task time.", percent(cpu)))
+        }
+        None => (Bottleneck::Unknown, "The log has no CPU times, so what bounds the tasks is unknown.".to_owned()),
+    }
+}
+
+fn notes(analysis: &Analysis) -> Vec<String> {
+    let (run, memory) = (analysis.run, analysis.memory);
+    let runs_python = || (0..run.stages.len()).any(|stage| analysis.runs_python(stage));
+    let heap = match memory.peak_heap {
+        Some(peak) => {
+            let others = [("off-heap", memory.peak_off_heap), ("Python", memory.peak_python)];
+            let others: String =
+                others.into_iter().filter_map(|(name, peak)| Some(format!(", {name} {}", peak?))).collect();
+            format!("Peak heap {peak} of {}{others}.", memory.heap)
+        }
+        None if !run.application.is_at_least(3, 0) => "Spark before 3.0 logs no memory samples.".to_owned(),
+        None if run.settings.flag("spark.eventLog.logStageExecutorMetrics") == Some(true) => {
+            "No memory samples: set spark.executor.metrics.pollingInterval=1s to record them.".to_owned()
+        }
+        None => "No memory samples: set spark.eventLog.logStageExecutorMetrics=true to record them.".to_owned(),
+    };
+    let is_unrecorded = memory.peak_heap.is_some() && memory.peak_python.is_none() && runs_python();
+    let python = is_unrecorded
+        .then(|| "Python's memory is not recorded: set spark.executor.processTreeMetrics.enabled=true.".to_owned());
+    [heap].into_iter().chain(python).collect()
+}

@@ -1,0 +1,193 @@
+//! The per-stage figures.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::{Analysis, Place, Quantiles};
+use crate::timeline::{Measured, Status, TaskMetrics};
+use crate::units::{Bytes, JobId, Millis, Nanos, StageId, TaskId, Text};
+
+const SLOWEST_TASKS: usize = 3;
+
+/// One attempt of a stage.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Stage {
+    pub id: StageId,
+    pub attempt: u32,
+    /// Spark's own name; `label` says more.
+    pub name: Text,
+    pub label: String,
+    pub place: Place,
+    pub status: Status,
+    pub job: Option<JobId>,
+    /// The stages that really wrote what it read.
+    pub parents: Vec<StageId>,
+    pub start_ms: Millis,
+    /// From submission to completion, and the part of that on the critical chain.
+    pub duration_ms: Millis,
+    pub critical_ms: Millis,
+    /// Launch to finish times the task's CPUs, over all attempts; and that as a share of all stages'.
+    pub core_ms: Millis,
+    pub core_share: f64,
+    /// Its core time on the peak cores, and its use of those cores while it ran.
+    pub ideal_ms: Millis,
+    pub utilization: Option<f64>,
+    pub tasks: TaskCounts,
+    pub totals: Totals,
+    /// Tasks for each slot of the cluster.
+    pub parallelism: Option<f64>,
+    /// The slowest task against the median one, and against the stage's duration.
+    pub task_skew: Option<f64>,
+    pub stage_skew: Option<f64>,
+    /// The most that a task read against the median.
+    pub data_skew: Option<f64>,
+    /// Bytes written for each byte read, and its share of all the bytes that the run moved.
+    pub io_ratio: Option<f64>,
+    pub io_share: Option<f64>,
+    /// Shares of task run time.
+    pub shuffle_write_share: Option<f64>,
+    pub fetch_wait_share: Option<f64>,
+    pub gc_share: Option<f64>,
+    /// The execution memory of an executor that ran the stage's largest tasks all at once.
+    pub peak_memory_bytes: Option<Bytes>,
+    /// Over successful tasks.
+    pub task_ms: Option<Quantiles<Millis>>,
+    pub task_read_bytes: Option<Quantiles<Bytes>>,
+    pub slowest_tasks: Vec<SlowTask>,
+    pub error: Option<Text>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct TaskCounts {
+    pub succeeded: u64,
+    /// With the resubmitted ones, as in the History Server.
+    pub failed: u64,
+    pub killed: u64,
+    pub planned: u64,
+    pub speculative: u64,
+    pub resubmitted: u64,
+    pub unfinished: u64,
+}
+
+/// Sums over task attempts of every outcome.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Totals {
+    /// For a stage, as logged: from Spark 4.0 it is multiplied by the task's CPUs. For the run, as a clock measured it.
+    pub run_ms: Option<Millis>,
+    pub cpu_ns: Option<Nanos>,
+    pub gc_ms: Option<Millis>,
+    pub input_bytes: Option<Bytes>,
+    pub output_bytes: Option<Bytes>,
+    pub shuffle_read_bytes: Option<Bytes>,
+    pub shuffle_write_bytes: Option<Bytes>,
+    pub memory_spill_bytes: Option<Bytes>,
+    pub disk_spill_bytes: Option<Bytes>,
+    pub input_records: Option<u64>,
+    pub output_records: Option<u64>,
+    pub shuffle_read_records: Option<u64>,
+    pub shuffle_write_records: Option<u64>,
+}
+
+impl Totals {
+    fn new(sums: &TaskMetrics, measured: Measured) -> Self {
+        if !measured.any {
+            return Self::default();
+        }
+        Self {
+            run_ms: Some(sums.run),
+            cpu_ns: measured.cpu.then_some(sums.cpu),
+            gc_ms: Some(sums.gc),
+            input_bytes: Some(sums.input),
+            output_bytes: Some(sums.output),
+            shuffle_read_bytes: Some(sums.shuffle_read),
+            shuffle_write_bytes: Some(sums.shuffle_write),
+            memory_spill_bytes: Some(sums.memory_spill),
+            disk_spill_bytes: Some(sums.disk_spill),
+            input_records: Some(sums.input_records),
+            output_records: Some(sums.output_records),
+            shuffle_read_records: Some(sums.shuffle_read_records),
+            shuffle_write_records: Some(sums.shuffle_write_records),
+        }
+    }
+
+    pub(super) fn of_run(analysis: &Analysis) -> Self {
+        Self::new(&analysis.totals, analysis.measured())
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SlowTask {
+    pub id: TaskId,
+    pub executor: Text,
+    pub duration_ms: Millis,
+    pub read_bytes: Option<Bytes>,
+    pub gc_ms: Option<Millis>,
+}
+
+pub(super) fn stages(analysis: &Analysis) -> Vec<Stage> {
+    let all_core_time = (0..analysis.stages.len()).map(|stage| analysis.core_time(stage)).sum();
+    let mut stages: Vec<_> =
+        (0..analysis.stages.len()).into_par_iter().map(|stage| Stage::new(analysis, stage, all_core_time)).collect();
+    analysis.chain.stages.iter().for_each(|link| stages[link.stage].critical_ms += link.span.length());
+    stages
+}
+
+impl Stage {
+    fn new(analysis: &Analysis, position: usize, all_core_time: Millis) -> Self {
+        let (run, accounts) = (analysis.run, &analysis.accounts);
+        let (stage, stats, place) = (&run.stages[position], &analysis.stages[position], analysis.place(position));
+        let (totals, duration, core_ms) = (&stats.totals, stage.span.length(), analysis.core_time(position));
+        let slots_per_executor = (accounts.cores_per_executor.unwrap_or(1) / stage.task_cpus).max(1) as usize;
+        let largest = || stage.tasks.iter().map(|task| task.metrics.peak_memory).k_largest(slots_per_executor).sum();
+        let slowest = stage.tasks.iter().k_largest_by_key(SLOWEST_TASKS, |task| task.duration()).map(|task| SlowTask {
+            id: task.id,
+            executor: run.executors[task.executor as usize].id.clone(),
+            duration_ms: task.duration(),
+            read_bytes: task.measured.any.then(|| task.metrics.read()),
+            gc_ms: task.measured.any.then_some(task.metrics.gc),
+        });
+        Self {
+            id: stage.id,
+            attempt: stage.attempt,
+            name: stage.name.clone(),
+            label: place.label(),
+            place,
+            status: stage.status,
+            job: run.jobs[stage.job].id,
+            parents: stage.parents.iter().map(|&parent| run.stages[parent].id).unique().collect(),
+            start_ms: stage.span.start - run.application.span.start,
+            duration_ms: duration,
+            critical_ms: Millis::ZERO,
+            core_ms,
+            core_share: core_ms.share_of(all_core_time),
+            ideal_ms: core_ms.per(accounts.peak_cores),
+            utilization: core_ms.over(duration * accounts.peak_cores).map(|share| share.min(1.0)),
+            tasks: TaskCounts {
+                succeeded: stats.succeeded,
+                failed: stats.failed,
+                killed: stats.killed,
+                planned: stage.planned_tasks.into(),
+                speculative: stats.speculative,
+                resubmitted: stage.resubmitted.into(),
+                unfinished: stats.unfinished,
+            },
+            totals: Totals::new(totals, stats.measured),
+            parallelism: crate::units::ratio(stage.planned_tasks.into(), analysis.slots_for(stage)),
+            task_skew: stats.task_skew(),
+            stage_skew: stats.duration.and_then(|task| task.max.over(duration)).map(|share| share.min(1.0)),
+            data_skew: stats.data_skew(),
+            io_ratio: totals.written().over(totals.read()),
+            io_share: (totals.read() + totals.written()).over(analysis.totals.read() + analysis.totals.written()),
+            shuffle_write_share: stats.share(totals.shuffle_write_time.millis()),
+            fetch_wait_share: stats.share(totals.fetch_wait),
+            gc_share: stats.share(totals.gc),
+            peak_memory_bytes: stats.measured.peak_memory.then(largest),
+            task_ms: stats.duration,
+            task_read_bytes: stats.read,
+            slowest_tasks: slowest.collect(),
+            error: stage.error.clone(),
+        }
+    }
+}

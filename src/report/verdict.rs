@@ -1,0 +1,102 @@
+//! The conclusion that opens every report.
+
+use super::{Report, Row};
+use crate::analysis::{Analysis, root_cause};
+use crate::rules::{Finding, FindingKind};
+use crate::timeline::Outcome;
+use crate::units::Millis;
+use crate::words::{about, count, percent};
+
+/// Doubling the cluster is worth a mention if it saves this share of the time.
+const WORTH_SCALING: f64 = 0.1;
+
+pub(super) fn verdict(analysis: &Analysis, report: &Report) -> String {
+    let (run, wall) = (analysis.run, report.time.wall_ms);
+    if report.application.outcome == Outcome::Failed {
+        return failure(analysis, report);
+    } else if run.jobs.is_empty() {
+        let when = if run.application.complete {
+            format!("in this run of {wall}")
+        } else {
+            format!("in the {wall} that this log covers")
+        };
+        return format!("No job ran {when}, so there is nothing to tune.");
+    }
+    let this_run =
+        if run.application.complete { format!("this {wall} run") } else { format!("the {wall} logged so far") };
+    let doubling = doubling(report);
+    match report.findings.first() {
+        Some(Finding { title, saves_ms: Some(saving @ Millis(1..)), .. }) => {
+            let lead = format!("{title} costs about {} of {this_run}.", about(*saving));
+            match doubling {
+                Some((unit, gain, _)) if gain.share_of(wall) < 0.02 => format!("{lead} More {unit} would not help."),
+                Some((unit, gain, extra)) if gain < *saving => {
+                    format!(
+                        "{lead} Fix it before adding {unit}: doubling them saves about {} and uses {extra}.",
+                        about(gain)
+                    )
+                }
+                Some((unit, gain, extra)) => {
+                    format!("{lead} Doubling the {unit} saves about {} and uses {extra}.", about(gain))
+                }
+                None => lead,
+            }
+        }
+        Some(Finding { title, saves_core_ms: Some(saving @ Millis(1..)), .. }) => {
+            format!(
+                "{title}: about {} of the cost of {this_run} can go.",
+                percent(saving.share_of(report.core_time.available_ms))
+            )
+        }
+        Some(Finding { title, kind: FindingKind::Risk, .. }) => {
+            format!("Nothing slows {this_run} much, but one thing needs a look. {title}.")
+        }
+        Some(Finding { title, .. }) => format!("{title}, in {this_run}."),
+        None => {
+            let lead = format!("Nothing is worth fixing in {this_run}.");
+            match doubling.filter(|(_, gain, _)| gain.share_of(wall) >= WORTH_SCALING) {
+                Some((unit, gain, extra)) => format!(
+                    "{lead} To go faster, add {unit}: doubling them saves about {} and uses {extra}.",
+                    about(gain)
+                ),
+                None => lead,
+            }
+        }
+    }
+}
+
+fn failure(analysis: &Analysis, report: &Report) -> String {
+    let (run, wall) = (analysis.run, report.time.wall_ms);
+    let fatal = report.findings.iter().find(|finding| finding.kind == FindingKind::Fatal);
+    let query_error =
+        || run.queries.last()?.error.as_ref().or(run.streams.iter().find_map(|stream| stream.error.as_ref()));
+    let error = run.fatal_job().and_then(|job| job.error.as_ref()).or_else(query_error);
+    let why = match (fatal, error, run.application.exit_code) {
+        (Some(finding), ..) => format!("{}. {}", finding.title, finding.evidence),
+        (_, Some(error), _) => format!("{}.", root_cause(error).trim_end_matches('.')),
+        (.., Some(code)) if code != 0 => {
+            format!("It exited with code {code} outside any job; the driver's own log has the cause.")
+        }
+        _ => format!(
+            "A later attempt replaced it after {}; the driver's own log has the cause.",
+            count(report.counts.jobs, "job")
+        ),
+    };
+    format!("The application failed after {wall}. {why}")
+}
+
+/// What twice the executors, or cores on one machine, would save and cost.
+fn doubling(report: &Report) -> Option<(&'static str, Millis, String)> {
+    let (unit, rows) =
+        if report.cluster.local { ("cores", &report.scaling.by_cores) } else { ("executors", &report.simulation) };
+    let at = |percent| {
+        rows.iter()
+            .find(|row: &&Row| row.percent == percent && report.scaling.reliable && !report.application.streaming)
+    };
+    let (now, doubled) = (at(100)?, at(200)?);
+    let extra = match doubled.cost.core_hours / now.cost.core_hours - 1.0 {
+        extra if extra >= 0.01 => format!("{} more core-hours", percent(extra)),
+        _ => "no more core-hours".to_owned(),
+    };
+    Some((unit, now.wall_ms - doubled.wall_ms, extra))
+}

@@ -1,0 +1,223 @@
+//! The answer to `simulate`: the run on other clusters, with other settings, or with a fault fixed.
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::scaling::{Table, at_percents};
+use super::{Application, Cluster, Cost, Prices, Row, SCHEMA_VERSION, Scaling, Time, warnings};
+use crate::analysis::Analysis;
+use crate::simulation::{self, Change, MAX_EXECUTORS, Simulator, TaskChange};
+use crate::timeline::{Damage, Run};
+use crate::units::{Bytes, Millis, StageId};
+use crate::words::{count, list, number};
+
+/// A longer range is sampled evenly.
+const MAX_STEPS: u32 = 200;
+
+/// An executor count, or a percentage of the recorded peak.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Amount {
+    Count(u32),
+    Percent(u32),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fix {
+    pub kind: FixKind,
+    /// Empty for all stages.
+    pub stages: Vec<StageId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FixKind {
+    Skew,
+    Gc,
+    Failures,
+    Driver,
+    Partitions(u32),
+}
+
+/// What to simulate. The default is the recorded run at the usual twelve sizes.
+#[derive(Clone, Debug, Default)]
+pub struct Question {
+    /// Each from a first to a last amount, with an optional step in the same unit.
+    pub executors: Vec<(Amount, Amount, Option<u32>)>,
+    pub cores: Option<u32>,
+    pub heap: Option<Bytes>,
+    pub fixes: Vec<Fix>,
+    pub scaling: simulation::Scaling,
+    pub deadline: Option<Millis>,
+    pub prices: Prices,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum QuestionError {
+    #[error("{} executors are more than the limit of {}", number((*.0).into()), number(MAX_EXECUTORS.into()))]
+    TooManyExecutors(u32),
+    #[error("--executors comes to no executor: the run had {}", count((*.0).into(), "executor"))]
+    NoExecutors(u32),
+    #[error("a task of this run takes {needed} cores, so none would fit an executor with --cores {cores}")]
+    TooFewCores { cores: u32, needed: u32 },
+    #[error("the log has no stage {stage}; those that ran are {known}")]
+    NoSuchStage { stage: StageId, known: String },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct SimulationReport {
+    pub schema_version: u32,
+    pub application: Application,
+    /// The recorded run.
+    pub cluster: Cluster,
+    pub time: Time,
+    pub cost: Cost,
+    pub model_error: Option<f64>,
+    /// The same error against the time that jobs ran, which long driver gaps cannot flatter.
+    pub model_error_in_jobs: Option<f64>,
+    /// What was changed before the replay.
+    pub changes: Vec<String>,
+    /// The sizes are the user's, not the usual twelve.
+    #[serde(skip)]
+    pub asked_for_sizes: bool,
+    pub simulation: Vec<Row>,
+    pub scaling: Scaling,
+    pub damage: Damage,
+    pub warnings: Vec<String>,
+}
+
+impl SimulationReport {
+    pub fn new(run: &Run, question: &Question) -> Result<Self, QuestionError> {
+        let analysis = &Analysis::new(run);
+        let simulator = Simulator::new(analysis);
+        let changes: Vec<_> = question.fixes.iter().map(|fix| fix.change(run)).try_collect()?;
+        let needed = run.stages.iter().map(|stage| stage.task_cpus).max().unwrap_or(1);
+        if let Some(cores) = question.cores.filter(|&cores| cores < needed) {
+            return Err(QuestionError::TooFewCores { cores, needed });
+        }
+        let (simulation, scaling) = match &simulator {
+            None => (Vec::new(), Scaling::unsupported(analysis)),
+            Some(simulator) => {
+                let scenario = &simulator.scenario(&changes, question.scaling);
+                let table = Table {
+                    analysis,
+                    simulator,
+                    scenario,
+                    prices: question.prices,
+                    cores: question.cores,
+                    heap: question.heap,
+                };
+                let sizes = question
+                    .counts(analysis)?
+                    .into_iter()
+                    .map(|(count, percent)| (table.size(count), percent))
+                    .collect_vec();
+                rayon::join(|| table.rows(&sizes), || table.scaling(question.deadline))
+            }
+        };
+        let model_error = simulator.as_ref().map(Simulator::model_error);
+        Ok(Self {
+            schema_version: SCHEMA_VERSION,
+            application: Application::new(run),
+            cluster: Cluster::new(analysis),
+            time: Time::new(analysis, simulator.as_ref()),
+            cost: Cost::recorded(analysis, question.prices),
+            model_error,
+            model_error_in_jobs: model_error
+                .zip(analysis.wall().over(analysis.accounts.jobs.total()))
+                .map(|(error, scale)| error * scale),
+            changes: question.describe(),
+            asked_for_sizes: !question.executors.is_empty(),
+            simulation,
+            scaling,
+            damage: run.damage.clone(),
+            warnings: warnings::warnings(run),
+        })
+    }
+}
+
+impl Question {
+    /// Executor counts, each with its percentage of the recorded peak.
+    fn counts(&self, analysis: &Analysis) -> Result<Vec<(u32, u32)>, QuestionError> {
+        let peak = analysis.accounts.peak_executors;
+        let with_percent = |count: u32| (count, (f64::from(count) * 100.0 / f64::from(peak)).round() as u32);
+        let resolve = |amount| match amount {
+            Amount::Count(count) => count,
+            Amount::Percent(percent) => at_percents(peak, &[percent]).first().map_or(0, |&(count, _)| count),
+        };
+        let steps = |first: u32, last: u32, step: Option<u32>, usual: u32| {
+            let step = step.unwrap_or(usual).max(last.saturating_sub(first).div_ceil(MAX_STEPS)).max(1);
+            (first..last).step_by(step as usize).chain([last]).collect_vec()
+        };
+        let mut counts = Vec::new();
+        for &(first, last, step) in &self.executors {
+            counts.extend(match (first, last) {
+                (Amount::Percent(first), Amount::Percent(last)) => at_percents(peak, &steps(first, last, step, 10)),
+                _ => {
+                    let (first, last) = (resolve(first).max(1), resolve(last).max(1));
+                    steps(first, last, step, last.saturating_sub(first).div_ceil(20))
+                        .into_iter()
+                        .map(with_percent)
+                        .collect()
+                }
+            });
+        }
+        if self.executors.is_empty() {
+            counts = at_percents(peak, &super::scaling::USUAL_PERCENTS);
+            // Thin against fat: the same cores in all, in executors of the new shape.
+            let reshaped = self.cores.map(|cores| (analysis.accounts.peak_cores / u64::from(cores)).max(1) as u32);
+            counts.extend(reshaped.filter(|&count| counts.iter().all(|&(other, _)| other != count)).map(with_percent));
+            counts.retain(|&(count, _)| count <= MAX_EXECUTORS);
+        }
+        counts.sort_unstable();
+        counts.dedup();
+        match counts.last() {
+            None => Err(QuestionError::NoExecutors(peak)),
+            Some(&(most, _)) if most > MAX_EXECUTORS => Err(QuestionError::TooManyExecutors(most)),
+            Some(_) => Ok(counts),
+        }
+    }
+
+    fn describe(&self) -> Vec<String> {
+        let simulation::Scaling { min_executors, initial_executors, idle_timeout } = self.scaling;
+        let settings = [
+            self.cores.map(|cores| format!("{} an executor", count(cores.into(), "core"))),
+            self.heap.map(|heap| format!("a heap of {heap}")),
+            min_executors.map(|least| format!("dynamic allocation down to {}", count(least.into(), "executor"))),
+            initial_executors
+                .map(|first| format!("dynamic allocation starting at {}", count(first.into(), "executor"))),
+            idle_timeout.map(|timeout| format!("dynamic allocation with an idle timeout of {timeout}")),
+        ];
+        self.fixes.iter().map(Fix::describe).chain(settings.into_iter().flatten()).collect()
+    }
+}
+
+impl Fix {
+    fn change(&self, run: &Run) -> Result<Change, QuestionError> {
+        if let Some(&stage) = self.stages.iter().find(|&&id| run.stages.iter().all(|stage| stage.id != id)) {
+            return Err(QuestionError::NoSuchStage {
+                stage,
+                known: list(run.stages.iter().map(|stage| stage.id).sorted().dedup(), 20),
+            });
+        }
+        let change = match self.kind {
+            FixKind::Driver => return Ok(Change::NoDriverWork),
+            FixKind::Skew => TaskChange::Balance,
+            FixKind::Gc => TaskChange::LimitGc(0.0),
+            FixKind::Failures => TaskChange::NoFailures,
+            FixKind::Partitions(count) => TaskChange::Partitions(count as usize),
+        };
+        let is_named = |&stage: &usize| self.stages.is_empty() || self.stages.contains(&run.stages[stage].id);
+        Ok(Change::Tasks((0..run.stages.len()).filter(is_named).collect(), change))
+    }
+
+    fn describe(&self) -> String {
+        let what = match self.kind {
+            FixKind::Skew => "no skew".to_owned(),
+            FixKind::Gc => "no GC".to_owned(),
+            FixKind::Failures => "no failed attempts".to_owned(),
+            FixKind::Driver => "no driver work between jobs".to_owned(),
+            FixKind::Partitions(partitions) => count(partitions.into(), "partition"),
+        };
+        if self.stages.is_empty() { what } else { format!("{what} in stage {}", list(&self.stages, 10)) }
+    }
+}

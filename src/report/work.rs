@@ -1,0 +1,150 @@
+//! Jobs, the critical chain, failures, and who used the cluster.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::{Analysis, FailureKind, PauseKind};
+use crate::timeline::{self, Status};
+use crate::units::{JobId, Millis, QueryId, Span, StageId, Text};
+
+/// The critical chain is listed by its longest links.
+const MAX_CHAIN_LINKS: usize = 200;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Job {
+    pub id: JobId,
+    pub name: Text,
+    pub label: String,
+    pub status: Status,
+    pub start_ms: Millis,
+    pub duration_ms: Millis,
+    pub core_ms: Millis,
+    pub stages: Vec<StageId>,
+    pub skipped_stages: u32,
+    pub query: Option<QueryId>,
+    pub group: Option<Text>,
+    pub pool: Option<Text>,
+    /// One of its stages is on the critical chain.
+    pub critical: bool,
+    pub error: Option<Text>,
+}
+
+pub(super) fn jobs(analysis: &Analysis) -> Vec<Job> {
+    let run = analysis.run;
+    let mut is_critical = vec![false; run.jobs.len()];
+    analysis.chain.stages.iter().for_each(|link| is_critical[run.stages[link.stage].job] = true);
+    let job = |(position, job): (usize, &timeline::Job)| {
+        Some(Job {
+            id: job.id?,
+            name: job.name.clone(),
+            label: analysis.job_place(position).label(),
+            status: job.status,
+            start_ms: job.span.start - run.application.span.start,
+            duration_ms: job.span.length(),
+            core_ms: analysis.job_core_time(position),
+            stages: job.stages.iter().map(|&stage| run.stages[stage].id).unique().collect(),
+            skipped_stages: job.skipped_stages,
+            query: job.query.map(|query| run.queries[query].id),
+            group: job.group.clone(),
+            pool: job.pool.clone(),
+            critical: is_critical[position],
+            error: job.error.clone(),
+        })
+    };
+    run.jobs.par_iter().enumerate().filter_map(job).collect()
+}
+
+/// A stage that held things up, or a stretch between jobs.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ChainLink {
+    pub start_ms: Millis,
+    pub duration_ms: Millis,
+    /// For a stretch between jobs, the job that came next.
+    pub job: Option<JobId>,
+    pub stage: Option<StageId>,
+    pub label: String,
+}
+
+pub(super) fn critical_chain(analysis: &Analysis) -> Vec<ChainLink> {
+    let (run, chain) = (analysis.run, &analysis.chain);
+    let stages = chain.stages.iter().map(|link| (link.span, Ok(link.stage)));
+    let links = stages.chain(chain.pauses.iter().map(|pause| (pause.span, Err(pause))));
+    let longest = links
+        .filter(|(span, _)| span.length() > Millis::ZERO)
+        .k_largest_by_key(MAX_CHAIN_LINKS, |(span, _)| (span.length(), span.start));
+    let link = |span: Span, job: Option<usize>, stage, label| ChainLink {
+        start_ms: span.start - run.application.span.start,
+        duration_ms: span.length(),
+        job: job.and_then(|job| run.jobs[job].id),
+        stage,
+        label,
+    };
+    let described = longest.sorted_by_key(|(span, _)| *span).map(|(span, what)| match what {
+        Ok(stage) => link(span, Some(run.stages[stage].job), Some(run.stages[stage].id), analysis.place(stage).label()),
+        Err(pause) => {
+            let next = || pause.next_job.map_or("the end".to_owned(), |job| analysis.job_place(job).label());
+            let label = match pause.kind {
+                PauseKind::Startup => "start-up".to_owned(),
+                PauseKind::Work => format!("driver work before {}", next()),
+                PauseKind::Idle => "idle between commands".to_owned(),
+                PauseKind::Trigger => "waiting for a trigger".to_owned(),
+            };
+            link(span, pause.next_job, None, label)
+        }
+    });
+    described.collect()
+}
+
+/// What one notebook or job group used.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Share {
+    /// `null` for the jobs that have none.
+    pub name: Option<Text>,
+    pub jobs: u64,
+    pub core_ms: Millis,
+    pub share: f64,
+}
+
+pub(super) fn shares(analysis: &Analysis, name_of: fn(&timeline::Job) -> Option<&Text>) -> Vec<Share> {
+    let jobs = &analysis.run.jobs;
+    if !jobs.iter().any(|job| name_of(job).is_some()) {
+        return Vec::new();
+    }
+    let all: Millis = (0..jobs.len()).map(|job| analysis.job_core_time(job)).sum();
+    let share = |(name, jobs): (Option<&Text>, Vec<usize>)| {
+        let core_ms: Millis = jobs.iter().map(|&job| analysis.job_core_time(job)).sum();
+        Share { name: name.cloned(), jobs: jobs.len() as u64, core_ms, share: core_ms.share_of(all) }
+    };
+    let groups = (0..jobs.len()).into_group_map_by(|&job| name_of(&jobs[job]));
+    groups.into_iter().map(share).sorted_by_key(|share| (Reverse(share.core_ms), share.name.clone())).collect()
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// The first exception of its kind.
+    pub cause: String,
+    pub count: u64,
+    pub start_ms: Millis,
+    /// The time that the failed attempts ran for.
+    pub lost_ms: Millis,
+    pub stages: Vec<StageId>,
+    pub executors: Vec<Text>,
+}
+
+pub(super) fn failures(Analysis { run, failures, .. }: &Analysis) -> Vec<Failure> {
+    let failures = failures.iter().map(|failure| Failure {
+        kind: failure.kind,
+        cause: failure.cause.clone(),
+        count: failure.count,
+        start_ms: failure.first_seen - run.application.span.start,
+        lost_ms: failure.lost_time,
+        stages: failure.stages.iter().map(|&stage| run.stages[stage].id).unique().collect(),
+        executors: failure.executors.iter().map(|&executor| run.executors[executor as usize].id.clone()).collect(),
+    });
+    failures.collect()
+}

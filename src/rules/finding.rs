@@ -1,0 +1,45 @@
+//! What a rule finds.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::Place;
+use crate::simulation::Change;
+use crate::units::{Millis, StageId};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub rule: String,
+    pub kind: FindingKind,
+    /// The stage where it costs most.
+    pub stage: Option<StageId>,
+    /// Wall time saved by the fix. Zero if the fault is off the critical path; `null` if the log cannot tell.
+    pub saves_ms: Option<Millis>,
+    /// Allocated core time saved by the fix.
+    pub saves_core_ms: Option<Millis>,
+    pub title: String,
+    pub evidence: String,
+    pub advice: String,
+    /// Settings that carry out the advice, as `name=value`.
+    pub conf: Vec<String>,
+    pub place: Place,
+    /// How often it occurs at this place, as in the rounds of a loop or the batches of a stream.
+    pub count: u64,
+    /// The stages that it occurs in, costliest first and no more than fifty.
+    pub stages: Vec<StageId>,
+    /// The change that was replayed to price it.
+    #[serde(skip)]
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    /// What made the application fail.
+    Fatal,
+    /// Shown if fixing it saves enough time or cost.
+    #[default]
+    Waste,
+    /// Failures and memory risks, shown whatever they cost.
+    Risk,
+}

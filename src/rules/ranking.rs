@@ -1,0 +1,191 @@
+//! Merges repeats, prices the most promising candidates by replay, and ranks them.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::{Candidate, Finding, FindingKind, Rule, RuleSettings, Saving};
+use crate::analysis::{Analysis, Place};
+use crate::simulation::{Change, Scaling, Simulator};
+use crate::units::Millis;
+use crate::words::count;
+
+/// Each replay costs about as much as a row of the executor table.
+const MAX_REPLAYS: usize = 20;
+const MAX_STAGES_LISTED: usize = 50;
+/// Cost must fall by this share to be worth a finding that saves no time. It ranks at half the worth of time,
+/// since time saved is cost saved too.
+const MIN_COST_SHARE: f64 = 0.1;
+const COST_WEIGHT: f64 = 0.5;
+/// A fault off the critical path is still named if it would have cost this share of the run on it.
+const NOTABLE_SHARE: f64 = 0.2;
+
+/// One cause, with all its occurrences, the costliest first.
+struct Cause {
+    rule: &'static Rule,
+    occurrences: Vec<Candidate>,
+    /// The most wall time that its fix could save.
+    bound: Millis,
+}
+
+struct Priced {
+    finding: Finding,
+    /// The share of the run that it is worth.
+    worth: f64,
+    explained: Vec<usize>,
+}
+
+pub(super) fn rank(
+    analysis: &Analysis,
+    simulator: Option<&Simulator>,
+    settings: &RuleSettings,
+    candidates: Vec<(&'static Rule, Vec<Candidate>)>,
+) -> Vec<Finding> {
+    // Waiting for a person or a trigger is not the job's time, and would make every saving look small.
+    let split = analysis.chain.split;
+    let active = analysis.wall() - split.idle_ms - split.trigger_wait_ms;
+    let floor = settings.min_saving.max(active.scaled(settings.min_share));
+
+    let causes = candidates.into_iter().flat_map(|(rule, found)| merge(rule, found));
+    let causes = causes
+        .filter(|cause| !cause.is_replayed() || cause.bound >= floor || cause.first().kind != FindingKind::Waste)
+        .collect_vec();
+    let replayed = (0..causes.len())
+        .filter(|&at| causes[at].is_replayed())
+        .k_largest_by_key(MAX_REPLAYS, |&at| (causes[at].bound, Reverse(at)));
+    let replayed: BTreeSet<_> = replayed.collect();
+    let price = |(at, cause): (usize, &Cause)| {
+        cause.price(analysis, simulator.filter(|_| replayed.contains(&at)), floor, settings)
+    };
+    let priced: Vec<_> = causes.par_iter().enumerate().filter_map(price).collect();
+
+    // Rules are in order of precedence, so the first to explain a stage keeps it.
+    let mut owners = BTreeMap::new();
+    let is_new = |priced: &Priced| {
+        let rule = &priced.finding.rule;
+        let is_taken = priced.explained.first().and_then(|stage| owners.get(stage)).is_some_and(|owner| owner != rule);
+        if !is_taken && priced.worth > 0.0 {
+            priced.explained.iter().for_each(|&stage| _ = owners.entry(stage).or_insert_with(|| rule.clone()));
+        }
+        !is_taken || priced.finding.kind != FindingKind::Waste
+    };
+    let is_fatal = |priced: &Priced| priced.finding.kind == FindingKind::Fatal;
+    let ranked = priced.into_iter().filter(is_new).sorted_by(|a, b| {
+        is_fatal(b).cmp(&is_fatal(a)).then(b.worth.total_cmp(&a.worth)).then(b.finding.kind.cmp(&a.finding.kind))
+    });
+    ranked.map(|priced| priced.finding).collect()
+}
+
+/// The same fault at the same place in the code is one cause, however many stages and queries it spans.
+fn merge(rule: &'static Rule, candidates: Vec<Candidate>) -> Vec<Cause> {
+    let without_digits =
+        |text: &Option<String>| text.as_ref().map(|text| text.replace(|c: char| c.is_ascii_digit(), ""));
+    let key = |candidate: &Candidate| {
+        let Place { operator, call_site, description, .. } = &candidate.place;
+        // Failures are already grouped by their cause.
+        let cause = (candidate.kind != FindingKind::Waste).then(|| candidate.title.clone());
+        (
+            cause,
+            without_digits(operator),
+            call_site.clone(),
+            without_digits(description).filter(|_| call_site.is_none()),
+        )
+    };
+    let mut causes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for candidate in candidates.into_iter().sorted_by_key(|candidate| Reverse(candidate.bound())) {
+        causes.entry(key(&candidate)).or_default().push(candidate);
+    }
+    let cause = |occurrences: Vec<Candidate>| Cause {
+        rule,
+        bound: occurrences.iter().map(Candidate::bound).sum(),
+        occurrences,
+    };
+    causes.into_values().map(cause).collect()
+}
+
+impl Candidate {
+    fn bound(&self) -> Millis {
+        if let Saving::Replay(_, bound) = self.saving { bound } else { Millis::ZERO }
+    }
+}
+
+impl Cause {
+    fn first(&self) -> &Candidate {
+        &self.occurrences[0]
+    }
+
+    fn is_replayed(&self) -> bool {
+        matches!(self.first().saving, Saving::Replay(..))
+    }
+
+    fn changes(&self) -> Vec<Change> {
+        let of = |candidate: &Candidate| {
+            if let Saving::Replay(changes, _) = &candidate.saving { changes.clone() } else { Vec::new() }
+        };
+        self.occurrences.iter().flat_map(of).collect()
+    }
+
+    /// `None` if it is not worth the reader's time.
+    fn price(
+        &self,
+        analysis: &Analysis,
+        simulator: Option<&Simulator>,
+        floor: Millis,
+        settings: &RuleSettings,
+    ) -> Option<Priced> {
+        let (first, changes, wall, available) =
+            (self.first(), self.changes(), analysis.wall(), analysis.accounts.available);
+        let (saves, saves_cores, cost_share) = match (&first.saving, simulator) {
+            (Saving::Replay(..), Some(simulator)) => {
+                let fixed = simulator.scenario(&changes, Scaling::default()).estimate(simulator.recorded_size());
+                let is_noise = wall - fixed.wall < floor;
+                let saved = |saving: Millis| Some(if is_noise { Millis::ZERO } else { saving });
+                (saved(wall - fixed.wall), saved(available - fixed.allocated), 0.0)
+            }
+            (&Saving::CoreTime(saving), _) => (Some(Millis::ZERO), Some(saving), saving.share_of(available)),
+            (&Saving::Memory(share), _) => (Some(Millis::ZERO), None, share * COST_WEIGHT),
+            (Saving::Replay(..) | Saving::Unknown, _) => (None, None, 0.0),
+        };
+        let worth = saves.unwrap_or_default().share_of(wall).max(cost_share * COST_WEIGHT);
+        let is_off_path = self.is_replayed() && saves == Some(Millis::ZERO) && first.kind == FindingKind::Waste;
+        let is_shown = match first.saving {
+            _ if first.kind != FindingKind::Waste => true,
+            Saving::Replay(..) => {
+                worth > 0.0 || is_off_path && first.notable_off_path && self.bound.share_of(wall) >= NOTABLE_SHARE
+            }
+            Saving::CoreTime(saving) => {
+                cost_share >= MIN_COST_SHARE && saving >= settings.min_saving * analysis.accounts.peak_cores
+            }
+            Saving::Memory(_) | Saving::Unknown => true,
+        };
+
+        let stages = self.occurrences.iter().flat_map(|candidate| &candidate.stages).copied().unique().collect_vec();
+        let repeats = (self.occurrences.len() > 1)
+            .then(|| format!(" It occurs {} there.", count(self.occurrences.len() as u64, "time")));
+        let off_path =
+            is_off_path.then_some(" It is off the critical path, so fixing it saves no time on this cluster.");
+        let finding = Finding {
+            rule: self.rule.id.to_owned(),
+            kind: first.kind,
+            stage: first.place.stage,
+            saves_ms: saves,
+            saves_core_ms: saves_cores,
+            title: first.title.clone(),
+            evidence: format!("{}{}{}", first.evidence, repeats.unwrap_or_default(), off_path.unwrap_or_default()),
+            advice: first.advice.clone(),
+            conf: first.conf.clone(),
+            place: first.place.clone(),
+            count: self.occurrences.len() as u64,
+            stages: stages
+                .iter()
+                .map(|&stage| analysis.run.stages[stage].id)
+                .unique()
+                .take(MAX_STAGES_LISTED)
+                .collect(),
+            changes,
+        };
+        is_shown.then(|| Priced { finding, worth, explained: if first.explains_stages { stages } else { Vec::new() } })
+    }
+}

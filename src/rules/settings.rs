@@ -1,0 +1,118 @@
+//! The `[rules]` section of `emberlens.toml`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use super::{RULES, Rule, Threshold, rule};
+use crate::timeline::parse_duration;
+use crate::units::Millis;
+
+/// ```toml
+/// [rules]
+/// off = ["locality"]
+/// min-saving = "5s"
+/// gc = { min-share = 0.2 }
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct RuleSettings {
+    off: BTreeSet<&'static str>,
+    thresholds: BTreeMap<(&'static str, &'static str), f64>,
+    /// A saving must reach both of these to be worth a finding.
+    pub min_saving: Millis,
+    pub min_share: f64,
+}
+
+impl Default for RuleSettings {
+    /// Less is lost in the noise between two runs, and in a JVM's warming up.
+    fn default() -> Self {
+        Self { off: BTreeSet::new(), thresholds: BTreeMap::new(), min_saving: Millis::seconds(2), min_share: 0.03 }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RuleError {
+    #[error("there is no rule `{0}`; the rules are {all}", all = RULES.iter().map(|rule| rule.id).sorted().join(", "))]
+    UnknownRule(String),
+    #[error("rule `{rule}` has no setting `{key}`; it has {known}")]
+    UnknownKey { rule: &'static str, key: String, known: String },
+    #[error("`{key}` must be {expected}, not {found}")]
+    BadValue { key: String, expected: &'static str, found: String },
+}
+
+impl RuleSettings {
+    pub fn from_toml(section: &toml::Table) -> Result<Self, RuleError> {
+        let mut settings = Self::default();
+        for (key, value) in section {
+            let bad =
+                |expected| RuleError::BadValue { key: format!("rules.{key}"), expected, found: value.to_string() };
+            match normal(key).as_str() {
+                "off" => {
+                    for id in value.as_array().ok_or_else(|| bad("a list of rules"))? {
+                        settings.off.insert(rule(id.as_str().ok_or_else(|| bad("a list of rules"))?)?.id);
+                    }
+                }
+                "min-saving" => {
+                    let time = value
+                        .as_str()
+                        .map_or_else(|| number(value).map(|seconds| Millis(1000).scaled(seconds)), parse_duration);
+                    settings.min_saving = time.ok_or_else(|| bad("a time such as \"5s\""))?;
+                }
+                "min-share" => {
+                    settings.min_share = number(value)
+                        .filter(|&share| share <= 1.0)
+                        .ok_or_else(|| bad("a share such as 0.05 or \"5%\""))?
+                }
+                _ => match (rule(key)?, value) {
+                    (rule, toml::Value::Boolean(on)) => settings.off.extend((!on).then_some(rule.id)),
+                    (rule, toml::Value::Table(keys)) => settings.tune(rule, keys)?,
+                    _ => return Err(bad("true, false or a table of thresholds")),
+                },
+            }
+        }
+        Ok(settings)
+    }
+
+    fn tune(&mut self, rule: &'static Rule, keys: &toml::Table) -> Result<(), RuleError> {
+        for (key, value) in keys {
+            let bad = |expected| RuleError::BadValue {
+                key: format!("rules.{}.{key}", rule.id),
+                expected,
+                found: value.to_string(),
+            };
+            if normal(key) == "enabled" {
+                self.off.extend((!value.as_bool().ok_or_else(|| bad("true or false"))?).then_some(rule.id));
+            } else if let Some(threshold) = rule.thresholds.iter().find(|threshold| threshold.name == normal(key)) {
+                self.thresholds.insert(
+                    (rule.id, threshold.name),
+                    number(value).ok_or_else(|| bad("a number that is not negative"))?,
+                );
+            } else {
+                let known = rule.thresholds.iter().map(|threshold| threshold.name).chain(["enabled"]).join(", ");
+                return Err(RuleError::UnknownKey { rule: rule.id, key: key.clone(), known });
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_on(&self, rule: &Rule) -> bool {
+        !self.off.contains(rule.id)
+    }
+
+    pub(super) fn threshold(&self, rule: &Rule, threshold: &Threshold) -> f64 {
+        self.thresholds.get(&(rule.id, threshold.name)).copied().unwrap_or(threshold.default)
+    }
+}
+
+fn normal(key: &str) -> String {
+    key.to_lowercase().replace('_', "-")
+}
+
+fn number(value: &toml::Value) -> Option<f64> {
+    let percentage = || Some(value.as_str()?.trim().strip_suffix('%')?.trim().parse::<f64>().ok()? / 100.0);
+    value
+        .as_float()
+        .or(value.as_integer().map(|whole| whole as f64))
+        .or_else(percentage)
+        .filter(|number| *number >= 0.0)
+}

@@ -1,0 +1,128 @@
+//! Spark's dynamic allocation: ask for executors while tasks wait, and let them go when they idle.
+
+use std::collections::VecDeque;
+
+use super::cluster::{Allocation, Group};
+use super::executors::Executors;
+use crate::units::{Millis, ProfileId};
+
+/// Spark looks at its needs this often.
+const TICK_MS: u64 = 100;
+
+pub(super) struct Allocator<'a> {
+    pub rules: &'a Allocation,
+    profile: ProfileId,
+    target: u32,
+    step: u32,
+    alive: u32,
+    /// Asked for and not yet there.
+    expected: u32,
+    /// Until the first stage or the first idle timeout, Spark keeps its initial target.
+    is_starting: bool,
+    grow_at: Option<Millis>,
+    /// Executors in the order in which they fell idle. An entry is stale if its executor has run a task since.
+    idle: VecDeque<(Millis, u32)>,
+    /// When to look next, if anything can have changed by then.
+    pub next_tick: Option<Millis>,
+    pub peak: u32,
+}
+
+/// The tasks of the submitted stages.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Demand {
+    pub pending: u64,
+    /// Of pending and running tasks together.
+    pub cpus: u64,
+}
+
+impl<'a> Allocator<'a> {
+    pub(super) fn new(rules: &'a Allocation, profile: ProfileId) -> Self {
+        let (target, idle) = (rules.initial, VecDeque::new());
+        Self {
+            rules,
+            profile,
+            target,
+            step: 1,
+            alive: 0,
+            expected: target,
+            is_starting: true,
+            grow_at: None,
+            idle,
+            next_tick: None,
+            peak: 0,
+        }
+    }
+
+    fn look_at(&mut self, time: Millis) {
+        let tick = Millis(time.0.div_ceil(TICK_MS).saturating_mul(TICK_MS));
+        self.next_tick = Some(self.next_tick.map_or(tick, |next| next.min(tick)));
+    }
+
+    pub(super) fn demand_changed(&mut self, demand: Demand, now: Millis) {
+        if demand.pending == 0 {
+            (self.grow_at, self.step) = (None, 1);
+        } else {
+            self.is_starting = false;
+            self.grow_at.get_or_insert(now + self.rules.backlog_timeout);
+        }
+        self.look_at(now + Millis(1));
+    }
+
+    pub(super) fn arrived(&mut self, member: u32, executors: &mut Executors, now: Millis) {
+        (self.alive, self.expected) = (self.alive + 1, self.expected.saturating_sub(1));
+        self.peak = self.peak.max(self.alive);
+        self.fell_idle(member, executors, now);
+    }
+
+    pub(super) fn fell_idle(&mut self, member: u32, executors: &mut Executors, now: Millis) {
+        executors.members[member as usize].idle_since = now;
+        self.idle.push_back((now, member));
+        self.look_at(now + self.rules.idle_timeout);
+    }
+
+    /// Updates the target and removes idle executors. Returns the executors to start.
+    pub(super) fn tick(&mut self, demand: Demand, executors: &mut Executors, now: Millis) -> Vec<Group> {
+        let rules = self.rules;
+        self.next_tick = None;
+        self.is_starting &= self.idle.front().is_none_or(|&(since, _)| now < since + rules.idle_timeout);
+        let need = (demand.cpus as f64 * rules.ratio / f64::from(rules.cores)).ceil() as u32;
+        let is_due = self.grow_at.is_some_and(|time| time <= now);
+        if need < self.target && !self.is_starting {
+            (self.target, self.step) = (need.max(rules.min), 1);
+        } else if is_due && !self.is_starting {
+            let wanted = self.target.max(self.alive).saturating_add(self.step).min(need).clamp(rules.min, rules.max);
+            self.step = if wanted == self.target.saturating_add(self.step) { self.step.saturating_mul(2) } else { 1 };
+            self.target = wanted;
+            self.grow_at = Some(now + rules.sustained_timeout.max(Millis(1)));
+        }
+        // At the cap nothing changes until the demand does, which brings its own tick.
+        if let Some(time) = self.grow_at.filter(|_| self.target < need.min(rules.max)) {
+            self.look_at(time.max(now + Millis(1)));
+        }
+        self.remove_idle(executors, now);
+
+        let first = self.alive + self.expected;
+        self.expected += self.target.saturating_sub(first);
+        let group = |existing: u32| {
+            let arrives = now + rules.start_delay(existing as usize);
+            Group { copies: 1, cores: rules.cores, profile: self.profile, arrives, leaves: None, lingers: false }
+        };
+        (first..self.target).map(group).collect()
+    }
+
+    fn remove_idle(&mut self, executors: &mut Executors, now: Millis) {
+        while let Some(&(since, position)) = self.idle.front() {
+            let member = &executors.members[position as usize];
+            if member.running == 0 && member.idle_since == since && !member.is_pinned && member.alive_since.is_some() {
+                if now < since + self.rules.idle_timeout {
+                    return self.look_at(since + self.rules.idle_timeout);
+                } else if self.alive <= self.target.max(self.rules.min) {
+                    return;
+                }
+                executors.leave(position, now);
+                self.alive -= 1;
+            }
+            self.idle.pop_front();
+        }
+    }
+}

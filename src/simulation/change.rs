@@ -1,0 +1,162 @@
+//! What-if changes to a workload. `--fix` and the findings price their advice with these.
+
+use std::sync::Arc;
+
+use super::workload::{Driver, StageWork, Work, Workload, short};
+use crate::analysis::{Analysis, PauseKind, StageStats};
+use crate::timeline::{Stage, Task};
+use crate::units::Millis;
+
+/// What running any task costs beyond its logged overhead: opening readers, writers and shuffle files.
+const FIXED_RUN_TIME_MS: u32 = 10;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    /// Changes the tasks of these stages, given by their position in the run.
+    Tasks(Vec<usize>, TaskChange),
+    /// The driver does no work between its jobs. Start-up, triggers and a person's pauses stay.
+    NoDriverWork,
+    /// Executors are there when the application starts.
+    NoColdStart,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TaskChange {
+    /// Outliers become usual tasks. The work that their extra data explains is spread over the stage.
+    Balance,
+    /// GC takes no more than this share of any task.
+    LimitGc(f64),
+    /// Attempts that failed or were killed never run.
+    NoFailures,
+    /// No slot stands empty between two tasks, as it does in a wait for locality.
+    NoLaunchWaits,
+    /// Each task is shorter by this share of its time.
+    Shorten(f64),
+    /// Tasks on these executors run this many times as fast.
+    SpeedUp(Vec<u32>, f64),
+    /// The same work in this many tasks.
+    Partitions(usize),
+}
+
+impl Workload {
+    pub(super) fn changed(&self, changes: &[Change], analysis: &Analysis) -> Self {
+        let mut workload = self.clone();
+        // Repartitioned tasks no longer match recorded ones, which the other changes look at.
+        let mut changes: Vec<_> = changes.iter().collect();
+        changes.sort_by_key(|change| matches!(change, Change::Tasks(_, TaskChange::Partitions(_))));
+        for change in changes {
+            match change {
+                Change::Tasks(stages, change) => {
+                    for &at in stages {
+                        workload.stages[at].apply(change, &analysis.run.stages[at], &analysis.stages[at]);
+                    }
+                }
+                Change::NoDriverWork => {
+                    let mut graph = workload.driver.graph.clone();
+                    let work = analysis.chain.pauses.iter().filter(|pause| pause.kind == PauseKind::Work);
+                    work.for_each(|pause| graph.nodes[pause.node].delay = Millis::ZERO);
+                    workload.driver = Driver::new(graph, analysis.run);
+                }
+                Change::NoColdStart => {}
+            }
+        }
+        workload
+    }
+
+    /// The workload on `growth` times the cores, where that changes any stage's task count.
+    pub(super) fn regrown(&self, growth: f64, analysis: &Analysis) -> Option<Self> {
+        let mut regrown = None;
+        for (at, stage) in self.stages.iter().enumerate() {
+            let tasks = stage.elasticity.map_or(stage.first_attempts, |rule| rule.tasks(stage.first_attempts, growth));
+            if tasks != stage.first_attempts {
+                regrown.get_or_insert_with(|| self.clone()).stages[at].repartition(tasks, &analysis.stages[at]);
+            }
+        }
+        regrown
+    }
+}
+
+impl Work {
+    fn shortened(self, by: Millis) -> Self {
+        Self { hold: self.hold.saturating_sub(short(by)), done: self.done.saturating_sub(short(by)), ..self }
+    }
+}
+
+impl StageWork {
+    fn apply(&mut self, change: &TaskChange, stage: &Stage, stats: &StageStats) {
+        match change {
+            TaskChange::Balance => self.balance(stage, stats),
+            TaskChange::LimitGc(share) => self.shorten(stage, |task| task.metrics.gc - task.duration().scaled(*share)),
+            TaskChange::Shorten(share) => self.shorten(stage, |task| task.duration().scaled(*share)),
+            TaskChange::SpeedUp(executors, factor) => self.shorten(stage, |task| {
+                task.duration().scaled(if executors.contains(&task.executor) { 1.0 - 1.0 / factor } else { 0.0 })
+            }),
+            TaskChange::NoLaunchWaits => self.map(stage, |work, task| {
+                let not_before = if task.attempt > 0 { work.not_before } else { 0 };
+                Work { not_before, ..work.shortened(Millis(work.done.into()) - task.duration()) }
+            }),
+            TaskChange::NoFailures => {
+                let is_lost = |task: &Task| task.end.is_some() && !task.succeeded();
+                self.shorten(stage, |task| if is_lost(task) { Millis(u64::MAX) } else { Millis::ZERO });
+            }
+            TaskChange::Partitions(count) => {
+                self.repartition(*count, stats);
+                self.elasticity = None;
+            }
+        }
+    }
+
+    fn map(&mut self, stage: &Stage, mut change: impl FnMut(Work, &Task) -> Work) {
+        let mut tasks: Vec<_> =
+            self.tasks.iter().map(|&work| change(work, &stage.tasks[work.source as usize])).collect();
+        // A retry comes no later than the end of the attempt before it.
+        for at in 0..tasks.len() {
+            if let Work { follower: follower @ 1.., done, .. } = tasks[at] {
+                tasks[follower as usize].not_before = tasks[follower as usize].not_before.min(done);
+            }
+        }
+        self.tasks = tasks.into();
+    }
+
+    fn shorten(&mut self, stage: &Stage, by: impl Fn(&Task) -> Millis) {
+        self.map(stage, |work, task| work.shortened(by(task)));
+    }
+
+    fn balance(&mut self, stage: &Stage, stats: &StageStats) {
+        let excess = |task: &Task| stats.outlier(task).map_or(Millis::ZERO, |outlier| outlier.excess);
+        let outliers = stage.tasks.iter().filter_map(|task| stats.outlier(task));
+        let share = short(outliers.map(|outlier| outlier.for_data).sum::<Millis>().per(stats.succeeded));
+        self.map(stage, |work, task| {
+            let Work { hold, done, .. } = work.shortened(excess(task));
+            let share = if task.succeeded() { share } else { 0 };
+            Work { hold: hold.saturating_add(share), done: done.saturating_add(share), ..work }
+        });
+    }
+
+    /// Each new task takes an equal stretch of the old ones, so uneven work stays uneven.
+    fn repartition(&mut self, count: usize, stats: &StageStats) {
+        let (old, Some(duration)) = (&self.tasks[..self.first_attempts], stats.duration) else { return };
+        let overhead = short((stats.task_time - stats.run_time).per(self.tasks.len() as u64));
+        let fixed = f64::from(overhead.saturating_add(FIXED_RUN_TIME_MS).min(short(duration.p25)));
+        let with_retries = |work: &Work| {
+            let attempts = std::iter::successors(Some(work), |work| {
+                self.tasks.get(work.follower as usize).filter(|_| work.follower > 0)
+            });
+            attempts.map(|work| f64::from(work.hold)).sum::<f64>()
+        };
+        let mut work_before = vec![0.0];
+        old.iter().for_each(|work| {
+            work_before.push(work_before[work_before.len() - 1] + (with_retries(work) - fixed).max(0.0))
+        });
+        let work_until = |task: usize| {
+            let position = task as f64 * old.len() as f64 / count as f64;
+            let whole = (position as usize).min(old.len() - 1);
+            work_before[whole] + (position - whole as f64) * (work_before[whole + 1] - work_before[whole])
+        };
+        let task = |at: usize| {
+            let time = (fixed + work_until(at + 1) - work_until(at)).round() as u32;
+            Work { hold: time, done: time, not_before: old[0].not_before, ..Work::default() }
+        };
+        (self.tasks, self.first_attempts) = ((0..count).map(task).collect::<Arc<[_]>>(), count);
+    }
+}

@@ -1,0 +1,146 @@
+//! Task counts that follow the cluster's size.
+//!
+//! A stage follows it only if its recorded count is what Spark's formula gives for the recorded cluster.
+
+use crate::analysis::Analysis;
+use crate::timeline::{Operator, Run, Settings, Stage};
+use crate::units::{Bytes, Timestamp};
+
+/// Spark aims at `bytes / parallelism` a task, within bounds.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Elasticity {
+    /// The default parallelism when the stage was planned.
+    parallelism: f64,
+    bytes: f64,
+    min_size: f64,
+    max_size: f64,
+    max_tasks: usize,
+}
+
+impl Elasticity {
+    /// How many tasks `recorded` become on `growth` times the cores.
+    pub(super) fn tasks(&self, recorded: usize, growth: f64) -> usize {
+        let change = self.size(self.parallelism)
+            / self.size((self.parallelism * growth).round().max(self.parallelism.min(2.0)).max(1.0));
+        ((recorded as f64 * change).round() as usize).clamp(1, self.max_tasks.max(recorded).max(1))
+    }
+
+    fn size(&self, parallelism: f64) -> f64 {
+        (self.bytes / parallelism).max(self.min_size).min(self.max_size)
+    }
+
+    /// Packing whole files or partitions into tasks moves the count somewhat off the formula.
+    fn explains(&self, tasks: u32) -> bool {
+        (0.6..=2.1).contains(&(f64::from(tasks) / (self.bytes / self.size(self.parallelism)).max(1.0)))
+    }
+
+    /// For each stage of the run.
+    pub(super) fn detect(analysis: &Analysis) -> Vec<Option<Self>> {
+        let run = analysis.run;
+        let cores = CoresOverTime::new(run);
+        let mut found: Vec<Option<Self>> = Vec::with_capacity(run.stages.len());
+        for (stage, stats) in run.stages.iter().zip(&analysis.stages) {
+            let query = run.query_of(stage);
+            let settings = Layered(query.map(|query| &*query.settings), &run.settings);
+            let registered = cores.at(run.jobs[stage.job].span.start);
+            let parallelism = if run.is_local() { registered } else { registered.max(2) } as f64;
+            let is_fixed = stage.attempt > 0 || stage.barrier || stats.succeeded != u64::from(stage.planned_tasks);
+            let scan = query.and_then(|query| {
+                stats.operators.iter().map(|&at| &query.plan[at]).find(|operator| operator.location.is_some())
+            });
+            let inherits = |&parent: &usize| {
+                query.is_none() && found[parent].is_some() && run.stages[parent].planned_tasks == stage.planned_tasks
+            };
+            found.push(match scan {
+                _ if is_fixed || parallelism < 1.0 || settings.has("spark.default.parallelism") => None,
+                _ if stage
+                    .operations
+                    .iter()
+                    .any(|name| ["AQEShuffleRead", "CustomShuffleReader"].contains(&&**name)) =>
+                {
+                    Self::coalesced(stage, stats.totals.shuffle_read, parallelism, &settings)
+                }
+                _ if query.is_some() && settings.has("spark.sql.leafNodeDefaultParallelism") => None,
+                Some(scan) => Self::file_splits(stage, scan, parallelism, &settings),
+                None if stage.has_rdd("ParallelCollectionRDD") || stage.parents.iter().any(inherits) => {
+                    let one_each = Self { parallelism, bytes: 1.0, min_size: 0.0, max_size: 1.0, max_tasks: MAX_TASKS };
+                    (f64::from(stage.planned_tasks) == parallelism).then_some(one_each)
+                }
+                None => None,
+            });
+        }
+        found
+    }
+
+    fn file_splits(stage: &Stage, scan: &Operator, parallelism: f64, settings: &Layered) -> Option<Self> {
+        let (files, bytes) = (scan.metric("number of files read")?, scan.metric("size of files read")?);
+        let open_cost = settings.size("spark.sql.files.openCostInBytes", Bytes::mib(4));
+        // Files that were not split here may be unsplittable.
+        let max_tasks = if u64::from(stage.planned_tasks) > files { MAX_TASKS } else { files as usize };
+        let max_size = settings.size("spark.sql.files.maxPartitionBytes", Bytes::mib(128));
+        let rule = Self {
+            parallelism,
+            bytes: bytes as f64 + files as f64 * open_cost,
+            min_size: open_cost,
+            max_size,
+            max_tasks,
+        };
+        (!settings.has("spark.sql.files.minPartitionNum") && rule.explains(stage.planned_tasks)).then_some(rule)
+    }
+
+    fn coalesced(stage: &Stage, bytes: Bytes, parallelism: f64, settings: &Layered) -> Option<Self> {
+        let initial = settings
+            .get("spark.sql.adaptive.coalescePartitions.initialPartitionNum")
+            .or(settings.get("spark.sql.shuffle.partitions"));
+        let rule = Self {
+            parallelism,
+            bytes: bytes.as_f64(),
+            min_size: settings.size("spark.sql.adaptive.coalescePartitions.minPartitionSize", Bytes::mib(1)),
+            max_size: settings.size("spark.sql.adaptive.advisoryPartitionSizeInBytes", Bytes::mib(64)),
+            max_tasks: initial.and_then(|count| count.parse().ok()).unwrap_or(200),
+        };
+        let is_off = settings
+            .get("spark.sql.adaptive.coalescePartitions.parallelismFirst")
+            .is_some_and(|on| on.eq_ignore_ascii_case("false"))
+            || settings.has("spark.sql.adaptive.coalescePartitions.minPartitionNum");
+        (!is_off && rule.explains(stage.planned_tasks)).then_some(rule)
+    }
+}
+
+/// Past this, more tasks change no estimate, and only cost time to replay.
+const MAX_TASKS: usize = 20_000;
+
+/// A query's session settings over the application's.
+struct Layered<'a>(Option<&'a Settings>, &'a Settings);
+
+impl Layered<'_> {
+    fn get(&self, name: &str) -> Option<&str> {
+        self.0.and_then(|session| session.get(name)).or(self.1.get(name))
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
+    fn size(&self, name: &str, default: Bytes) -> f64 {
+        self.get(name).and_then(|size| crate::timeline::parse_size(size, Bytes(1))).unwrap_or(default).as_f64().max(1.0)
+    }
+}
+
+struct CoresOverTime(Vec<(Timestamp, i64)>);
+
+impl CoresOverTime {
+    fn new(run: &Run) -> Self {
+        let changes = run.workers().flat_map(|(_, executor)| {
+            [(executor.life.start, i64::from(executor.cores)), (executor.life.end, -i64::from(executor.cores))]
+        });
+        let mut levels: Vec<_> = changes.collect();
+        levels.sort_unstable();
+        (1..levels.len()).for_each(|at| levels[at].1 += levels[at - 1].1);
+        Self(levels)
+    }
+
+    fn at(&self, time: Timestamp) -> i64 {
+        self.0[..self.0.partition_point(|&(since, _)| since <= time)].last().map_or(0, |&(_, cores)| cores)
+    }
+}

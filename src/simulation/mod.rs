@@ -1,0 +1,192 @@
+//! Predicts a run on other clusters, by replaying its work on them.
+
+mod allocator;
+mod change;
+mod cluster;
+mod elasticity;
+mod executors;
+mod scheduler;
+mod sizing;
+mod uncertainty;
+mod workload;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+pub use change::{Change, TaskChange};
+use cluster::{Cluster, Supply};
+pub use cluster::{Limit, MAX_EXECUTORS, Scaling, Size};
+use scheduler::{Replay, replay};
+pub use sizing::KEEPS_TIME;
+use workload::{Driver, Workload};
+
+use crate::analysis::Analysis;
+use crate::units::Millis;
+
+/// A run's workload and cluster, ready to be replayed.
+pub struct Simulator<'a> {
+    analysis: &'a Analysis<'a>,
+    workload: Workload,
+    other_drivers: Vec<Arc<Driver>>,
+    supply: Supply,
+    /// The replay that estimates are calibrated on: the recorded size, run as any other size is.
+    baseline: Replay,
+    model_error: f64,
+    critical_path: Millis,
+}
+
+/// A prediction for one cluster.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    pub wall: Millis,
+    /// Core time that tasks use, and that executors are allocated for.
+    pub used: Millis,
+    pub allocated: Millis,
+    /// The sum of the executors' lifetimes.
+    pub executor_time: Millis,
+}
+
+/// The run with some changes, on clusters of any size. Each size is replayed once.
+pub struct Scenario<'a> {
+    simulator: &'a Simulator<'a>,
+    workload: Workload,
+    scaling: Scaling,
+    is_changed: bool,
+    is_warm: bool,
+    replays: Mutex<BTreeMap<Size, Arc<OnceLock<(Replay, bool)>>>>,
+}
+
+impl<'a> Simulator<'a> {
+    /// `None` if the log has no task or no executor, and so nothing to replay.
+    pub fn new(analysis: &'a Analysis<'a>) -> Option<Self> {
+        let run = analysis.run;
+        if analysis.accounts.used == Millis::ZERO || analysis.accounts.peak_executors == 0 {
+            return None;
+        }
+        let (workload, supply) = (Workload::derive(analysis), Supply::new(analysis));
+        let recorded = Size { executors: analysis.accounts.peak_executors, cores: None };
+        let ((raw, by_rules), unlimited) = rayon::join(
+            || {
+                let by_rules = supply
+                    .recorded_allocation()
+                    .map(|_| replay(&workload, &supply.cluster(recorded, Scaling::default())));
+                (replay(&workload, &supply.scheduled(recorded)), by_rules)
+            },
+            || replay(&workload, &supply.unlimited()),
+        );
+        Some(Self {
+            analysis,
+            other_drivers: analysis.other_drivers.iter().map(|graph| Driver::new(graph.clone(), run)).collect(),
+            baseline: by_rules.unwrap_or(raw),
+            model_error: raw.wall.share_of(analysis.wall()) - 1.0,
+            critical_path: unlimited.wall.min(analysis.wall()),
+            workload,
+            supply,
+        })
+    }
+
+    /// How far off the replay of the recorded cluster is, as a share of the wall time, before any calibration.
+    pub fn model_error(&self) -> f64 {
+        self.model_error
+    }
+
+    /// The wall time with unlimited executors and the recorded partitions.
+    pub fn critical_path(&self) -> Millis {
+        self.critical_path
+    }
+
+    pub fn recorded_size(&self) -> Size {
+        Size { executors: self.analysis.accounts.peak_executors, cores: None }
+    }
+
+    /// How many stages have a task count that follows the cluster's size.
+    pub fn elastic_stages(&self) -> usize {
+        self.workload.stages.iter().filter(|stage| stage.elasticity.is_some()).count()
+    }
+
+    pub fn limit(&self) -> Limit {
+        let (peak, Some(rules)) = (self.analysis.accounts.peak_executors, self.supply.recorded_allocation()) else {
+            return Limit::Fixed;
+        };
+        if peak >= rules.max {
+            return Limit::MaxExecutors;
+        }
+        let roomy = Size { executors: rules.max.min(peak.saturating_mul(2)), cores: None };
+        let wanted = replay(&self.workload, &self.supply.cluster(roomy, Scaling::default()));
+        // Short bursts can end before the executors that they called for arrive, so only a lasting shortage counts.
+        let would_gain = wanted.wall < self.baseline.wall.scaled(0.95) && wanted.peak_allocated > Some(peak);
+        if would_gain { Limit::Capacity } else { Limit::Demand }
+    }
+
+    /// The run with these changes; with none, the run as it was.
+    pub fn scenario(&self, changes: &[Change], scaling: Scaling) -> Scenario<'_> {
+        let is_changed = !changes.is_empty() || scaling != Scaling::default();
+        let known = (!is_changed).then(|| (self.recorded_size(), Arc::new(OnceLock::from((self.baseline, false)))));
+        Scenario {
+            simulator: self,
+            workload: self.workload.changed(changes, self.analysis),
+            scaling,
+            is_changed,
+            is_warm: changes.contains(&Change::NoColdStart),
+            replays: Mutex::new(known.into_iter().collect()),
+        }
+    }
+
+    /// Corrects a replay by what the baseline got wrong. The error is taken to lie in the time that jobs ran.
+    fn calibrated(&self, raw: Replay) -> Estimate {
+        let (accounts, wall, baseline) = (&self.analysis.accounts, self.analysis.wall(), self.baseline);
+        let fixed = accounts.driver_time.min(raw.wall).min(baseline.wall.per(2));
+        let factor = (wall - fixed).over(baseline.wall - fixed).unwrap_or(1.0);
+        let estimate = fixed + (raw.wall - fixed).scaled(factor);
+        let growth = raw.allocated.over(baseline.allocated).unwrap_or(1.0);
+        let allocated = accounts.available.scaled(growth);
+        Estimate {
+            wall: estimate,
+            used: accounts.used.scaled(raw.used.over(baseline.used).unwrap_or(1.0)).min(allocated),
+            allocated,
+            executor_time: raw.executor_time.scaled(allocated.share_of(raw.allocated)),
+        }
+    }
+}
+
+impl Scenario<'_> {
+    pub fn estimate(&self, size: Size) -> Estimate {
+        let simulator = self.simulator;
+        let size = Size { cores: size.cores.filter(|&cores| !simulator.is_recorded_shape(cores)), ..size };
+        let cell = Arc::clone(self.replays.lock().unwrap_or_else(PoisonError::into_inner).entry(size).or_default());
+        let &(raw, is_regrown) = cell.get_or_init(|| {
+            let regrown = self.workload.regrown(simulator.growth(size), simulator.analysis);
+            (replay(regrown.as_ref().unwrap_or(&self.workload), &self.cluster(size)), regrown.is_some())
+        });
+        let mut estimate = simulator.calibrated(raw);
+        let cores = simulator.growth(size) * simulator.analysis.accounts.peak_cores as f64;
+        let least = if self.is_changed || is_regrown { Millis::ZERO } else { simulator.critical_path };
+        estimate.wall = estimate.wall.max(least).max(estimate.used.scaled(1.0 / cores));
+        estimate
+    }
+
+    /// Whether executors come and go by dynamic allocation.
+    pub fn is_dynamic(&self) -> bool {
+        self.simulator.analysis.run.has_dynamic_allocation() || self.scaling != Scaling::default()
+    }
+
+    fn cluster(&self, size: Size) -> Cluster {
+        let cluster = self.simulator.supply.cluster(size, self.scaling);
+        if self.is_warm { cluster.warmed() } else { cluster }
+    }
+}
+
+impl Simulator<'_> {
+    fn is_recorded_shape(&self, cores: u32) -> bool {
+        self.analysis.run.workers().all(|(_, executor)| executor.cores == cores)
+    }
+
+    /// A size's cores against the recorded peak.
+    fn growth(&self, size: Size) -> f64 {
+        let accounts = &self.analysis.accounts;
+        match size.cores {
+            Some(cores) => f64::from(size.executors) * f64::from(cores) / accounts.peak_cores as f64,
+            None => f64::from(size.executors) / f64::from(accounts.peak_executors),
+        }
+    }
+}

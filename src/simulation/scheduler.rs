@@ -1,0 +1,363 @@
+//! Replays a workload on a cluster, event by event, as Spark's scheduler would run it.
+//!
+//! ```text
+//! driver   --job 1---------------------  think  --job 2--
+//! slot 1     [a1  ][a3 ][b1     ]                 [c1  ]
+//! slot 2     [a2      ] [b2  ][b3   ]             [c2]        b waits for all of a; c for the driver
+//! ```
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BinaryHeap;
+
+use super::allocator::{Allocator, Demand};
+use super::cluster::{Cluster, Group};
+use super::executors::Executors;
+use super::workload::Workload;
+use crate::analysis::driver::NodeKind;
+use crate::units::Millis;
+
+/// What a replay came to, before any calibration.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Replay {
+    pub wall: Millis,
+    /// Core time that tasks held, and that executors were allocated for.
+    pub used: Millis,
+    pub allocated: Millis,
+    pub executor_time: Millis,
+    /// Under dynamic allocation, the most executors at once.
+    pub peak_allocated: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Timer {
+    Arrival(u32),
+    Departure(u32),
+    Driver(usize),
+    StageSubmitted(usize),
+    /// The stage's next task may launch.
+    StageUnblocked(usize),
+    Retry(usize, u32),
+    StageEnded(usize),
+}
+
+/// A task in a slot. The one that ends first is the greatest, for the heap.
+#[derive(PartialEq, Eq)]
+struct Running {
+    until: Millis,
+    stage: u32,
+    member: u32,
+    share: u32,
+}
+
+impl Ord for Running {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.until.cmp(&self.until)
+    }
+}
+
+impl PartialOrd for Running {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+#[derive(Clone, Default)]
+struct StageState {
+    parents_left: u32,
+    is_wanted: bool,
+    is_runnable: bool,
+    submitted: Millis,
+    /// The next first attempt, and the later attempts that are due.
+    next: usize,
+    retries: Vec<u32>,
+    launched: usize,
+    running: u32,
+    done: Millis,
+}
+
+struct Scheduler<'a> {
+    workload: &'a Workload,
+    now: Millis,
+    timers: BinaryHeap<Reverse<(Millis, Timer)>>,
+    running: BinaryHeap<Running>,
+    executors: Executors,
+    allocator: Option<Allocator<'a>>,
+    demand: Demand,
+    stages: Vec<StageState>,
+    /// Stages with a task to launch, in FIFO order unless pools reorder them.
+    runnable: Vec<usize>,
+    running_by_pool: Vec<u32>,
+    /// For each job: whether it has started, and how many of its stages have not ended.
+    jobs: Vec<(bool, u32)>,
+    waits_left: Vec<u32>,
+    handed_out: Vec<usize>,
+    unlaunched: usize,
+    used: Millis,
+    has_ended: bool,
+}
+
+pub(super) fn replay(workload: &Workload, cluster: &Cluster) -> Replay {
+    let (shape, graph) = (&workload.shape, &workload.driver.graph);
+    let profile = shape.stages.first().map(|stage| stage.profile).unwrap_or_default();
+    let mut scheduler = Scheduler {
+        workload,
+        now: Millis::ZERO,
+        timers: BinaryHeap::new(),
+        running: BinaryHeap::new(),
+        executors: Executors::default(),
+        allocator: cluster.allocation.as_ref().map(|rules| Allocator::new(rules, profile)),
+        demand: Demand::default(),
+        stages: shape
+            .stages
+            .iter()
+            .map(|stage| StageState { parents_left: stage.parents, ..StageState::default() })
+            .collect(),
+        runnable: Vec::new(),
+        running_by_pool: vec![0; shape.pools.len().max(1)],
+        jobs: shape.jobs.iter().map(|job| (false, job.awaited_stages)).collect(),
+        waits_left: graph.nodes.iter().map(|node| node.after.len() as u32).collect(),
+        handed_out: vec![0; graph.queues.len()],
+        unlaunched: workload.stages.iter().map(|stage| stage.tasks.len()).sum(),
+        used: Millis::ZERO,
+        has_ended: false,
+    };
+    cluster.groups.iter().for_each(|&group| scheduler.expect(group));
+    scheduler.at(Millis::ZERO, Timer::Driver(0));
+    scheduler.run();
+    let (allocated, executor_time) = scheduler.executors.allocated(scheduler.now);
+    let peak_allocated = scheduler.allocator.map(|allocator| allocator.peak);
+    Replay { wall: scheduler.now, used: scheduler.used, allocated, executor_time, peak_allocated }
+}
+
+impl Scheduler<'_> {
+    fn at(&mut self, time: Millis, timer: Timer) {
+        self.timers.push(Reverse((time, timer)));
+    }
+
+    fn expect(&mut self, group: Group) {
+        let member = self.executors.expect(group);
+        self.at(group.arrives, Timer::Arrival(member));
+        group.leaves.into_iter().for_each(|time| self.at(time, Timer::Departure(member)));
+    }
+
+    fn run(&mut self) {
+        const NEVER: Millis = Millis(u64::MAX);
+        let mut has_revived = false;
+        while !self.has_ended {
+            let timer = self.timers.peek().map_or(NEVER, |timer| timer.0.0);
+            let release = self.running.peek().map_or(NEVER, |task| task.until);
+            let tick = self.allocator.as_ref().and_then(|allocator| allocator.next_tick).unwrap_or(NEVER);
+            let next = timer.min(release).min(tick);
+            if next == NEVER {
+                // Every executor has left with work still to do; a real cluster would have replaced them.
+                if std::mem::replace(&mut has_revived, true) {
+                    return;
+                }
+                (0..self.executors.members.len() as u32).for_each(|member| self.executors.arrive(member, self.now));
+            } else {
+                self.now = next;
+                if release == next {
+                    self.release();
+                } else if timer == next {
+                    self.fire();
+                } else if let Some(allocator) = &mut self.allocator {
+                    allocator
+                        .tick(self.demand, &mut self.executors, next)
+                        .into_iter()
+                        .for_each(|group| self.expect(group));
+                }
+            }
+            self.offer();
+        }
+    }
+
+    fn fire(&mut self) {
+        let (workload, now) = (self.workload, self.now);
+        let Some(Reverse((_, timer))) = self.timers.pop() else { return };
+        match timer {
+            Timer::Arrival(member) => {
+                self.executors.arrive(member, now);
+                self.allocator.iter_mut().for_each(|allocator| allocator.arrived(member, &mut self.executors, now));
+            }
+            Timer::Departure(member)
+                if self.executors.members[member as usize].group.lingers && self.unlaunched > 0 => {}
+            Timer::Departure(member) => self.executors.leave(member, now),
+            Timer::Driver(node) => self.driver_reached(node),
+            Timer::StageSubmitted(stage) => {
+                (self.stages[stage].submitted, self.stages[stage].done) = (now, now);
+                match workload.stages[stage].first_attempts {
+                    0 => self.at(now + workload.shape.stages[stage].tail, Timer::StageEnded(stage)),
+                    tasks => self.add_pending(stage, tasks as u64),
+                }
+            }
+            Timer::StageUnblocked(stage) => self.make_runnable(stage),
+            Timer::Retry(stage, task) => {
+                self.stages[stage].retries.push(task);
+                self.add_pending(stage, 1);
+            }
+            Timer::StageEnded(stage) => {
+                for &child in &workload.shape.stages[stage].children {
+                    self.stages[child].parents_left -= 1;
+                    self.submit_if_ready(child);
+                }
+                for &job in &workload.shape.stages[stage].awaited_by {
+                    self.jobs[job].1 -= 1;
+                    self.end_if_done(job);
+                }
+            }
+        }
+    }
+
+    fn driver_reached(&mut self, position: usize) {
+        let (workload, driver) = (self.workload, &self.workload.driver);
+        let node = &driver.graph.nodes[position];
+        self.has_ended = position + 1 == driver.graph.nodes.len();
+        if let NodeKind::JobStart(job) = node.kind {
+            self.jobs[job].0 = true;
+            for &stage in &workload.shape.jobs[job].stages {
+                if !std::mem::replace(&mut self.stages[stage].is_wanted, true) {
+                    self.submit_if_ready(stage);
+                }
+            }
+            self.end_if_done(job);
+        }
+        for &follower in &driver.followers[position] {
+            self.waits_left[follower] -= 1;
+            if self.waits_left[follower] == 0 {
+                self.driver_proceeds_to(follower);
+            }
+        }
+        if let Some(pool) = node.frees {
+            driver.graph.queues[pool]
+                .get(self.handed_out[pool])
+                .into_iter()
+                .for_each(|&next| self.driver_proceeds_to(next));
+            self.handed_out[pool] += 1;
+        }
+    }
+
+    fn driver_proceeds_to(&mut self, position: usize) {
+        let driver = &self.workload.driver;
+        let node = &driver.graph.nodes[position];
+        let earliest = if node.keeps_time { node.time - driver.origin } else { Millis::ZERO };
+        self.at(earliest.max(self.now + node.delay), Timer::Driver(position));
+    }
+
+    fn submit_if_ready(&mut self, stage: usize) {
+        if self.stages[stage].is_wanted && self.stages[stage].parents_left == 0 {
+            self.at(self.now + self.workload.shape.stages[stage].lead, Timer::StageSubmitted(stage));
+        }
+    }
+
+    fn end_if_done(&mut self, job: usize) {
+        if self.jobs[job] == (true, 0) {
+            self.at(self.now + self.workload.shape.jobs[job].tail, Timer::Driver(self.workload.driver.job_ends[job]));
+        }
+    }
+
+    fn add_pending(&mut self, stage: usize, tasks: u64) {
+        self.demand.pending += tasks;
+        self.demand.cpus += tasks * u64::from(self.workload.shape.stages[stage].cpus);
+        self.allocator.iter_mut().for_each(|allocator| allocator.demand_changed(self.demand, self.now));
+        self.make_runnable(stage);
+    }
+
+    fn make_runnable(&mut self, stage: usize) {
+        if !std::mem::replace(&mut self.stages[stage].is_runnable, true) {
+            let shapes = &self.workload.shape.stages;
+            self.runnable.insert(
+                self.runnable.partition_point(|&other| shapes[other].priority <= shapes[stage].priority),
+                stage,
+            );
+        }
+    }
+
+    fn release(&mut self) {
+        let Some(Running { stage, member, share, .. }) = self.running.pop() else { return };
+        let shape = &self.workload.shape.stages[stage as usize];
+        self.executors.release(member, share);
+        self.stages[stage as usize].running -= 1;
+        self.running_by_pool[shape.pool] -= 1;
+        self.demand.cpus -= u64::from(shape.cpus);
+        if let Some(allocator) = &mut self.allocator {
+            let state = &mut self.executors.members[member as usize];
+            state.is_pinned |=
+                shape.writes_shuffle && allocator.rules.keeps_shuffle || shape.caches && allocator.rules.keeps_cache;
+            if state.running == 0 {
+                allocator.fell_idle(member, &mut self.executors, self.now);
+            }
+            allocator.demand_changed(self.demand, self.now);
+        }
+    }
+
+    /// One round of offers: the first stage in line takes all that it can, then the next.
+    fn offer(&mut self) {
+        let shape = &self.workload.shape;
+        if self.runnable.len() > 1 && !shape.pools.is_empty() && self.executors.has_room() {
+            self.runnable.sort_by_key(|&stage| {
+                let (pool, priority) = (shape.stages[stage].pool, shape.stages[stage].priority);
+                // Inside a FAIR pool, ties go by the stage's id and not its job's.
+                let inside = if shape.pools[pool] {
+                    u64::from(self.stages[stage].running) << 32 | priority & 0xFFFF_FFFF
+                } else {
+                    priority
+                };
+                (self.running_by_pool[pool], pool, inside)
+            });
+        }
+        let mut turn = 0;
+        while turn < self.runnable.len() && self.executors.has_room() {
+            let stage = self.runnable[turn];
+            if self.launch_all(stage) {
+                turn += 1;
+            } else {
+                self.stages[stage].is_runnable = false;
+                self.runnable.remove(turn);
+            }
+        }
+    }
+
+    /// Launches what fits. True if the stage still waits for a slot.
+    fn launch_all(&mut self, stage: usize) -> bool {
+        let (work, shape, now) = (&self.workload.stages[stage], &self.workload.shape.stages[stage], self.now);
+        // A barrier stage starts all at once. On too small a cluster Spark would fail; here it runs in waves.
+        if shape.barrier
+            && self.stages[stage].launched == 0
+            && self.executors.room_for(stage, shape) < work.first_attempts as u64
+            && !self.running.is_empty()
+        {
+            return true;
+        }
+        loop {
+            let state = &mut self.stages[stage];
+            let retry = state.retries.last().map(|&task| task as usize);
+            let Some(position) = retry.or((state.next < work.first_attempts).then_some(state.next)) else {
+                return false;
+            };
+            let task = work.tasks[position];
+            let earliest = state.submitted + Millis(task.not_before.into());
+            if retry.is_none() && earliest > now {
+                self.at(earliest, Timer::StageUnblocked(stage));
+                return false;
+            }
+            let Some((member, share)) = self.executors.take(stage, shape) else { return true };
+            state.next += usize::from(state.retries.pop().is_none());
+            (state.launched, state.running) = (state.launched + 1, state.running + 1);
+            state.done = state.done.max(now + Millis(task.done.into()));
+            let end = (state.launched == work.tasks.len()).then_some(state.done + shape.tail);
+            self.running.push(Running { until: now + Millis(task.hold.into()), stage: stage as u32, member, share });
+            self.running_by_pool[shape.pool] += 1;
+            self.used += Millis(u64::from(task.hold) * u64::from(shape.cpus));
+            self.unlaunched -= 1;
+            self.demand.pending -= 1;
+            self.allocator.iter_mut().for_each(|allocator| allocator.demand_changed(self.demand, now));
+            if task.follower > 0 {
+                self.at(
+                    now + Millis(work.tasks[task.follower as usize].not_before.into()),
+                    Timer::Retry(stage, task.follower),
+                );
+            }
+            end.into_iter().for_each(|end| self.at(end, Timer::StageEnded(stage)));
+        }
+    }
+}

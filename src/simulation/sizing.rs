@@ -1,0 +1,38 @@
+//! Searches cluster sizes for the ones worth recommending.
+
+use super::{Estimate, Scenario, Size};
+use crate::units::Millis;
+
+/// A run that is no more than this many times as long keeps its time, given the noise between runs.
+pub const KEEPS_TIME: f64 = 1.03;
+
+impl Scenario<'_> {
+    /// The smallest of `sizes(1)..=sizes(most)` that finishes within `time`, if any does.
+    ///
+    /// `known` are counts that have been replayed already, which narrow the search for free.
+    pub fn smallest_within(&self, time: Millis, known: &[u32], most: u32, sizes: impl Fn(u32) -> Size) -> Option<u32> {
+        let is_enough = |count: u32| self.estimate(sizes(count)).wall <= time;
+        let doubled = std::iter::successors(known.iter().copied().max().or(Some(1)), |&count| {
+            (count < most).then(|| count.saturating_mul(4).min(most))
+        });
+        let mut enough = known
+            .iter()
+            .copied()
+            .filter(|&count| is_enough(count))
+            .min()
+            .or_else(|| doubled.into_iter().find(|&count| is_enough(count)))?;
+        let mut too_few = known.iter().copied().filter(|&count| count < enough).max().unwrap_or(0);
+        // Within 2% is as exact as the estimates are.
+        while enough - too_few > (enough / 50).max(1) {
+            let middle = too_few + (enough - too_few) / 2;
+            *(if is_enough(middle) { &mut enough } else { &mut too_few }) = middle;
+        }
+        Some(enough)
+    }
+
+    /// The count at which time and cost balance: past it, a percent less time costs more than a percent more.
+    pub fn knee(&self, counts: &[u32], sizes: impl Fn(u32) -> Size) -> Option<u32> {
+        let product = |Estimate { wall, allocated, .. }| u128::from(wall.0) * u128::from(allocated.0);
+        counts.iter().copied().min_by_key(|&count| (product(self.estimate(sizes(count))), count))
+    }
+}

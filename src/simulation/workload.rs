@@ -1,0 +1,237 @@
+//! The work that a run did, freed from the cluster that it ran on.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::elasticity::Elasticity;
+use crate::analysis::driver::{Graph, NodeKind};
+use crate::analysis::{Analysis, Slot, Wait};
+use crate::timeline::{Run, Stage, Status};
+use crate::units::{Millis, ProfileId, Timestamp};
+
+/// Locality can hold a slot empty for three waits of 3 s. A longer gap had another cause, such as an exclusion.
+const MAX_LAUNCH_WAIT_MS: u32 = 10_000;
+
+/// Cheap to clone and change: tasks and graphs are shared.
+#[derive(Clone)]
+pub(super) struct Workload {
+    pub stages: Vec<StageWork>,
+    pub shape: Arc<Shape>,
+    pub driver: Arc<Driver>,
+}
+
+/// What depends on what among stages and jobs, and who goes first.
+pub(super) struct Shape {
+    pub stages: Vec<StageShape>,
+    pub jobs: Vec<JobShape>,
+    /// Under FAIR scheduling, whether each pool is FAIR inside too. Empty under FIFO.
+    pub pools: Vec<bool>,
+}
+
+#[derive(Default)]
+pub(super) struct StageShape {
+    pub parents: u32,
+    pub children: Vec<usize>,
+    /// The jobs whose end waits for it.
+    pub awaited_by: Vec<usize>,
+    /// The driver's time from when it could be submitted until it was, and from its last task to its end.
+    pub lead: Millis,
+    pub tail: Millis,
+    pub cpus: u32,
+    pub per_executor: Option<u32>,
+    pub profile: ProfileId,
+    pub barrier: bool,
+    /// Lower goes first under FIFO.
+    pub priority: u64,
+    pub pool: usize,
+    pub writes_shuffle: bool,
+    pub caches: bool,
+}
+
+pub(super) struct JobShape {
+    pub stages: Vec<usize>,
+    pub awaited_stages: u32,
+    /// From its last stage to its end.
+    pub tail: Millis,
+}
+
+#[derive(Clone)]
+pub(super) struct StageWork {
+    /// First attempts in launch order, then the attempts that follow another.
+    pub tasks: Arc<[Work]>,
+    pub first_attempts: usize,
+    pub elasticity: Option<Elasticity>,
+}
+
+/// One task attempt, in milliseconds from when it takes a slot.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Work {
+    /// Until the slot is free again.
+    pub hold: u32,
+    /// Until its stage no longer waits for it.
+    pub done: u32,
+    /// The earliest launch: after the stage's submission or, for a later attempt, after the launch of the one before.
+    pub not_before: u32,
+    /// The position of its retry or speculative copy; 0 if it has none.
+    pub follower: u32,
+    /// The position of the recorded task in its stage.
+    pub source: u32,
+}
+
+/// The driver's graph, turned round for running forwards.
+pub(super) struct Driver {
+    pub graph: Graph,
+    pub origin: Timestamp,
+    pub followers: Vec<Vec<usize>>,
+    pub job_ends: Vec<usize>,
+}
+
+pub(super) fn short(time: Millis) -> u32 {
+    time.0.try_into().unwrap_or(u32::MAX)
+}
+
+impl Workload {
+    pub(super) fn derive(analysis: &Analysis) -> Self {
+        let run = analysis.run;
+        let stages = run.stages.par_iter().enumerate().map(|(position, stage)| {
+            let (tasks, first_attempts) = tasks_of(stage, &analysis.slots[position]);
+            StageWork { tasks: tasks.into(), first_attempts, elasticity: None }
+        });
+        let mut stages: Vec<_> = stages.collect();
+        stages
+            .iter_mut()
+            .zip(Elasticity::detect(analysis))
+            .for_each(|(stage, elasticity)| stage.elasticity = elasticity);
+        Self { stages, shape: Arc::new(Shape::derive(analysis)), driver: Driver::new(analysis.driver.clone(), run) }
+    }
+}
+
+impl Driver {
+    pub(super) fn new(graph: Graph, run: &Run) -> Arc<Self> {
+        let (mut followers, mut job_ends) = (vec![Vec::new(); graph.nodes.len()], vec![0; run.jobs.len()]);
+        for (position, node) in graph.nodes.iter().enumerate() {
+            match node.kind {
+                NodeKind::JobEnd(job) => job_ends[job] = position,
+                _ if node.is_queued => {}
+                _ => node.after.iter().for_each(|&earlier| followers[earlier].push(position)),
+            }
+        }
+        Arc::new(Self { graph, origin: run.application.span.start, followers, job_ends })
+    }
+}
+
+fn tasks_of(stage: &Stage, slots: &[Slot]) -> (Vec<Work>, usize) {
+    let has_repeats = stage.tasks.len() > stage.planned_tasks as usize || !stage.errors.is_empty();
+    let (mut first, mut later) = (Vec::with_capacity(stage.tasks.len()), Vec::new());
+    // For each index, its latest attempt: whether that is in `later`, and where.
+    let mut latest: FxHashMap<u32, (bool, usize)> = FxHashMap::default();
+    let mut links = Vec::new();
+    let mut max_not_before = None;
+    for (task, &source) in stage.launched().zip(&stage.launch_order) {
+        let slot = slots[source as usize];
+        let hold = short(task.duration()).saturating_sub(slot.overlap_ms);
+        let mut work =
+            Work { hold, done: short(task.span.end.min(stage.span.end) - task.span.start), source, ..Work::default() };
+        let leader = latest.get(&task.index).map(|&(is_later, at)| {
+            let leader: &Work = if is_later { &later[at] } else { &first[at] };
+            ((is_later, at), &stage.tasks[leader.source as usize])
+        });
+        // The rerun of a task whose output was lost is new work, and waits for nothing.
+        let leader = leader.filter(|(_, leader)| task.speculative || !leader.succeeded());
+        match (leader, slot.wait) {
+            (Some((at, leader)), _) => {
+                work.not_before = short((task.span.start - leader.span.start).min(leader.duration()));
+                links.push((at, later.len()));
+            }
+            (None, Wait::SinceSubmission(wait)) => {
+                work.not_before = wait.min(*max_not_before.get_or_insert(wait.saturating_add(MAX_LAUNCH_WAIT_MS)));
+            }
+            (None, Wait::SinceRelease(wait)) if !stage.barrier => {
+                let wait = wait.min(MAX_LAUNCH_WAIT_MS);
+                (work.hold, work.done) = (work.hold.saturating_add(wait), work.done.saturating_add(wait));
+            }
+            (None, Wait::SinceRelease(_)) => {}
+        }
+        let list = if leader.is_some() { &mut later } else { &mut first };
+        if has_repeats {
+            latest.insert(task.index, (leader.is_some(), list.len()));
+        }
+        list.push(work);
+    }
+    let first_attempts = first.len();
+    first.append(&mut later);
+    for ((is_later, at), follower) in links {
+        first[at + if is_later { first_attempts } else { 0 }].follower = (first_attempts + follower) as u32;
+    }
+    (first, first_attempts)
+}
+
+impl Shape {
+    fn derive(analysis: &Analysis) -> Self {
+        let run = analysis.run;
+        let is_fair = run.settings.get("spark.scheduler.mode").is_some_and(|mode| mode.eq_ignore_ascii_case("fair"));
+        let pool_of = |job: usize| run.jobs[job].pool.as_deref().unwrap_or("default");
+        let pools = (0..run.jobs.len()).filter(|_| is_fair).map(pool_of).sorted().dedup().collect_vec();
+        let profiles = run.workers().map(|(_, executor)| executor.profile).unique().collect_vec();
+
+        let mut stages = run.stages.iter().map(|_| StageShape::default()).collect_vec();
+        for (position, stage) in run.stages.iter().enumerate() {
+            let parents = waited_for(run, position);
+            parents.iter().for_each(|&parent| stages[parent].children.push(position));
+            let ready = parents
+                .iter()
+                .map(|&parent| run.stages[parent].span.end)
+                .fold(run.jobs[stage.job].span.start, Timestamp::max);
+            let last_finish = analysis.stages[position].last_finish.unwrap_or(stage.span.start);
+            stages[position] = StageShape {
+                parents: parents.len() as u32,
+                lead: stage.span.start - ready,
+                tail: stage.span.end - last_finish,
+                cpus: stage.task_cpus,
+                per_executor: stage.tasks_per_executor,
+                // A profile for tasks alone runs on the default executors.
+                profile: profiles
+                    .iter()
+                    .copied()
+                    .find(|&profile| profile == stage.profile)
+                    .or(profiles.iter().copied().min())
+                    .unwrap_or_default(),
+                barrier: stage.barrier,
+                priority: (stage.job as u64) << 32 | u64::from(stage.id.0),
+                pool: pools.binary_search(&pool_of(stage.job)).unwrap_or(0),
+                writes_shuffle: analysis.stages[position].totals.shuffle_write_records > 0,
+                caches: !stage.persisted.is_empty(),
+                ..StageShape::default()
+            };
+        }
+        let jobs = run.jobs.iter().enumerate().map(|(position, job)| {
+            // A stage that outlives a failed job does not hold it up.
+            let awaited =
+                job.stages.iter().filter(|&&stage| run.stages[stage].span.end <= job.span.end + END_SKEW).collect_vec();
+            awaited.iter().for_each(|&&stage| stages[stage].awaited_by.push(position));
+            let last_end =
+                awaited.iter().map(|&&stage| run.stages[stage].span.end).fold(job.span.start, Timestamp::max);
+            JobShape { stages: job.stages.clone(), awaited_stages: awaited.len() as u32, tail: job.span.end - last_end }
+        });
+        let jobs = jobs.collect();
+        let is_default_fair =
+            run.application.is_at_least(3, 5) && run.settings.get("spark.scheduler.allocation.file").is_none();
+        Self { stages, jobs, pools: pools.iter().map(|&pool| pool == "default" && is_default_fair).collect() }
+    }
+}
+
+/// A stage's end can be stamped just after its job's.
+const END_SKEW: Millis = Millis(50);
+
+/// A stage's parents and, for a rerun, the failure that called for it.
+fn waited_for(run: &Run, position: usize) -> Vec<usize> {
+    let stage = &run.stages[position];
+    let siblings =
+        run.jobs[stage.job].stages.iter().copied().take_while(|&other| stage.attempt > 0 && other < position);
+    let failure = siblings
+        .filter(|&other| run.stages[other].status == Status::Failed && run.stages[other].span.end <= stage.span.start);
+    stage.parents.iter().copied().chain(failure.last()).sorted().dedup().collect()
+}

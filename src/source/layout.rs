@@ -1,0 +1,172 @@
+//! Which files make up one log, and in what order: single files, rolling directories and Databricks folders.
+
+use std::collections::BTreeMap;
+
+use super::File;
+
+/// The files of one application attempt.
+#[derive(Clone)]
+pub struct Log {
+    /// The file, or the folder of the parts.
+    pub path: String,
+    pub parts: Vec<File>,
+    /// By its name, Spark is still writing it or died while doing so.
+    pub in_progress: bool,
+    /// Numbered parts that are not there.
+    pub missing_parts: u64,
+    /// Parts that the History Server replaced with a summary of what was still live.
+    pub compacted_parts: u64,
+}
+
+impl Log {
+    /// Bytes as stored, if known.
+    pub fn size(&self) -> Option<u64> {
+        self.parts.iter().map(|part| part.size).sum()
+    }
+}
+
+/// Hidden files and what archivers add.
+pub(super) fn is_junk(name: &str) -> bool {
+    name.starts_with('.') && name != "." && name != ".." || name == "__MACOSX"
+}
+
+/// What a file's name says of its role.
+#[derive(Debug, PartialEq, Eq)]
+enum Role {
+    Rolling {
+        application: String,
+        number: u64,
+        compacted: bool,
+    },
+    Status {
+        application: String,
+    },
+    /// Rolled parts sort by the time in their name, and the current one, which has none, comes last.
+    Databricks {
+        rolled_at: Option<String>,
+    },
+    Whole,
+}
+
+fn role(name: &str) -> Role {
+    let name = name.to_lowercase();
+    let stem = name.split('.').next().unwrap_or_default();
+    let numbered = stem.strip_prefix("events_").and_then(|rest| rest.split_once('_'));
+    if let Some((Ok(number), application)) = numbered.map(|(number, rest)| (number.parse::<u32>(), rest)) {
+        Role::Rolling {
+            application: application.to_owned(),
+            number: number.into(),
+            compacted: name.ends_with(".compact"),
+        }
+    } else if let Some(application) = stem.strip_prefix("appstatus_") {
+        Role::Status { application: application.to_owned() }
+    } else if stem == "eventlog" {
+        Role::Databricks { rolled_at: None }
+    } else if let Some(time) = stem.strip_prefix("eventlog-").filter(|time| time.contains("--")) {
+        Role::Databricks { rolled_at: Some(time.to_owned()) }
+    } else {
+        Role::Whole
+    }
+}
+
+/// Whether a file of this name is one part of a log.
+pub fn is_part(name: &str) -> bool {
+    role(name) != Role::Whole
+}
+
+fn is_in_progress(file: &File) -> bool {
+    file.name().to_lowercase().ends_with(".inprogress")
+}
+
+/// Keyed by position, so a part that the user also unpacked beside itself counts once.
+#[derive(Default)]
+struct Rolling {
+    parts: BTreeMap<(u64, bool), File>,
+    in_progress: bool,
+}
+
+/// Groups a listing into logs, ordered by path. Whether a file really is a log shows only on reading it.
+pub fn group(mut files: Vec<File>) -> Vec<Log> {
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    let whole = |path, parts, in_progress| Log { path, parts, in_progress, missing_parts: 0, compacted_parts: 0 };
+    let mut logs = Vec::new();
+    let mut rolling: BTreeMap<_, Rolling> = BTreeMap::new();
+    let mut databricks: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+    for file in files {
+        let folder = file.folder().to_owned();
+        match role(file.name()) {
+            Role::Rolling { application, number, compacted } => {
+                rolling.entry((folder, application)).or_default().parts.insert((number, compacted), file);
+            }
+            Role::Status { application } => {
+                rolling.entry((folder, application)).or_default().in_progress |= is_in_progress(&file);
+            }
+            Role::Databricks { rolled_at } => {
+                databricks.entry(folder).or_default().insert((rolled_at.is_none(), rolled_at), file);
+            }
+            Role::Whole => {
+                let in_progress = is_in_progress(&file);
+                logs.push(whole(file.path.clone(), vec![file], in_progress));
+            }
+        }
+    }
+    logs.extend(rolling.into_iter().filter_map(|((folder, _), log)| rolling_log(folder, log)));
+    logs.extend(databricks.into_iter().map(|(folder, parts)| {
+        let parts: Vec<_> = parts.into_values().collect();
+        whole(if let [only] = &parts[..] { only.path.clone() } else { folder }, parts, false)
+    }));
+    logs.sort_by(|a, b| a.path.cmp(&b.path));
+    logs
+}
+
+fn rolling_log(path: String, Rolling { mut parts, in_progress }: Rolling) -> Option<Log> {
+    let last_compacted = parts.keys().rfind(|(_, compacted)| *compacted).copied();
+    if let Some(start) = last_compacted {
+        parts = parts.split_off(&start);
+    }
+    // Spark numbers parts from 1, EMR Serverless from 0.
+    let lowest = parts.keys().next()?.0;
+    let first = if last_compacted.is_some() { lowest } else { lowest.min(1) };
+    let missing_parts = parts.keys().next_back()?.0 - first + 1 - parts.len() as u64;
+    let compacted_parts = last_compacted.map_or(0, |(number, _)| number.max(1));
+    Some(Log { path, parts: parts.into_values().collect(), in_progress, missing_parts, compacted_parts })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::PathBuf;
+    use std::sync::Arc;
+
+    use super::*;
+
+    fn one_log(names: &[&str]) -> (Vec<String>, u64, u64) {
+        let file = |name| File {
+            path: format!("d/{name}"),
+            size: Some(1),
+            modified: None,
+            version: None,
+            content: Arc::new(PathBuf::new()),
+        };
+        let [log] = &group(names.iter().map(file).collect())[..] else { panic!("expected one log") };
+        (log.parts.iter().map(|part| part.name().to_owned()).collect(), log.missing_parts, log.compacted_parts)
+    }
+
+    #[test]
+    fn rolling_parts_sort_as_numbers_and_gaps_are_counted() {
+        let (parts, missing, _) = one_log(&["events_10_a.zstd", "appstatus_a", "events_2_a.zstd", "EVENTS_9_A"]);
+        assert_eq!(parts, ["events_2_a.zstd", "EVENTS_9_A", "events_10_a.zstd"]);
+        assert_eq!(missing, 7);
+    }
+
+    #[test]
+    fn a_compacted_part_replaces_those_up_to_it() {
+        let found = one_log(&["events_2_a", "events_3_a", "events_3_a.compact", "events_4_a"]);
+        assert_eq!(found, (vec!["events_3_a.compact".to_owned(), "events_4_a".to_owned()], 0, 3));
+    }
+
+    #[test]
+    fn the_current_databricks_part_comes_last() {
+        let (parts, ..) = one_log(&["eventlog", "eventlog-2024-01-02--10-00.gz", "eventlog-2024-01-02--09-00.gz"]);
+        assert_eq!(parts, ["eventlog-2024-01-02--09-00.gz", "eventlog-2024-01-02--10-00.gz", "eventlog"]);
+    }
+}

@@ -1,0 +1,89 @@
+//! Files, folders and pipes on this machine.
+
+use std::fs::{self, Metadata};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::UNIX_EPOCH;
+
+use walkdir::WalkDir;
+
+use super::archive::ZIP_MAGIC;
+use super::{Consumer, Content, File, SourceError};
+
+/// Every file at or under `path`, hidden ones aside.
+pub fn list(path: &Path) -> Result<Vec<File>, SourceError> {
+    let failed = |error| SourceError::new(display(path), error);
+    if path == Path::new("-") {
+        return Ok(vec![pipe("standard input".to_owned(), Box::new(io::stdin())).map_err(failed)?]);
+    }
+    let metadata = fs::metadata(path).map_err(failed)?;
+    if metadata.is_file() {
+        return Ok(vec![on_disk(path, &metadata)]);
+    } else if !metadata.is_dir() {
+        return Ok(vec![fs::File::open(path).and_then(|file| pipe(display(path), Box::new(file))).map_err(failed)?]);
+    }
+    let mut files = Vec::new();
+    let is_visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !super::layout::is_junk(&entry.file_name().to_string_lossy());
+    for entry in WalkDir::new(path).follow_links(true).into_iter().filter_entry(is_visible) {
+        match entry {
+            Ok(entry) => files.extend(
+                fs::metadata(entry.path()).ok().filter(Metadata::is_file).map(|file| on_disk(entry.path(), &file)),
+            ),
+            // A link that loops or dangles, or a file that Spark has just renamed, hides no log.
+            Err(error) if error.io_error().is_none_or(|error| error.kind() == io::ErrorKind::NotFound) => {}
+            Err(error) => return Err(SourceError::new(display(error.path().unwrap_or(path)), error)),
+        }
+    }
+    Ok(files)
+}
+
+fn display(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+fn on_disk(path: &Path, metadata: &Metadata) -> File {
+    let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    File {
+        path: display(path),
+        size: Some(metadata.len()),
+        modified: modified.map(|time| time.as_millis() as u64),
+        version: modified.map(|time| time.as_nanos().to_string()),
+        content: Arc::new(path.to_owned()),
+    }
+}
+
+impl Content for PathBuf {
+    fn read_from(&self, offset: u64, consume: &mut Consumer) -> io::Result<()> {
+        let mut file = fs::File::open(self)?;
+        file.seek(SeekFrom::Start(offset))?;
+        consume(&mut file);
+        Ok(())
+    }
+
+    fn seekable(&self) -> io::Result<fs::File> {
+        fs::File::open(self)
+    }
+}
+
+/// Bytes that can be read once.
+struct Pipe(Mutex<Box<dyn Read + Send>>);
+
+impl Content for Pipe {
+    fn read_from(&self, _offset: u64, consume: &mut Consumer) -> io::Result<()> {
+        consume(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        Ok(())
+    }
+}
+
+/// A pipe cannot be looked into later, so a zip is told by a name that it is given here.
+fn pipe(mut path: String, mut input: Box<dyn Read + Send>) -> io::Result<File> {
+    let mut opening = Vec::new();
+    input.by_ref().take(ZIP_MAGIC.len() as u64).read_to_end(&mut opening)?;
+    if opening == ZIP_MAGIC {
+        path.push_str(".zip");
+    }
+    let content = Arc::new(Pipe(Mutex::new(Box::new(Cursor::new(opening).chain(input)))));
+    Ok(File { path, size: None, modified: None, version: None, content })
+}

@@ -1,0 +1,212 @@
+//! Executors, resource profiles and cached blocks.
+
+use std::collections::BTreeMap;
+
+use compact_str::CompactString;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Context;
+use crate::eventlog::event::{
+    Block, BlockManager, ExecutorAdded, ExecutorRemoved, ProfileAdded, RddInfo, StageExecutorMetrics,
+};
+use crate::timeline::{CachedRdd, Executor, MemorySample, Peak, Peaks, Platform, Removal, Run, Settings};
+use crate::units::{Millis, ProfileId, RddId, Span, Timestamp};
+
+const DRIVER: &str = "driver";
+
+#[derive(Clone)]
+pub(super) struct Cluster {
+    executors: Vec<Sighting>,
+    positions: FxHashMap<CompactString, usize>,
+    profiles: FxHashMap<ProfileId, TaskNeeds>,
+    cached: BTreeMap<RddId, CachedRdd>,
+}
+
+#[derive(Clone, Default)]
+struct Sighting {
+    executor: Executor,
+    announced: Option<Timestamp>,
+    /// The life of its block manager, which stands in where executor events are missing.
+    registered: Option<Timestamp>,
+    unregistered: Option<Timestamp>,
+}
+
+/// What one task of a resource profile takes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct TaskNeeds {
+    pub cpus: Option<u32>,
+    pub per_executor: Option<u32>,
+}
+
+impl Default for Cluster {
+    fn default() -> Self {
+        let driver =
+            Sighting { executor: Executor { id: DRIVER.into(), ..Executor::default() }, ..Sighting::default() };
+        let positions = [(DRIVER.into(), 0), ("<driver>".into(), 0)].into_iter().collect();
+        Self { executors: vec![driver], positions, profiles: FxHashMap::default(), cached: BTreeMap::new() }
+    }
+}
+
+impl Cluster {
+    /// The position of an executor, which is created if this is the first word of it.
+    pub(super) fn position(&mut self, id: &str, host: &str, context: &mut Context) -> usize {
+        let position = self.positions.get(id).copied().unwrap_or_else(|| {
+            let executor = Executor { id: context.texts.keep(id), ..Executor::default() };
+            self.executors.push(Sighting { executor, ..Sighting::default() });
+            self.positions.insert(id.into(), self.executors.len() - 1);
+            self.executors.len() - 1
+        });
+        let executor = &mut self.executors[position].executor;
+        if executor.host.is_empty() && !host.is_empty() {
+            executor.host = context.texts.keep(host);
+        }
+        position
+    }
+
+    fn known(&mut self, id: &str) -> Option<&mut Sighting> {
+        self.positions.get(id).map(|&position| &mut self.executors[position])
+    }
+
+    pub(super) fn added(&mut self, event: &ExecutorAdded, context: &mut Context) {
+        let position = self.position(&event.id, &event.info.host, context);
+        let Sighting { executor, announced, .. } = &mut self.executors[position];
+        if announced.is_some() {
+            context.damage.repeated_events += 1;
+        } else if event.info.cores > 0 {
+            *announced = Some(context.time_or_now(event.time));
+            (executor.cores, executor.profile, executor.requested) =
+                (event.info.cores.into(), event.info.profile, event.info.requested);
+        }
+    }
+
+    pub(super) fn removed(&mut self, event: &ExecutorRemoved, context: &mut Context) {
+        let removal = Removal { time: context.time_or_now(event.time), reason: context.texts.error(&event.reason) };
+        match self.known(&event.id) {
+            Some(sighting) => drop(sighting.executor.removal.get_or_insert(removal)),
+            None => context.damage.stray_events += 1,
+        }
+    }
+
+    pub(super) fn excluded(&mut self, id: &str) {
+        if let Some(sighting) = self.known(id) {
+            sighting.executor.excluded = true;
+        }
+    }
+
+    pub(super) fn block_manager_added(&mut self, event: &BlockManager, context: &mut Context) {
+        let position = self.position(&event.id.executor, &event.id.host, context);
+        let sighting = &mut self.executors[position];
+        (sighting.registered, sighting.unregistered) = (sighting.registered.or(context.saw(event.time)), None);
+        sighting.executor.storage_memory = event.memory;
+        sighting.executor.off_heap_storage_memory = event.off_heap_memory;
+    }
+
+    pub(super) fn block_manager_removed(&mut self, event: &BlockManager, context: &mut Context) {
+        if let Some(sighting) = self.known(&event.id.executor) {
+            sighting.unregistered = context.saw(event.time);
+        }
+    }
+
+    pub(super) fn stage_peaks(&mut self, event: &StageExecutorMetrics, context: &mut Context) {
+        if let Some(&position) = self.positions.get(&event.executor) {
+            self.sampled(position, &event.peaks, context.time_or_now(None));
+        }
+    }
+
+    pub(super) fn sampled(&mut self, position: usize, peaks: &Peaks, time: Timestamp) {
+        let executor = &mut self.executors[position].executor;
+        executor.peaks.raise_to(peaks);
+        let is_new = |heap: &_| executor.samples.last().is_none_or(|last| last.heap != *heap);
+        if let Some(heap) = peaks.bytes(Peak::JVMHeapMemory).filter(is_new) {
+            executor.samples.push(MemorySample { time, heap });
+        }
+    }
+
+    pub(super) fn profile_added(&mut self, event: &ProfileAdded) {
+        let custom = event.task.iter().filter(|(name, _)| *name != "cpus");
+        let fits = custom.filter_map(|(name, task)| tasks_that_fit(event.executor.get(name)?.amount, task.amount));
+        let cpus = event.task.get("cpus").map(|cpus| cpus.amount as u32);
+        self.profiles.insert(event.id, TaskNeeds { cpus, per_executor: fits.min() });
+    }
+
+    pub(super) fn task_needs(&self, profile: ProfileId, settings: &Settings) -> TaskNeeds {
+        let needs = self.profiles.get(&profile).copied().unwrap_or_default();
+        let gpus = |owner| settings.number(&format!("spark.{owner}.resource.gpu.amount"));
+        let by_settings = || tasks_that_fit(gpus("executor")?, gpus("task")?).filter(|_| profile == ProfileId(0));
+        TaskNeeds {
+            cpus: needs.cpus.or_else(|| settings.number("spark.task.cpus")),
+            per_executor: needs.per_executor.or_else(by_settings),
+        }
+    }
+
+    pub(super) fn persisted(&mut self, rdd: &RddInfo, context: &mut Context) {
+        let cached = self.cached.entry(rdd.id).or_default();
+        (cached.id, cached.partitions, cached.wants_memory) = (rdd.id, rdd.partitions, rdd.level.memory);
+        cached.name = context.texts.keep(&rdd.name);
+    }
+
+    pub(super) fn block_updated(&mut self, block: &Block) {
+        if let (Some((rdd, partition)), Some(&executor)) =
+            (block.partition(), self.positions.get(&block.manager.executor))
+            && let Some(cached) = self.cached.get_mut(&rdd).filter(|cached| !cached.released)
+        {
+            // An evicted block still reports the size that it had.
+            let sizes = (block.memory * block.level.memory.into(), block.disk * block.level.disk.into());
+            cached.blocks.insert(partition, (executor, sizes.0, sizes.1));
+        }
+    }
+
+    pub(super) fn unpersisted(&mut self, rdd: RddId) {
+        self.cached.entry(rdd).and_modify(|cached| cached.released = true);
+    }
+
+    pub(super) fn removal_time(&self, position: usize) -> Option<Timestamp> {
+        self.executors[position].executor.removal.as_ref().map(|removal| removal.time)
+    }
+
+    pub(super) fn finish(mut self, run: &mut Run, context: &mut Context) {
+        self.infer_unannounced(run, context);
+        let whole = run.application.span;
+        let settle = |Sighting { executor, announced, registered, unregistered }| {
+            let end =
+                executor.removal.as_ref().map(|removal| removal.time).or(unregistered.filter(|_| announced.is_none()));
+            let life = Span::new(announced.or(registered).unwrap_or(whole.start), end.unwrap_or(whole.end));
+            Executor { life: life.within(whole), ..executor }
+        };
+        run.executors = self.executors.into_iter().map(settle).collect();
+        run.cached = self.cached.into_values().filter(|rdd| !rdd.blocks.is_empty()).collect();
+        if run.application.platform == Platform::Unknown && run.executors[0].cores > 0 {
+            run.application.platform = Platform::Local;
+        }
+    }
+
+    /// Gives cores to executors that ran tasks without an `ExecutorAdded`, which Spark before 1.3 never wrote.
+    fn infer_unannounced(&mut self, run: &Run, context: &mut Context) {
+        let mut changes: BTreeMap<usize, Vec<(Timestamp, i64)>> = BTreeMap::new();
+        let is_all_announced = self.executors.iter().all(|sighting| sighting.announced.is_some());
+        for stage in run.stages.iter().filter(|_| !is_all_announced) {
+            for task in stage.tasks.iter().filter(|task| self.executors[task.executor as usize].announced.is_none()) {
+                // Run time, unlike the finish, cannot overlap the slot's next task.
+                let end = task.span.start + stage.run_time(&task.metrics).max(Millis(1));
+                let cpus = i64::from(stage.task_cpus);
+                changes.entry(task.executor as usize).or_default().extend([(task.span.start, cpus), (end, -cpus)]);
+            }
+        }
+        let configured =
+            run.settings.number::<u16>("spark.executor.cores").filter(|_| run.application.platform != Platform::Local);
+        for (position, changes) in changes {
+            let busy = changes.into_iter().sorted().scan(0, |busy, (_, change)| {
+                *busy += change;
+                Some(*busy)
+            });
+            let observed = u16::try_from(busy.max().unwrap_or(1)).unwrap_or(u16::MAX);
+            self.executors[position].executor.cores = observed.max(configured.unwrap_or(1)).into();
+            context.damage.unannounced_executors += 1;
+        }
+    }
+}
+
+fn tasks_that_fit(executor_amount: f64, task_amount: f64) -> Option<u32> {
+    (task_amount > 0.0 && executor_amount >= task_amount).then(|| (executor_amount / task_amount) as u32)
+}

@@ -1,0 +1,196 @@
+//! Jobs, and how they and their stages depend on each other.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Context;
+use super::stages::Lineage;
+use crate::eventlog::event::{JobEnd, JobResult, JobStart};
+use crate::timeline::{Job, Run, Stage, Status};
+use crate::units::{JobId, Millis, QueryId, RddId, Span, StageId, Timestamp};
+
+/// A job's end follows its last stage at once. If the log goes on for longer than this, the event was dropped.
+const END_EVENT_LAG: Millis = Millis::seconds(5);
+
+#[derive(Clone, Default)]
+pub(super) struct Jobs {
+    jobs: Vec<Announced>,
+    positions: FxHashMap<JobId, usize>,
+    planned: FxHashMap<StageId, Planned>,
+}
+
+#[derive(Clone, Default)]
+struct Announced {
+    job: Job,
+    submitted: Option<Timestamp>,
+    completed: Option<Timestamp>,
+    /// The log's time when the job was announced; Spark 1.x gives jobs no times of their own.
+    seen_at: Timestamp,
+    stage_ids: Vec<StageId>,
+    query: Option<QueryId>,
+}
+
+#[derive(Clone, Copy)]
+struct Planned {
+    tasks: u32,
+    final_rdd: Option<RddId>,
+}
+
+impl Jobs {
+    pub(super) fn started(&mut self, event: JobStart, context: &mut Context) {
+        if self.positions.contains_key(&event.id) {
+            context.damage.repeated_events += 1;
+            return;
+        }
+        let (properties, texts) = (event.properties, &mut context.texts);
+        properties.secrets.iter().for_each(|(name, value)| texts.learn(name, value));
+        let structured = texts.optional(properties.stream.as_deref()).zip(properties.batch);
+        let job = Job {
+            id: Some(event.id),
+            name: event
+                .stages
+                .iter()
+                .max_by_key(|stage| stage.id)
+                .map(|stage| texts.keep(&stage.name))
+                .unwrap_or_default(),
+            description: texts.optional(properties.description.as_deref()),
+            group: texts.optional(properties.group.as_deref()),
+            pool: texts.optional(properties.pool.as_deref()),
+            notebook: texts.optional(properties.notebook.as_deref()),
+            batch: structured.or(properties.dstream_batch.map(|time| ("".into(), time.0))),
+            ..Job::default()
+        };
+        let planned =
+            event.stages.iter().map(|stage| (stage.id, Planned { tasks: stage.tasks, final_rdd: stage.final_rdd }));
+        self.planned.extend(planned);
+        let stage_ids = event.stages.iter().map(|stage| stage.id).chain(event.stage_ids).sorted().dedup().collect();
+        self.positions.insert(event.id, self.jobs.len());
+        let (submitted, seen_at) = (event.time, context.time_or_now(event.time));
+        self.jobs.push(Announced { job, submitted, completed: None, seen_at, stage_ids, query: properties.query });
+    }
+
+    pub(super) fn ended(&mut self, event: JobEnd, context: &mut Context) {
+        let Some(&position) = self.positions.get(&event.id) else {
+            context.damage.stray_events += 1;
+            return;
+        };
+        let Announced { job, completed, .. } = &mut self.jobs[position];
+        *completed = context.saw(event.time);
+        (job.status, job.error) = match event.result {
+            JobResult::JobSucceeded => (Status::Succeeded, None),
+            JobResult::JobFailed { exception } => (Status::Failed, Some(context.texts.error(&exception.message))),
+        };
+    }
+
+    /// For each stage, when the first job that wanted it succeeded: by then the stage was over.
+    pub(super) fn ends_by_stage(&self) -> FxHashMap<StageId, Timestamp> {
+        let succeeded = self.jobs.iter().rev().filter(|announced| announced.job.status == Status::Succeeded);
+        succeeded.flat_map(|job| job.stage_ids.iter().filter_map(|&stage| Some((stage, job.completed?)))).collect()
+    }
+
+    /// Puts the jobs into the run and ties them to their stages. Returns each job's SQL execution.
+    pub(super) fn finish(mut self, run: &mut Run, lineages: &[Lineage], context: &mut Context) -> Vec<Option<QueryId>> {
+        let attempts: FxHashMap<_, _> =
+            run.stages.iter().map(|stage| stage.id).zip(0..).into_group_map().into_iter().collect();
+        let mut is_wanted = vec![false; run.stages.len()];
+        for announced in &mut self.jobs {
+            announced.claim_stages(&attempts, &self.planned, &run.stages);
+            announced.job.stages.iter().for_each(|&stage| is_wanted[stage] = true);
+            announced.settle_span(run, context);
+        }
+        for (position, stage) in run.stages.iter().enumerate().filter(|(position, _)| !is_wanted[*position]) {
+            context.damage.stages_without_job += 1;
+            let job = Job {
+                name: stage.name.clone(),
+                span: stage.span,
+                status: stage.status,
+                stages: vec![position],
+                ..Job::default()
+            };
+            self.jobs.push(Announced { job, ..Announced::default() });
+        }
+        self.jobs.sort_by_key(|announced| (announced.job.span.start, announced.job.id));
+        for (position, announced) in self.jobs.iter().enumerate().rev() {
+            announced.job.stages.iter().for_each(|&stage| run.stages[stage].job = position);
+        }
+        link_parents(&mut run.stages, lineages, &attempts, &self.planned);
+        let queries;
+        (run.jobs, queries) = self.jobs.into_iter().map(|announced| (announced.job, announced.query)).unzip();
+        queries
+    }
+}
+
+impl Announced {
+    /// A job lists all its ancestors. It ran only those that were under way while it was.
+    fn claim_stages(
+        &mut self,
+        attempts: &FxHashMap<StageId, Vec<usize>>,
+        planned: &FxHashMap<StageId, Planned>,
+        stages: &[Stage],
+    ) {
+        let is_concurrent = |&position: &usize| {
+            let span = stages[position].span;
+            self.submitted.is_none_or(|start| span.end > start || span.start >= start)
+                && self.completed.is_none_or(|end| span.start <= end)
+        };
+        for id in &self.stage_ids {
+            let claimed = self.job.stages.len();
+            self.job.stages.extend(attempts.get(id).into_iter().flatten().copied().filter(is_concurrent));
+            if self.job.stages.len() == claimed {
+                self.job.skipped_stages += 1;
+                self.job.skipped_tasks += planned.get(id).map_or(0, |stage| u64::from(stage.tasks));
+            }
+        }
+        self.job.stages.sort_unstable();
+    }
+
+    fn settle_span(&mut self, run: &Run, context: &mut Context) {
+        let (job, whole) = (&mut self.job, run.application.span);
+        let stages = || job.stages.iter().map(|&stage| &run.stages[stage]);
+        let ran = stages().map(|stage| stage.span).reduce(Span::cover);
+        let start = self.submitted.or(ran.map(|ran| ran.start)).unwrap_or(self.seen_at);
+        let last_stage_done =
+            stages().any(|stage| Some(&stage.id) == self.stage_ids.last() && stage.status == Status::Succeeded);
+        let is_over = job.status != Status::Unfinished || last_stage_done || self.stage_ids.is_empty();
+        let end =
+            self.completed.unwrap_or(if is_over { ran.map_or(start, |ran| ran.end) } else { whole.end }.max(start));
+        let log_goes_on = run.application.complete || whole.end - end > END_EVENT_LAG;
+        context.damage.missing_job_ends += u64::from(job.status == Status::Unfinished && log_goes_on);
+        job.span = context.span(start, end).within(whole);
+        if job.name.is_empty() {
+            job.name = stages().next_back().map(|stage| stage.name.clone()).unwrap_or_default();
+        }
+    }
+}
+
+/// Adaptive execution runs each shuffle as its own job, and later jobs list it again under a new id that never
+/// runs. The stage that really wrote it is the latest earlier one with the same final RDD.
+fn link_parents(
+    stages: &mut [Stage],
+    lineages: &[Lineage],
+    attempts: &FxHashMap<StageId, Vec<usize>>,
+    planned: &FxHashMap<StageId, Planned>,
+) {
+    let mut writers: FxHashMap<RddId, StageId> = FxHashMap::default();
+    for (position, lineage) in lineages.iter().enumerate() {
+        let start = stages[position].span.start;
+        let ran_before = |id: &StageId| {
+            let earlier = attempts.get(id).into_iter().flatten().copied();
+            earlier.filter(|&parent| parent < position && stages[parent].span.end <= start).collect_vec()
+        };
+        let resolve = |id: &StageId| match ran_before(id) {
+            direct if direct.is_empty() => {
+                planned.get(id).and_then(|stage| writers.get(&stage.final_rdd?)).map_or(direct, ran_before)
+            }
+            direct => direct,
+        };
+        stages[position].parents = lineage.parents.iter().flat_map(resolve).sorted().dedup().collect();
+        if let Some(rdd) = lineage.final_rdd {
+            // An action on the same RDD writes no shuffle, and must not hide the stage that did.
+            let stage = &stages[position];
+            if !writers.contains_key(&rdd) || stage.tasks.iter().any(|task| task.metrics.shuffle_write_records > 0) {
+                writers.insert(rdd, stage.id);
+            }
+        }
+    }
+}

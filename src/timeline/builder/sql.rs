@@ -1,0 +1,137 @@
+//! SQL executions and the values of their metrics.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Context;
+use super::plan::{Accumulator, Plan};
+use crate::eventlog::event::{DriverMetrics, EncodedPlan, PlanError, QueryEnd, QueryStart, StageInfo};
+use crate::timeline::{Job, Query, Run, Settings, Status};
+use crate::units::{QueryId, Span};
+
+#[derive(Clone, Default)]
+pub(super) struct Queries {
+    executions: Vec<Execution>,
+    positions: FxHashMap<QueryId, usize>,
+    accumulators: FxHashMap<u64, Accumulator>,
+    /// Most queries have the settings of the one before.
+    last_settings: Arc<Settings>,
+}
+
+#[derive(Clone, Default)]
+struct Execution {
+    query: Query,
+    /// The latest plan, until the query ends and it is decoded.
+    pending: Option<EncodedPlan>,
+    plan: Plan,
+}
+
+impl Execution {
+    fn decode_plan(&mut self, context: &mut Context) {
+        match self.pending.take().map(|plan| plan.decode()) {
+            Some(Ok(nodes)) => self.plan = Plan::new(nodes, &mut context.texts),
+            Some(Err(PlanError::TooDeep)) => context.damage.plans_too_deep.push(self.query.id),
+            Some(Err(PlanError::Unreadable)) => context.damage.unreadable_plans += 1,
+            None => {}
+        }
+    }
+}
+
+impl Queries {
+    pub(super) fn started(&mut self, event: QueryStart, plan: Option<EncodedPlan>, context: &mut Context) {
+        let id = event.execution_id;
+        if self.positions.contains_key(&id) {
+            context.damage.repeated_events += 1;
+            return;
+        }
+        let settings = context.texts.settings(&event.modified_configs);
+        if settings != *self.last_settings {
+            self.last_settings = Arc::new(settings);
+        }
+        let start = context.time_or_now(event.time);
+        let query = Query {
+            id,
+            root: event.root_execution_id.and_then(|root| root.try_into().ok()).map_or(id, QueryId),
+            description: context.texts.keep(event.description.trim()),
+            site: context.texts.call_site(&event.stack),
+            span: Span::new(start, start),
+            settings: Arc::clone(&self.last_settings),
+            ..Query::default()
+        };
+        self.positions.insert(id, self.executions.len());
+        self.executions.push(Execution { query, pending: plan, plan: Plan::default() });
+    }
+
+    pub(super) fn replanned(&mut self, id: QueryId, plan: EncodedPlan) {
+        if let Some(&position) = self.positions.get(&id) {
+            self.executions[position].pending = Some(plan);
+        }
+    }
+
+    pub(super) fn ended(&mut self, event: &QueryEnd, context: &mut Context) {
+        let end = context.time_or_now(event.time);
+        let Some(&position) = self.positions.get(&event.execution_id) else {
+            context.damage.partial_queries += 1;
+            return;
+        };
+        let execution = &mut self.executions[position];
+        execution.decode_plan(context);
+        let query = &mut execution.query;
+        query.span = Span::new(query.span.start, end);
+        query.error = (!event.error_message.is_empty()).then(|| context.texts.error(&event.error_message));
+        query.status = if query.error.is_some() { Status::Failed } else { Status::Succeeded };
+    }
+
+    pub(super) fn stage_completed(&mut self, stage: &StageInfo) {
+        for (id, total) in stage.accumulables.iter().filter_map(|metric| Some((metric.id, metric.total?))) {
+            let accumulator = self.accumulators.entry(id).or_default();
+            accumulator.total = accumulator.total.max(total);
+            accumulator.stages.push((stage.id, stage.attempt));
+        }
+    }
+
+    pub(super) fn driver_metrics(&mut self, event: &DriverMetrics) {
+        for &(id, value) in &event.accum_updates {
+            self.accumulators.entry(id).or_default().total = value.max(0) as u64;
+        }
+    }
+
+    /// Puts the queries into the run, given each job's execution id.
+    pub(super) fn finish(self, run: &mut Run, ids_by_job: &[Option<QueryId>], context: &mut Context) {
+        let stages = run.stages.iter().map(|stage| (stage.id, stage.attempt)).zip(0..).collect();
+        let mut jobs = ids_by_job.iter().zip(0..).filter_map(|(id, job)| Some(((*id)?, job))).into_group_map();
+        for mut execution in self.executions.into_iter().sorted_by_key(|execution| execution.query.span.start) {
+            execution.decode_plan(context);
+            let Execution { mut query, plan, .. } = execution;
+            query.plan = plan.finish(&self.accumulators, &stages);
+            query.jobs = jobs.remove(&query.id).unwrap_or_default();
+            if query.status == Status::Unfinished {
+                context.damage.partial_queries += u64::from(run.application.complete);
+                query.span = query.jobs.iter().map(|&job| run.jobs[job].span).fold(query.span, Span::cover);
+            }
+            query.span = query.span.within(run.application.span);
+            // Spark logs a query's error only from 3.4 on.
+            let has_later_job = |job: usize| query.jobs.last() != Some(&job);
+            for &job in &query.jobs {
+                run.jobs[job].query = Some(run.queries.len());
+                let went_on =
+                    query.status == Status::Succeeded && (run.application.is_at_least(3, 4) || has_later_job(job));
+                run.jobs[job].replanned = is_replanned(&run.jobs[job], went_on);
+            }
+            if let Some(job) =
+                query.jobs.iter().map(|&job| &run.jobs[job]).find(|job| job.error.is_some() && !job.replanned)
+            {
+                (query.status, query.error) = (Status::Failed, query.error.or(job.error.clone()));
+            }
+            run.queries.push(query);
+        }
+    }
+}
+
+/// Whether adaptive execution cancelled the job: it says so, or the job's query did not miss it.
+fn is_replanned(job: &Job, query_went_on: bool) -> bool {
+    let error = job.error.as_deref().unwrap_or_default().to_lowercase();
+    error.contains("cancel") && (query_went_on || error.contains("adaptive"))
+}

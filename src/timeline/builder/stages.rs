@@ -1,0 +1,159 @@
+//! Stage attempts, and the tasks that are filed under them.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{Cluster, Context, Jobs, tasks};
+use crate::eventlog::event::{StageInfo, TaskAttempt, TaskStart};
+use crate::timeline::{EndReason, Run, Stage, Status, Task, TaskError};
+use crate::units::{RddId, Span, StageId, TaskId, Timestamp};
+
+/// Room is made for a stage's tasks up front, but a damaged count must not claim memory.
+const MAX_RESERVED_TASKS: u32 = 1 << 16;
+
+#[derive(Clone, Default)]
+pub(super) struct Stages {
+    attempts: Vec<Attempt>,
+    positions: FxHashMap<(StageId, u32), usize>,
+    running: FxHashMap<TaskId, TaskStart>,
+}
+
+#[derive(Clone, Default)]
+struct Attempt {
+    stage: Stage,
+    submitted: Option<Timestamp>,
+    completed: Option<Timestamp>,
+    lineage: Lineage,
+}
+
+/// What a stage's own events say of its place in the graph.
+#[derive(Clone, Default)]
+pub(super) struct Lineage {
+    pub parents: Vec<StageId>,
+    pub final_rdd: Option<RddId>,
+}
+
+impl Stages {
+    fn attempt(&mut self, id: StageId, attempt: u32) -> &mut Attempt {
+        let position = *self.positions.entry((id, attempt)).or_insert_with(|| {
+            self.attempts.push(Attempt { stage: Stage { id, attempt, ..Stage::default() }, ..Attempt::default() });
+            self.attempts.len() - 1
+        });
+        &mut self.attempts[position]
+    }
+
+    pub(super) fn update(&mut self, info: &StageInfo, completed: bool, cluster: &mut Cluster, context: &mut Context) {
+        let attempt = self.attempt(info.id, info.attempt);
+        let stage = &mut attempt.stage;
+        attempt.submitted = context.saw(info.submitted).or(attempt.submitted);
+        if stage.name.is_empty() {
+            let texts = &mut context.texts;
+            (stage.name, stage.site) = (texts.keep(&info.name), texts.call_site(&info.stack));
+            (stage.planned_tasks, stage.profile) = (info.tasks, info.profile);
+            stage.barrier = info.rdds.iter().any(|rdd| rdd.barrier);
+            stage.rdd_names = info.rdds.iter().map(|rdd| texts.keep(&rdd.name)).sorted().dedup().collect();
+            stage.operations =
+                info.rdds.iter().filter_map(|rdd| texts.optional(rdd.scope.as_deref())).sorted().dedup().collect();
+            stage.tasks.reserve(info.tasks.min(MAX_RESERVED_TASKS) as usize);
+            attempt.lineage = Lineage { parents: info.parents.clone(), final_rdd: info.rdds.first().map(|rdd| rdd.id) };
+            for rdd in info.rdds.iter().filter(|rdd| rdd.level.memory || rdd.level.disk) {
+                stage.persisted.push(rdd.id);
+                cluster.persisted(rdd, context);
+            }
+        }
+        if completed {
+            attempt.completed = context.saw(info.completed);
+            stage.error = info.failure.as_ref().map(|reason| context.texts.error(reason));
+            stage.status = if stage.error.is_some() { Status::Failed } else { Status::Succeeded };
+            stage.tasks.shrink_to_fit();
+        }
+    }
+
+    pub(super) fn task_started(&mut self, start: TaskStart) {
+        self.running.insert(start.id, start);
+    }
+
+    pub(super) fn task_ended(&mut self, event: TaskAttempt, cluster: &mut Cluster, context: &mut Context) {
+        self.running.remove(&event.id);
+        let stage = &mut self.attempt(event.stage, event.stage_attempt).stage;
+        // This is a second end for a task that had succeeded. It took no further time; its rerun has a new id.
+        if event.end == Some(EndReason::Resubmitted) {
+            stage.resubmitted += 1;
+            return;
+        }
+        context.saw(Some(event.launch));
+        let finish = context.saw(event.finish).unwrap_or(event.launch + event.metrics.deserialize + event.metrics.run);
+        let executor = cluster.position(&event.executor, &event.host, context);
+        context.damage.implausible_values +=
+            u64::from(event.implausible || event.end.is_some() && event.finish.is_none());
+        if let Some(peaks) = &event.sample {
+            cluster.sampled(executor, peaks, finish);
+        }
+        let task = Task {
+            id: event.id,
+            span: context.span(event.launch, finish),
+            index: event.index,
+            executor: executor as u32,
+            attempt: event.attempt,
+            end: event.end,
+            speculative: event.speculative,
+            locality: event.locality,
+            measured: event.measured,
+            metrics: event.metrics,
+        };
+        if let (Some(detail), Some(reason), true) = (event.detail, event.end, task.failed()) {
+            let (class, message) =
+                (context.texts.optional(detail.class.as_deref()), context.texts.error(&detail.message));
+            stage.errors.push(TaskError { span: task.span, executor: task.executor, reason, class, message });
+        }
+        stage.tasks.push(task);
+    }
+
+    /// Files the tasks that started and never ended.
+    pub(super) fn recover_running_tasks(&mut self, cluster: &mut Cluster, context: &mut Context) {
+        for start in std::mem::take(&mut self.running).into_values().sorted_by_key(|start| start.id) {
+            match start.decode() {
+                Some(task) => self.task_ended(task, cluster, context),
+                None => context.damage.unreadable_lines += 1,
+            }
+        }
+    }
+
+    /// Puts the stages into the run in order of submission, and returns the lineage of each.
+    pub(super) fn finish(self, run: &mut Run, jobs: &Jobs, cluster: &Cluster, context: &mut Context) -> Vec<Lineage> {
+        let attempt_counts = self.attempts.iter().counts_by(|attempt| attempt.stage.id);
+        let job_ends = jobs.ends_by_stage();
+        // Without a time and without tasks, Spark found that there was nothing to run.
+        let mut attempts = self.attempts;
+        attempts.retain(|attempt| attempt.submitted.is_some() || !attempt.stage.tasks.is_empty());
+        let repeats: u64 = attempts.par_iter_mut().map(|attempt| tasks::order(&mut attempt.stage)).sum();
+        context.damage.repeated_events += repeats;
+
+        for Attempt { stage, submitted, completed, .. } in &mut attempts {
+            let needs = cluster.task_needs(stage.profile, &run.settings);
+            (stage.task_cpus, stage.tasks_per_executor) =
+                (needs.cpus.unwrap_or(1).clamp(1, u16::MAX.into()), needs.per_executor);
+            stage.run_time_factor = if run.application.is_at_least(4, 0) { stage.task_cpus } else { 1 };
+
+            let missing = tasks::missing_successes(stage);
+            let job_end = job_ends.get(&stage.id).copied();
+            let ran = stage.tasks.iter().map(|task| task.span).reduce(Span::cover);
+            let start = submitted.or(ran.map(|ran| ran.start)).unwrap_or_default();
+            let is_over = stage.status != Status::Unfinished || missing == 0;
+            let end = completed.or(ran.map(|ran| ran.end).filter(|_| is_over)).or(job_end);
+            stage.span = context.span(start, end.unwrap_or(run.application.span.end.max(start)));
+            context.damage.missing_stage_ends += u64::from(stage.status == Status::Unfinished && job_end.is_some());
+            // A retry can be finished by the tasks of the attempt before it.
+            if stage.status == Status::Succeeded && attempt_counts[&stage.id] == 1 {
+                context.damage.missing_task_ends += missing;
+            }
+            tasks::infer_finishes(stage, |executor| cluster.removal_time(executor));
+            context.damage.implausible_values += tasks::clip(stage, run.application.span);
+        }
+        attempts.sort_by_key(|attempt| (attempt.stage.span.start, attempt.stage.id, attempt.stage.attempt));
+        let lineages;
+        (run.stages, lineages) = attempts.into_iter().map(|attempt| (attempt.stage, attempt.lineage)).unzip();
+        lineages
+    }
+}

@@ -1,0 +1,57 @@
+//! Structured Streaming queries and their batches.
+
+use std::collections::BTreeMap;
+
+use super::Context;
+use crate::eventlog::event::{SourceProgress, StreamProgress, StreamStarted, StreamTerminated};
+use crate::timeline::{Batch, Stream};
+use crate::units::Text;
+
+/// By query id, which survives restarts.
+#[derive(Clone, Default)]
+pub(super) struct Streams(BTreeMap<Text, Stream>);
+
+impl Streams {
+    fn stream(&mut self, id: &str, name: Option<&str>, context: &mut Context) -> &mut Stream {
+        let id = context.texts.keep(id);
+        let stream = self.0.entry(id.clone()).or_insert_with(|| Stream { id, ..Stream::default() });
+        stream.name = context.texts.optional(name).or(stream.name.take());
+        stream
+    }
+
+    pub(super) fn started(&mut self, event: &StreamStarted, context: &mut Context) {
+        self.stream(&event.id, event.name.as_deref(), context).terminated = false;
+    }
+
+    pub(super) fn progressed(&mut self, event: &StreamProgress, context: &mut Context) {
+        let start = context.time_or_now(event.timestamp);
+        let stream = self.stream(&event.id, event.name.as_deref(), context);
+        // An idle query reports progress too, but runs no batch.
+        if !event.duration_ms.contains_key("addBatch") {
+            return;
+        }
+        let rate = |of: fn(&SourceProgress) -> Option<f64>| event.sources.iter().filter_map(of).reduce(|a, b| a + b);
+        let states = || event.state_operators.iter();
+        stream.batches.push(Batch {
+            id: event.batch_id,
+            start,
+            duration_ms: event.duration_ms.get("triggerExecution").copied().unwrap_or_default(),
+            input_rows: event.sources.iter().map(|source| source.num_input_rows).fold(0, u64::saturating_add),
+            input_rows_per_second: rate(|source| source.input_rows_per_second),
+            processed_rows_per_second: rate(|source| source.processed_rows_per_second),
+            state_rows: states().map(|state| state.num_rows_total.max(0) as u64).reduce(u64::saturating_add),
+            state_bytes: states().map(|state| state.memory_used_bytes).reduce(|a, b| a + b),
+            watermark: event.event_time.watermark,
+        });
+    }
+
+    pub(super) fn terminated(&mut self, event: &StreamTerminated, context: &mut Context) {
+        let error = event.exception.as_ref().map(|exception| context.texts.error(exception));
+        let stream = self.stream(&event.id, None, context);
+        (stream.terminated, stream.error) = (true, error);
+    }
+
+    pub(super) fn finish(self) -> Vec<Stream> {
+        self.0.into_values().collect()
+    }
+}

@@ -1,0 +1,57 @@
+//! Settles the tasks of one stage attempt.
+
+use crate::timeline::{Stage, Status, Task};
+use crate::units::{Millis, Span, Timestamp};
+
+/// Spark keeps logging for a moment after the application's end. Anything further out is a wrong clock.
+const SHUTDOWN_GRACE: Millis = Millis::seconds(120);
+
+/// Works out the launch order and drops repeated tasks. Returns how many ends were repeated.
+pub(super) fn order(stage: &mut Stage) -> u64 {
+    // Tasks are large and stay where they are; ids rise with each launch.
+    let mut order: Vec<_> = stage.tasks.iter().map(|task| task.id).zip(0u32..).collect();
+    order.sort_unstable();
+    let repeats: Vec<_> =
+        order.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| pair[1].1 as usize).collect();
+    if repeats.is_empty() {
+        stage.launch_order = order.iter().map(|&(_, position)| position).collect();
+        return 0;
+    }
+    let repeated_ends = repeats.iter().filter(|&&position| stage.tasks[position].end.is_some()).count();
+    let mut keep = vec![true; stage.tasks.len()];
+    repeats.into_iter().for_each(|position| keep[position] = false);
+    let mut keep = keep.into_iter();
+    stage.tasks.retain(|_| keep.next() == Some(true));
+    repeated_ends as u64 + self::order(stage)
+}
+
+/// How many of the planned tasks have no successful end in the log.
+pub(super) fn missing_successes(stage: &Stage) -> u64 {
+    u64::from(stage.planned_tasks).saturating_sub(stage.successes().count() as u64)
+}
+
+/// Gives a finish to tasks without an end event.
+pub(super) fn infer_finishes(stage: &mut Stage, removal_of: impl Fn(usize) -> Option<Timestamp>) {
+    if stage.tasks.last().is_none_or(|task| task.end.is_some()) {
+        return;
+    }
+    // In a stage that succeeded the event was dropped, and the task is best taken for a usual one.
+    let mut durations: Vec<_> = stage.successes().map(Task::duration).collect();
+    durations.sort_unstable();
+    let usual = durations.get(durations.len() / 2).filter(|_| stage.status == Status::Succeeded);
+    for task in stage.tasks.iter_mut().filter(|task| task.end.is_none()) {
+        let limits = [usual.map(|&usual| task.span.start + usual), removal_of(task.executor as usize)];
+        task.span = Span::new(task.span.start, limits.into_iter().flatten().fold(stage.span.end, Timestamp::min));
+    }
+}
+
+/// Keeps the stage and its tasks inside the application. Returns how many lay far outside.
+pub(super) fn clip(stage: &mut Stage, application: Span) -> u64 {
+    let spans = stage.tasks.iter_mut().map(|task| &mut task.span).chain([&mut stage.span]);
+    let far_outside = spans.filter_map(|span| {
+        let outside = (application.start - span.start).max(span.end - application.end);
+        *span = span.within(application);
+        (outside > SHUTDOWN_GRACE).then_some(1)
+    });
+    far_outside.sum()
+}

@@ -1,0 +1,112 @@
+//! What happened in a run: a [`Builder`] takes events, and gives an immutable [`Run`].
+//!
+//! Jobs, stages, executors and queries refer to each other by their position in the run's lists.
+
+mod application;
+mod builder;
+mod call_site;
+mod damage;
+mod executor;
+mod query;
+mod scope;
+mod settings;
+mod text;
+mod work;
+
+pub use application::{Application, Outcome, Platform};
+pub use builder::Builder;
+pub use call_site::{CallSite, Thread};
+pub use damage::Damage;
+pub use executor::{CachedRdd, Executor, MemorySample, Removal};
+pub use query::{Batch, Operator, OperatorMetric, Query, Stream};
+pub use scope::{Moment, Scope, ScopeError};
+pub use settings::{Settings, parse_duration, parse_size};
+pub use text::TextKind;
+pub use work::{Job, Stage, Status, Task, TaskError};
+
+pub use crate::eventlog::event::{EndReason, Locality, Measured, MetricType, Peak, Peaks, TaskMetrics};
+
+/// One attempt of one application.
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    pub application: Application,
+    pub settings: Settings,
+    /// The driver comes first. It has cores only in local mode.
+    pub executors: Vec<Executor>,
+    /// In order of submission.
+    pub jobs: Vec<Job>,
+    /// The attempts that were submitted, in that order.
+    pub stages: Vec<Stage>,
+    /// SQL executions, in order of their start.
+    pub queries: Vec<Query>,
+    pub streams: Vec<Stream>,
+    /// Empty unless `spark.eventLog.logBlockUpdates.enabled` was set.
+    pub cached: Vec<CachedRdd>,
+    pub damage: Damage,
+}
+
+impl Run {
+    /// The executors that could run tasks, with their positions.
+    pub fn workers(&self) -> impl Iterator<Item = (usize, &Executor)> + Clone {
+        self.executors.iter().enumerate().filter(|(_, executor)| executor.cores > 0)
+    }
+
+    /// Whether the driver ran the tasks itself.
+    pub fn is_local(&self) -> bool {
+        self.application.platform == Platform::Local && self.workers().count() <= 1
+    }
+
+    pub fn has_dynamic_allocation(&self) -> bool {
+        self.settings.flag("spark.dynamicAllocation.enabled") == Some(true) && !self.is_local()
+    }
+
+    /// Whether people type commands into it: a notebook, a shell or a SQL server.
+    pub fn is_interactive(&self) -> bool {
+        if self.application.platform == Platform::Databricks {
+            return self
+                .settings
+                .get("spark.databricks.clusterSource")
+                .is_some_and(|source| ["UI", "API", "SQL"].contains(&source));
+        }
+        let name = self.application.name.as_deref().unwrap_or_default().to_lowercase();
+        let shells = [
+            "spark shell",
+            "pysparkshell",
+            "pyspark-shell",
+            "livy-session",
+            "zeppelin",
+            "thrift jdbc",
+            "kyuubi",
+            "spark connect",
+        ];
+        shells.iter().any(|shell| name.starts_with(shell)) || self.settings.has_prefix("spark.repl.class.")
+    }
+
+    pub fn is_streaming(&self) -> bool {
+        !self.streams.is_empty() || self.jobs.iter().any(|job| job.batch.is_some())
+    }
+
+    /// Whether the log shows all of the work: it neither failed nor stopped short.
+    pub fn is_whole_success(&self) -> bool {
+        self.application.complete && self.outcome() != Outcome::Failed
+    }
+
+    /// The query that a stage ran for.
+    pub fn query_of(&self, stage: &Stage) -> Option<&Query> {
+        self.jobs[stage.job].query.map(|query| &self.queries[query])
+    }
+
+    /// The job whose failure was the application's.
+    pub fn fatal_job(&self) -> Option<&Job> {
+        self.jobs.last().filter(|job| job.status == Status::Failed && !job.replanned)
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match self.application.exit_code {
+            _ if self.application.superseded || self.fatal_job().is_some() => Outcome::Failed,
+            Some(0) => Outcome::Succeeded,
+            Some(_) => Outcome::Failed,
+            None => Outcome::Unknown,
+        }
+    }
+}

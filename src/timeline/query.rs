@@ -1,0 +1,92 @@
+//! SQL executions with their final plans, and Structured Streaming queries.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{CallSite, MetricType, Settings, Status};
+use crate::units::{Bytes, Millis, QueryId, Span, Text, Timestamp};
+
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    pub id: QueryId,
+    /// The outermost execution that this one ran inside; its own id if there is none.
+    pub root: QueryId,
+    pub description: Text,
+    pub site: CallSite,
+    pub span: Span,
+    pub status: Status,
+    pub error: Option<Text>,
+    /// Session settings that differed from the application's; logged from Spark 3.3.
+    pub settings: Arc<Settings>,
+    /// The final plan, each operator before its inputs, without Spark's wrapper nodes.
+    pub plan: Vec<Operator>,
+    pub jobs: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Operator {
+    /// The operator that takes this one's output, and those that feed it: positions in the plan.
+    pub parent: Option<usize>,
+    pub inputs: Vec<usize>,
+    pub name: Text,
+    /// Spark's one-line form, cut if it is long; `description_len` is its length before.
+    pub description: Text,
+    pub description_len: usize,
+    /// Where a file scan reads.
+    pub location: Option<Text>,
+    /// The metrics that got a value.
+    pub metrics: Vec<OperatorMetric>,
+    /// The stage attempts that ran it. An exchange has both its writing and its reading stages.
+    pub stages: Vec<usize>,
+}
+
+impl Operator {
+    /// The name under which the top operator of a code-generated pipeline carries the time of the whole pipeline.
+    pub const PIPELINE_TIME: &str = "pipeline duration";
+
+    pub fn metric(&self, name: &str) -> Option<u64> {
+        self.metrics.iter().find(|metric| &*metric.name == name).map(|metric| metric.value)
+    }
+
+    pub fn rows(&self) -> Option<u64> {
+        self.metric("number of output rows")
+    }
+
+    pub fn is_exchange(&self) -> bool {
+        self.name.contains("Exchange")
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct OperatorMetric {
+    pub name: Text,
+    pub kind: MetricType,
+    pub value: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Stream {
+    pub id: Text,
+    pub name: Option<Text>,
+    pub terminated: bool,
+    pub error: Option<Text>,
+    pub batches: Vec<Batch>,
+}
+
+/// One micro-batch, with its sources and state operators summed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Batch {
+    pub id: u64,
+    /// When its trigger fired.
+    pub start: Timestamp,
+    pub duration_ms: Millis,
+    pub input_rows: u64,
+    pub input_rows_per_second: Option<f64>,
+    pub processed_rows_per_second: Option<f64>,
+    /// `null` for a query without state.
+    pub state_rows: Option<u64>,
+    pub state_bytes: Option<Bytes>,
+    pub watermark: Option<Timestamp>,
+}
