@@ -19,8 +19,13 @@
 
 pub mod analysis;
 pub mod cli;
+pub mod compare;
 pub mod eventlog;
+pub mod export;
+pub mod fleet;
+pub mod gate;
 pub mod load;
+pub mod redact;
 pub mod render;
 pub mod report;
 pub mod rules;
@@ -29,4 +34,5 @@ pub mod simulation;
 pub mod source;
 pub mod timeline;
 pub mod units;
+pub mod watch;
 pub mod words;

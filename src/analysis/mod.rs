@@ -6,6 +6,7 @@ pub mod driver;
 mod failures;
 mod memory;
 mod place;
+pub mod series;
 mod slots;
 mod stages;
 mod streams;

@@ -1,13 +1,18 @@
 //! Flags to library calls to an exit code.
 
 mod analyze;
+mod batch;
+mod check;
+mod compare;
 mod config;
 mod explain;
+mod export;
 mod input;
 mod output;
 mod progress;
 mod simulate;
 mod values;
+mod watch;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -45,6 +50,11 @@ pub struct Cli {
 enum Command {
     Analyze(analyze::Args),
     Simulate(simulate::Args),
+    Compare(compare::Args),
+    Check(check::Args),
+    Batch(batch::Args),
+    Export(export::Args),
+    Watch(watch::Args),
     Explain(explain::Args),
 }
 
@@ -75,6 +85,11 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
     match cli.command.unwrap_or(Command::Analyze(cli.analyze)) {
         Command::Analyze(args) => analyze::run(&args),
         Command::Simulate(args) => simulate::run(&args),
+        Command::Compare(args) => compare::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Batch(args) => batch::run(&args),
+        Command::Export(args) => export::run(&args),
+        Command::Watch(args) => watch::run(&args),
         Command::Explain(args) => explain::run(&args),
     }
 }

@@ -20,22 +20,22 @@ pub fn ratio(value: Option<f64>) -> String {
     value.map_or_else(|| "-".to_owned(), times)
 }
 
-pub(super) fn optional(value: Option<impl ToString>) -> String {
+pub fn optional(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
 /// `14`, or `14.1` for a retry.
-pub(super) fn stage_id(stage: &Stage) -> String {
+pub fn stage_id(stage: &Stage) -> String {
     if stage.attempt == 0 { stage.id.to_string() } else { format!("{}.{}", stage.id, stage.attempt) }
 }
 
-pub(super) fn cost(cost: Cost) -> String {
+pub fn cost(cost: Cost) -> String {
     let money = optional(cost.money.map(|money| format!(", {} for the allocated executors", amount(money))));
     format!("{} core-hours, {} GB-hours{money}", amount(cost.core_hours), amount(cost.gb_hours))
 }
 
 /// The line that says which run a report is about.
-pub(super) fn subject(application: &Application, cluster: &Cluster, wall: Millis) -> String {
+pub fn subject(application: &Application, cluster: &Cluster, wall: Millis) -> String {
     let cores = count(cluster.cores_per_executor.unwrap_or(0).into(), "core");
     let size = match cluster.peak_executors {
         0 => "no executors".to_owned(),

@@ -2,8 +2,9 @@
 //!
 //! Text and Markdown share one [`Document`], so each section is written once.
 
-mod cells;
+pub mod cells;
 pub mod document;
+pub mod html;
 mod markdown;
 mod plot;
 mod rule_pages;
@@ -15,7 +16,6 @@ mod terminal;
 
 use std::io::{self, Write};
 
-pub use cells::{or_unknown, ratio, share};
 pub use document::Document;
 pub use rule_pages::{rule_index, rule_manual, rule_page};
 pub use simulation::simulation;

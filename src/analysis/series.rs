@@ -1,0 +1,1 @@
+//! What the cluster did over time.

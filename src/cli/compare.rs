@@ -1,0 +1,11 @@
+//! `emberlens compare`.
+
+use super::Exit;
+
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub(super) struct Args {}
+
+pub(super) fn run(_args: &Args) -> anyhow::Result<Exit> {
+    anyhow::bail!("`compare` is not available in this build")
+}

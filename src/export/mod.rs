@@ -1,0 +1,4 @@
+//! Hands a run to other tools.
+
+pub mod csv;
+pub mod trace;

@@ -1,0 +1,1 @@
+//! The timeline in Chrome's trace format, for Perfetto.

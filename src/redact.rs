@@ -1,0 +1,1 @@
+//! Replaces names, so that a report can be shared.

@@ -1,0 +1,1 @@
+//! Follows a log directory as it grows.
