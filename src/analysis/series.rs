@@ -1,1 +1,0 @@
-//! What the cluster did over time.

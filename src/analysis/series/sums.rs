@@ -1,0 +1,157 @@
+//! Adds up what happened in each step.
+
+use super::{Grid, Point};
+use crate::analysis::Analysis;
+use crate::timeline::{Executor, Measured, Run, Task};
+use crate::units::{Bytes, Millis, Span};
+
+/// Times are in milliseconds, summed over executors, cores or tasks.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sums {
+    alive: f64,
+    allocated: f64,
+    busy: f64,
+    running: f64,
+    waiting: f64,
+    /// The part of `running` whose tasks have metrics.
+    measured: f64,
+    cpu: f64,
+    gc: f64,
+    /// Input, output, shuffle read, shuffle write and remote read.
+    bytes: [f64; 5],
+    heap: Bytes,
+    fullest_heap: Bytes,
+}
+
+impl Sums {
+    fn add(&mut self, other: &Self) {
+        macro_rules! add {
+            ($($field:ident)*) => { $(self.$field += other.$field;)* };
+        }
+        add!(alive allocated busy running waiting measured cpu gc heap);
+        self.bytes.iter_mut().zip(other.bytes).for_each(|(sum, bytes)| *sum += bytes);
+        self.fullest_heap = self.fullest_heap.max(other.fullest_heap);
+    }
+
+    pub(super) fn point(&self, length: Millis, in_log: Measured) -> Point {
+        let mean = |sum: f64| sum / length.as_f64().max(1.0);
+        let is_known = in_log.any && (self.measured > 0.0 || self.running == 0.0);
+        let [input_rate, output_rate, shuffle_read_rate, shuffle_write_rate, remote_read_rate] =
+            self.bytes.map(|bytes| is_known.then(|| mean(bytes) * 1000.0));
+        let sampled = |heap: Bytes| (heap > Bytes::ZERO).then_some(heap);
+        Point {
+            executors: mean(self.alive),
+            cores_allocated: mean(self.allocated),
+            cores_busy: mean(self.busy.min(self.allocated)),
+            running_tasks: mean(self.running),
+            runnable_tasks: mean(self.running + self.waiting),
+            cpu_cores: (is_known && in_log.cpu).then(|| mean(self.cpu)),
+            gc_share: is_known.then(|| (self.gc / self.measured.max(1.0)).min(1.0)),
+            heap: sampled(self.heap),
+            fullest_heap: sampled(self.fullest_heap),
+            input_rate,
+            output_rate,
+            shuffle_read_rate,
+            shuffle_write_rate,
+            remote_read_rate,
+        }
+    }
+}
+
+/// The sums of consecutive steps.
+pub(super) struct Stretch {
+    pub first: usize,
+    pub steps: Vec<Sums>,
+}
+
+impl Stretch {
+    fn over(grid: Grid, span: Span) -> Self {
+        let steps = grid.steps_in(span);
+        Self { first: *steps.start(), steps: vec![Sums::default(); steps.count()] }
+    }
+
+    pub(super) fn sum(parts: &[&Self]) -> Self {
+        let first = parts.iter().map(|part| part.first).min().unwrap_or(0);
+        let end = parts.iter().map(|part| part.first + part.steps.len()).max().unwrap_or(0);
+        let mut steps = vec![Sums::default(); end - first];
+        for part in parts {
+            steps[part.first - first..].iter_mut().zip(&part.steps).for_each(|(sum, step)| sum.add(step));
+        }
+        Self { first, steps }
+    }
+
+    fn at(&mut self, step: usize) -> &mut Sums {
+        let last = self.steps.len() - 1;
+        &mut self.steps[step.saturating_sub(self.first).min(last)]
+    }
+
+    /// Calls `add` with each step that `span` touches, and the time that it spends there.
+    fn spread(&mut self, grid: Grid, span: Span, mut add: impl FnMut(&mut Sums, f64)) {
+        for step in grid.steps_in(span) {
+            add(self.at(step), span.within(grid.span(step)).length().as_f64());
+        }
+    }
+
+    fn of_executor(executor: &Executor, grid: Grid) -> Self {
+        let mut stretch = Self::over(grid, executor.life);
+        stretch.spread(grid, executor.life, |sums, time| {
+            (sums.alive, sums.allocated) = (time, time * f64::from(executor.cores));
+        });
+        let mut latest = vec![None; stretch.steps.len()];
+        for sample in &executor.samples {
+            let step = grid.step_at(sample.time).saturating_sub(stretch.first).min(latest.len() - 1);
+            stretch.steps[step].heap = stretch.steps[step].heap.max(sample.heap);
+            latest[step] = Some(sample.heap);
+        }
+        let mut held = Bytes::ZERO;
+        for (sums, latest) in stretch.steps.iter_mut().zip(latest) {
+            sums.heap = if latest.is_some() { sums.heap } else { held };
+            (sums.fullest_heap, held) = (sums.heap, latest.unwrap_or(held));
+        }
+        stretch
+    }
+
+    fn add_task(&mut self, grid: Grid, task: &Task, held: Span, cpus: u32) {
+        let (metrics, length) = (&task.metrics, held.length().as_f64());
+        let bytes = [metrics.input, metrics.output, metrics.shuffle_read, metrics.shuffle_write, metrics.remote_read];
+        self.spread(grid, held, |sums, time| {
+            let share = if length > 0.0 { time / length } else { 1.0 };
+            sums.running += time;
+            sums.busy += time * f64::from(cpus);
+            sums.measured += if task.measured.any { time } else { 0.0 };
+            sums.cpu += share * metrics.cpu.as_f64() / 1e6;
+            sums.gc += share * metrics.gc.as_f64();
+            sums.bytes.iter_mut().zip(bytes).for_each(|(sum, bytes)| *sum += share * bytes.as_f64());
+        });
+    }
+}
+
+/// By the executor's position in the run.
+pub(super) fn by_executor(analysis: &Analysis, grid: Grid) -> Vec<Stretch> {
+    let run = analysis.run;
+    let mut stretches: Vec<_> = run.executors.iter().map(|executor| Stretch::of_executor(executor, grid)).collect();
+    for (stage, slots) in run.stages.iter().zip(&analysis.slots) {
+        for (task, &slot) in stage.tasks.iter().zip(slots) {
+            let executor = task.executor as usize;
+            let held = super::held(task, slot).within(run.executors[executor].life);
+            stretches[executor].add_task(grid, task, held, stage.task_cpus);
+        }
+    }
+    stretches
+}
+
+/// A task waits from its stage's submission to its first launch, or to the stage's end if it never gets one.
+pub(super) fn waiting(run: &Run, grid: Grid) -> Stretch {
+    let mut stretch = Stretch::over(grid, run.application.span);
+    for stage in &run.stages {
+        let firsts = stage.launched().filter(|task| task.attempt == 0).map(|task| task.span.start);
+        let (mut since, mut waiting) = (stage.span.start, stage.planned_tasks);
+        for until in firsts.chain([stage.span.end]) {
+            if until > since {
+                stretch.spread(grid, Span::new(since, until), |sums, time| sums.waiting += time * f64::from(waiting));
+            }
+            (since, waiting) = (since.max(until), waiting.saturating_sub(1));
+        }
+    }
+    stretch
+}
