@@ -1,1 +1,189 @@
-//! Tables for notebooks and spreadsheets.
+//! Stages, tasks, executors or jobs as CSV, for notebooks and spreadsheets.
+//!
+//! A column's name ends in its unit, `start_ms` counts from the application's start, and an unknown figure is empty.
+
+use std::fmt::{Display, Write as _};
+use std::io::{self, Write};
+
+use crate::analysis::Analysis;
+use crate::report::Report;
+use crate::timeline::Status;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Table {
+    /// One row for each stage attempt
+    #[default]
+    Stages,
+    /// One row for each task attempt
+    Tasks,
+    /// One row for each executor
+    Executors,
+    /// One row for each job
+    Jobs,
+}
+
+pub fn write(table: Table, analysis: &Analysis, report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let mut sheet = Sheet { writer: ::csv::Writer::from_writer(out), cell: String::new() };
+    match table {
+        Table::Stages => stages(&mut sheet, report),
+        Table::Tasks => tasks(&mut sheet, analysis),
+        Table::Executors => executors(&mut sheet, report),
+        Table::Jobs => jobs(&mut sheet, report),
+    }
+    // The crate's own conversion hides a closed pipe, which is no error.
+    .map_err(|error| match error.kind() {
+        ::csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    })?;
+    sheet.writer.flush()
+}
+
+struct Sheet<'a> {
+    writer: ::csv::Writer<&'a mut dyn Write>,
+    cell: String,
+}
+
+impl Sheet<'_> {
+    fn cell(&mut self, value: Option<impl Display>) -> ::csv::Result<()> {
+        self.cell.clear();
+        if let Some(value) = value {
+            write!(self.cell, "{value}").map_err(io::Error::other)?;
+        }
+        // A spreadsheet would run it as a formula. No figure here is negative.
+        if self.cell.trim_start().starts_with(['=', '+', '-', '@']) {
+            self.cell.insert(0, '\'');
+        }
+        self.writer.write_field(&self.cell)
+    }
+}
+
+/// Writes the headings and then the rows. Each cell is an `Option`.
+macro_rules! table {
+    ($sheet:ident, $row:pat in $rows:expr; $($heading:literal => $cell:expr,)*) => {{
+        $sheet.writer.write_record([$($heading),*])?;
+        for $row in $rows {
+            $($sheet.cell($cell)?;)*
+            $sheet.writer.write_record(None::<&[u8]>)?;
+        }
+        Ok(())
+    }};
+}
+
+fn status(status: Status) -> Option<String> {
+    Some(format!("{status:?}").to_lowercase())
+}
+
+fn stages(sheet: &mut Sheet, report: &Report) -> ::csv::Result<()> {
+    table! { sheet, stage in &report.stages;
+        "stage" => Some(stage.id),
+        "attempt" => Some(stage.attempt),
+        "job" => stage.job,
+        "query" => stage.place.query,
+        "name" => Some(&stage.name),
+        "label" => Some(&stage.label),
+        "status" => status(stage.status),
+        "start_ms" => Some(stage.start_ms.0),
+        "duration_ms" => Some(stage.duration_ms.0),
+        "critical_ms" => Some(stage.critical_ms.0),
+        "core_ms" => Some(stage.core_ms.0),
+        "utilization" => stage.utilization,
+        "planned_tasks" => Some(stage.tasks.planned),
+        "succeeded_tasks" => Some(stage.tasks.succeeded),
+        "failed_tasks" => Some(stage.tasks.failed),
+        "killed_tasks" => Some(stage.tasks.killed),
+        "median_task_ms" => stage.task_ms.map(|time| time.median.0),
+        "p95_task_ms" => stage.task_ms.map(|time| time.p95.0),
+        "max_task_ms" => stage.task_ms.map(|time| time.max.0),
+        "task_skew" => stage.task_skew,
+        "data_skew" => stage.data_skew,
+        "run_ms" => stage.totals.run_ms.map(|time| time.0),
+        "cpu_ns" => stage.totals.cpu_ns.map(|time| time.0),
+        "gc_ms" => stage.totals.gc_ms.map(|time| time.0),
+        "input_bytes" => stage.totals.input_bytes.map(|size| size.0),
+        "output_bytes" => stage.totals.output_bytes.map(|size| size.0),
+        "shuffle_read_bytes" => stage.totals.shuffle_read_bytes.map(|size| size.0),
+        "shuffle_write_bytes" => stage.totals.shuffle_write_bytes.map(|size| size.0),
+        "memory_spill_bytes" => stage.totals.memory_spill_bytes.map(|size| size.0),
+        "disk_spill_bytes" => stage.totals.disk_spill_bytes.map(|size| size.0),
+        "input_records" => stage.totals.input_records,
+        "output_records" => stage.totals.output_records,
+        "error" => stage.error.as_ref(),
+    }
+}
+
+fn tasks(sheet: &mut Sheet, Analysis { run, .. }: &Analysis) -> ::csv::Result<()> {
+    let attempts = run
+        .stages
+        .iter()
+        .flat_map(|stage| stage.launched().map(move |task| (stage, task, task.measured.any.then_some(&task.metrics))));
+    table! { sheet, (stage, task, metrics) in attempts;
+        "task" => Some(task.id),
+        "stage" => Some(stage.id),
+        "stage_attempt" => Some(stage.attempt),
+        "job" => run.jobs[stage.job].id,
+        "index" => Some(task.index),
+        "attempt" => Some(task.attempt),
+        "executor" => Some(&run.executors[task.executor as usize].id),
+        "host" => Some(&run.executors[task.executor as usize].host),
+        "status" => Some(super::trace::outcome(task)),
+        "speculative" => Some(task.speculative),
+        "locality" => Some(format_args!("{:?}", task.locality)),
+        "start_ms" => Some((task.span.start - run.application.span.start).0),
+        "duration_ms" => Some(task.duration().0),
+        "run_ms" => metrics.map(|metrics| metrics.run.0),
+        "cpu_ns" => task.measured.cpu.then_some(task.metrics.cpu.0),
+        "gc_ms" => metrics.map(|metrics| metrics.gc.0),
+        "deserialize_ms" => metrics.map(|metrics| metrics.deserialize.0),
+        "fetch_wait_ms" => metrics.map(|metrics| metrics.fetch_wait.0),
+        "shuffle_write_ns" => metrics.map(|metrics| metrics.shuffle_write_time.0),
+        "input_bytes" => metrics.map(|metrics| metrics.input.0),
+        "output_bytes" => metrics.map(|metrics| metrics.output.0),
+        "shuffle_read_bytes" => metrics.map(|metrics| metrics.shuffle_read.0),
+        "remote_read_bytes" => metrics.map(|metrics| metrics.remote_read.0),
+        "shuffle_write_bytes" => metrics.map(|metrics| metrics.shuffle_write.0),
+        "memory_spill_bytes" => metrics.map(|metrics| metrics.memory_spill.0),
+        "disk_spill_bytes" => metrics.map(|metrics| metrics.disk_spill.0),
+        "peak_memory_bytes" => task.measured.peak_memory.then_some(task.metrics.peak_memory.0),
+        "result_bytes" => metrics.map(|metrics| metrics.result_size.0),
+        "input_records" => metrics.map(|metrics| metrics.input_records),
+        "output_records" => metrics.map(|metrics| metrics.output_records),
+        "shuffle_read_records" => metrics.map(|metrics| metrics.shuffle_read_records),
+        "shuffle_write_records" => metrics.map(|metrics| metrics.shuffle_write_records),
+    }
+}
+
+fn executors(sheet: &mut Sheet, report: &Report) -> ::csv::Result<()> {
+    table! { sheet, executor in &report.executors;
+        "executor" => Some(&executor.id),
+        "host" => Some(&executor.host),
+        "cores" => Some(executor.cores),
+        "start_ms" => Some(executor.start_ms.0),
+        "duration_ms" => Some(executor.duration_ms.0),
+        "tasks" => Some(executor.tasks),
+        "failed_tasks" => Some(executor.failed_tasks),
+        "used_core_ms" => Some(executor.used_core_ms.0),
+        "utilization" => executor.utilization,
+        "peak_heap_bytes" => executor.peak_heap_bytes.map(|size| size.0),
+        "excluded" => Some(executor.excluded),
+        "removed_reason" => executor.removed_reason.as_ref(),
+    }
+}
+
+fn jobs(sheet: &mut Sheet, report: &Report) -> ::csv::Result<()> {
+    table! { sheet, job in &report.jobs;
+        "job" => Some(job.id),
+        "query" => job.query,
+        "name" => Some(&job.name),
+        "label" => Some(&job.label),
+        "group" => job.group.as_ref(),
+        "pool" => job.pool.as_ref(),
+        "status" => status(job.status),
+        "start_ms" => Some(job.start_ms.0),
+        "duration_ms" => Some(job.duration_ms.0),
+        "core_ms" => Some(job.core_ms.0),
+        "stages" => Some(job.stages.len()),
+        "skipped_stages" => Some(job.skipped_stages),
+        "critical" => Some(job.critical),
+        "error" => job.error.as_ref(),
+    }
+}
