@@ -1,1 +1,9 @@
-//! A report as one page that needs no network.
+//! Pages that open with no network. Templates escape all text.
+
+mod page;
+mod table;
+
+pub use page::{Page, document};
+pub use table::{Cell, Column, Sparkline, Table};
+
+const BASE_STYLE: &str = include_str!("style/base.css");

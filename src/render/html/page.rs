@@ -1,0 +1,61 @@
+//! A [`Document`] as a page, without a script.
+
+use std::io::{self, Write};
+
+use askama::Template;
+
+use super::{Sparkline, Table};
+use crate::render::document::{Block, Document};
+
+pub fn document(document: &Document, title: &str, out: &mut dyn Write) -> io::Result<()> {
+    Page::new(title).document(document).write(out)
+}
+
+/// Documents, with richer tables and trend lines between them.
+#[derive(Template)]
+#[template(path = "page.html")]
+pub struct Page {
+    title: String,
+    parts: Vec<Part>,
+}
+
+enum Part {
+    Block(Block),
+    Table(Table),
+    Trend { caption: String, line: Sparkline, first: String, last: String },
+}
+
+impl Page {
+    pub fn new(title: &str) -> Self {
+        Self { title: title.to_owned(), parts: Vec::new() }
+    }
+
+    pub fn document(&mut self, document: &Document) -> &mut Self {
+        self.parts.extend(document.blocks.iter().cloned().map(Part::Block));
+        self
+    }
+
+    /// A table under a heading. Without rows, neither is added.
+    pub fn table(&mut self, heading: &str, table: Table) -> &mut Self {
+        if !table.rows.is_empty() {
+            self.parts.extend([Part::Block(Block::Heading(heading.to_owned())), Part::Table(table)]);
+        }
+        self
+    }
+
+    /// A line through `values`, with a label under each end. Fewer than two values add nothing.
+    pub fn trend(&mut self, caption: &str, values: &[f64], ends: [String; 2]) -> &mut Self {
+        let [first, last] = ends;
+        self.parts.extend(Sparkline::new(values).map(|line| Part::Trend {
+            caption: caption.to_owned(),
+            line,
+            first,
+            last,
+        }));
+        self
+    }
+
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.write_into(out)
+    }
+}

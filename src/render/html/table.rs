@@ -1,0 +1,94 @@
+//! A table whose cells can link, and hold a bar or a sparkline.
+
+use askama::Template;
+use itertools::Itertools;
+
+use crate::render::document;
+
+#[derive(Clone, Debug, Default, Template)]
+#[template(path = "table.html")]
+pub struct Table {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+impl askama::filters::HtmlSafe for Table {}
+
+#[derive(Clone, Debug, Default)]
+pub struct Column {
+    pub heading: String,
+    /// Text is set flush left, and figures flush right.
+    pub is_text: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Cell {
+    text: String,
+    link: Option<String>,
+    sparkline: Option<Sparkline>,
+}
+
+impl Table {
+    /// A heading that starts with `<` marks a column of text.
+    pub fn new<Row: IntoIterator<Item = Cell>>(headings: &[&str], rows: impl IntoIterator<Item = Row>) -> Self {
+        let headed = Self::from(&document::Table::new::<[String; 0]>(headings, []));
+        Self { rows: rows.into_iter().map(Vec::from_iter).collect(), ..headed }
+    }
+}
+
+impl From<&document::Table> for Table {
+    fn from(table: &document::Table) -> Self {
+        let column = |(heading, is_text): &(String, bool)| Column { heading: heading.clone(), is_text: *is_text };
+        Self {
+            columns: table.columns.iter().map(column).collect(),
+            rows: table.rows.iter().map(|row| row.iter().map(Cell::new).collect()).collect(),
+        }
+    }
+}
+
+impl Cell {
+    pub fn new(text: impl ToString) -> Self {
+        Self { text: text.to_string(), ..Self::default() }
+    }
+
+    /// Links to a file by its path from the page, with `/` between folders. No path can make it leave the disk.
+    pub fn linked(self, path: &str) -> Self {
+        let encoded = |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).join("").replace('+', "%20");
+        Self { link: Some(format!("./{}", path.split('/').map(encoded).join("/"))), ..self }
+    }
+
+    pub fn with_sparkline(self, values: &[f64]) -> Self {
+        Self { sparkline: Sparkline::new(values), ..self }
+    }
+}
+
+/// A line without axes, from zero to its highest value, that stretches to fit.
+#[derive(Clone, Debug, Template)]
+#[template(path = "sparkline.html")]
+pub struct Sparkline {
+    points: String,
+}
+
+impl askama::filters::HtmlSafe for Sparkline {}
+
+impl Sparkline {
+    /// `None` for fewer than two values.
+    pub fn new(values: &[f64]) -> Option<Self> {
+        let (most, last) = (values.iter().copied().fold(f64::MIN_POSITIVE, f64::max), values.len().checked_sub(1)?);
+        let point = |(at, value): (usize, &f64)| {
+            format!("{:.1},{:.1}", 100.0 * at as f64 / last as f64, 100.0 - 100.0 * value / most)
+        };
+        (last > 0).then(|| Self { points: values.iter().enumerate().map(point).join(" ") })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_stays_relative_and_text_stays_text() {
+        let html = Table::new(&["<Name"], [[Cell::new("<b>").linked("javascript:a b/#1.html")]]).to_string();
+        assert!(html.contains(r#"<a href="./javascript%3Aa%20b/%231.html">&#60;b&#62;</a>"#), "{html}");
+    }
+}
