@@ -207,7 +207,7 @@ struct Info {
 
 /// Declares a group of metrics, of which Spark 1.x omits the unused ones.
 macro_rules! group {
-    ($name:ident { $($field:ident: $type:ty = $key:literal,)* }) => {
+    ($name:ident { $($field:ident: $type:ty = $key:literal),* $(,)? }) => {
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct $name {
