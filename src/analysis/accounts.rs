@@ -23,6 +23,8 @@ pub struct Accounts {
     /// By the executor's position in the run.
     pub used_by_executor: Vec<Millis>,
     pub tasks_by_executor: Vec<u64>,
+    /// When each executor's first task finished. Tasks launched before that met a cold JVM.
+    pub warm_since: Vec<Timestamp>,
     pub peak_executors: u32,
     pub peak_cores: u64,
     /// The most common size.
@@ -30,6 +32,11 @@ pub struct Accounts {
 }
 
 impl Accounts {
+    /// For callers that need no other part of the analysis.
+    pub fn of(run: &Run) -> Self {
+        Self::new(run, &super::slots::stints(run))
+    }
+
     pub(super) fn new(run: &Run, stints: &[Vec<Stint>]) -> Self {
         let jobs = Intervals::union(run.jobs.iter().map(|job| job.span));
         let workers = || run.workers().map(|(_, executor)| executor);
@@ -49,6 +56,10 @@ impl Accounts {
             wasted_by_driver: available - used - wasted_by_executors,
             wasted_by_executors,
             used_by_executor: busy.into_iter().map(|(used, _)| used).collect(),
+            warm_since: stints
+                .iter()
+                .map(|stints| stints.first().map(|first| first.span.end).unwrap_or_default())
+                .collect(),
             tasks_by_executor: stints.iter().map(|stints| stints.len() as u64).collect(),
             peak_executors: peak(workers().map(|executor| (executor.life, 1))) as u32,
             peak_cores: peak(workers().map(|executor| (executor.life, executor.cores))),

@@ -34,6 +34,7 @@ pub struct Failure {
     pub cause: String,
     pub count: u64,
     pub first_seen: Timestamp,
+    pub last_seen: Timestamp,
     pub lost_time: Millis,
     /// Positions in the run.
     pub stages: BTreeSet<usize>,
@@ -41,6 +42,10 @@ pub struct Failure {
 }
 
 impl FailureKind {
+    pub fn is_memory(self) -> bool {
+        matches!(self, Self::OutOfHeap | Self::ContainerKilled)
+    }
+
     /// What an exception or an executor's removal reason says of memory, if anything.
     pub fn of_memory(message: &str) -> Option<Self> {
         let message = message.to_lowercase();
@@ -112,11 +117,13 @@ pub(super) fn group(run: &Run) -> Vec<Failure> {
             cause,
             count: 0,
             first_seen: error.span.end,
+            last_seen: error.span.end,
             lost_time: Millis::ZERO,
             stages: BTreeSet::new(),
             executors: BTreeSet::new(),
         });
         failure.count += 1;
+        failure.last_seen = error.span.end;
         failure.lost_time += error.span.length();
         failure.stages.insert(stage);
         failure.executors.insert(error.executor);

@@ -22,7 +22,7 @@ pub struct Outlier {
     /// Its time beyond a usual task's, and the part of that which its extra data explains.
     pub excess: Millis,
     pub for_data: Millis,
-    /// What it read against a usual task, in bytes or records, whichever is more.
+    /// What it read or wrote against a usual task, in bytes or records, whichever is most.
     pub data_ratio: f64,
 }
 
@@ -48,6 +48,7 @@ pub struct StageStats {
     pub duration: Option<Quantiles<Millis>>,
     pub read: Option<Quantiles<Bytes>>,
     pub median_records: u64,
+    pub median_written: Bytes,
     pub peak_task_memory: Bytes,
     pub last_finish: Option<Timestamp>,
     pub last_launch: Option<Timestamp>,
@@ -87,10 +88,10 @@ pub(super) fn measure(run: &Run) -> Vec<StageStats> {
 }
 
 impl StageStats {
-    fn new(stage: &Stage) -> Self {
+    pub fn new(stage: &Stage) -> Self {
         let mut stats = Self { failed: stage.resubmitted.into(), ..Self::default() };
         let (mut durations, mut reads) = (Vec::with_capacity(stage.tasks.len()), Vec::with_capacity(stage.tasks.len()));
-        let mut records = Vec::with_capacity(stage.tasks.len());
+        let (mut records, mut writes) = (Vec::with_capacity(stage.tasks.len()), Vec::with_capacity(stage.tasks.len()));
         for task in &stage.tasks {
             stats.totals += &task.metrics;
             stats.task_time += task.duration();
@@ -102,6 +103,7 @@ impl StageStats {
             stats.non_local += u64::from(matches!(task.locality, Locality::RackLocal | Locality::Any));
             if task.succeeded() {
                 durations.push(task.duration());
+                writes.push(task.metrics.written());
                 records.push(task.metrics.records_read());
                 reads.extend(task.measured.any.then(|| task.metrics.read()));
             } else if task.end.is_none() {
@@ -113,6 +115,7 @@ impl StageStats {
         }
         stats.succeeded = durations.len() as u64;
         if let Some(last) = records.len().checked_sub(1) {
+            stats.median_written = *writes.select_nth_unstable(last / 2).1;
             stats.median_records = *records.select_nth_unstable(last / 2).1;
         }
         stats.run_time = stage.run_time(&stats.totals);
@@ -136,10 +139,11 @@ impl StageStats {
         let usual_read = self.read.map_or(Bytes::ZERO, |read| if self.succeeded <= 2 { read.min } else { read.median });
         let by_bytes = task.metrics.read().as_f64() / usual_read.as_f64().max(MIN_TELLING_BYTES);
         let by_records = task.metrics.records_read() as f64 / (self.median_records as f64).max(MIN_TELLING_RECORDS);
-        let (data_ratio, excess) = (by_bytes.max(by_records), task.duration() - usual);
+        let by_writes = task.metrics.written().as_f64() / self.median_written.as_f64().max(MIN_TELLING_BYTES);
+        let (data_ratio, excess) = (by_bytes.max(by_records).max(by_writes), task.duration() - usual);
         // Time grows with data, but seldom in exact proportion: sorts and spills make it grow faster.
         let explained =
-            data_ratio >= DATA_RATIO && data_ratio * data_ratio * 2.0 >= task.duration().share_of(usual).min(100.0);
+            data_ratio >= DATA_RATIO && data_ratio.powf(1.5) * 1.5 >= task.duration().share_of(usual).min(100.0);
         Some(Outlier { excess, data_ratio, for_data: if explained { excess } else { Millis::ZERO } })
     }
 

@@ -28,7 +28,7 @@ pub use work::{ChainLink, Failure, Job, Share};
 
 use crate::analysis::{Analysis, WallSplit};
 use crate::rules::{self, Finding, RuleSettings};
-use crate::simulation::Simulator;
+use crate::simulation::{Simulator, Size};
 use crate::timeline::{Damage, Run};
 use crate::units::Text;
 
@@ -102,6 +102,25 @@ impl Report {
         report.right_sizing = RightSizing::new(analysis, &report, options.prices);
         report.verdict = verdict::verdict(analysis, &report);
         report
+    }
+
+    /// Fills in `scaling.with_fixes`: the sizes of `scaling.by_cores` if there are any, else those of `simulation`.
+    pub fn add_fixed_curve(&mut self, analysis: &Analysis, simulator: &Simulator, prices: Prices) {
+        const TOP_FINDINGS: usize = 3;
+        let saving = self.findings.iter().filter(|finding| finding.saves_ms > Some(Default::default()));
+        let changes: Vec<_> = saving.take(TOP_FINDINGS).flat_map(|finding| finding.changes.clone()).collect();
+        if changes.is_empty() {
+            return;
+        }
+        let scenario = &simulator.scenario(&changes, Default::default());
+        let table = scaling::Table { analysis, simulator, scenario, prices, cores: None, heap: None };
+        let by_cores = self
+            .scaling
+            .by_cores
+            .iter()
+            .map(|row| (Size { executors: 1, cores: Some(row.cores_per_executor) }, row.percent));
+        let sizes = if self.scaling.by_cores.is_empty() { table.usual_sizes() } else { by_cores.collect() };
+        self.scaling.with_fixes = table.rows(&sizes);
     }
 
     fn facts(analysis: &Analysis, simulator: Option<&Simulator>, options: &Options) -> Self {

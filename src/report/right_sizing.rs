@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::scaling::size_conf;
 use super::{Cost, Prices, Report};
-use crate::analysis::{Analysis, FailureKind, Memory};
+use crate::analysis::{Analysis, Memory};
+use crate::simulation::size_conf;
 use crate::timeline::parse_size;
 use crate::units::Bytes;
 use crate::words::percent;
@@ -118,10 +118,7 @@ fn bottleneck(analysis: &Analysis) -> (Bottleneck, String) {
         .filter(|&stage| analysis.runs_python(stage))
         .map(|stage| analysis.stages[stage].run_time);
     let python = in_python.sum::<crate::units::Millis>().share_of(totals.run);
-    let ran_out = analysis
-        .failures
-        .iter()
-        .any(|failure| matches!(failure.kind, FailureKind::OutOfHeap | FailureKind::ContainerKilled));
+    let ran_out = analysis.failures.iter().any(|failure| failure.kind.is_memory());
     match analysis.cpu_share() {
         _ if ran_out => (Bottleneck::Memory, "Bound by memory: executors ran out of it.".to_owned()),
         _ if driver > 0.5 => {

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cost, Prices};
 use crate::analysis::{Analysis, Memory};
-use crate::simulation::{KEEPS_TIME, Limit, MAX_EXECUTORS, Scenario, Simulator, Size};
-use crate::timeline::Platform;
+use crate::simulation::{KEEPS_TIME, Limit, MAX_EXECUTORS, Scenario, Simulator, Size, size_conf};
 use crate::units::{Bytes, Millis};
 use crate::words::{about, count, percent};
 
@@ -43,6 +42,8 @@ pub struct Scaling {
     pub limited_by: Option<Limit>,
     /// In local mode or with one executor: that executor with other numbers of cores.
     pub by_cores: Vec<Row>,
+    /// The same sizes with the top findings fixed. Only the HTML report fills it in.
+    pub with_fixes: Vec<Row>,
     /// The cheapest size that keeps the time. `null` for a failed, unfinished or damaged run.
     pub keeps_time: Option<Choice>,
     /// The size past which a percent less time costs more than a percent more.
@@ -201,6 +202,7 @@ impl Table<'_> {
             }),
             notes: self.notes(limit),
             by_cores,
+            with_fixes: Vec::new(),
         }
     }
 
@@ -277,33 +279,4 @@ impl Table<'_> {
             )
         })
     }
-}
-
-/// The settings that turn the recorded cluster into this one.
-pub(super) fn size_conf(analysis: &Analysis, executors: u32, cores: u32, is_dynamic: bool) -> Vec<String> {
-    let (run, accounts) = (analysis.run, &analysis.accounts);
-    let (is_resized, is_reshaped) = (executors != accounts.peak_executors, Some(cores) != accounts.cores_per_executor);
-    let mut conf = Vec::new();
-    match run.application.platform {
-        Platform::Local if is_reshaped => return vec![format!("spark.master=local[{cores}]")],
-        // A Databricks cluster's size is its number of workers, which no Spark setting changes.
-        Platform::Local | Platform::Databricks => return conf,
-        _ if is_dynamic && is_resized => {
-            conf.push(format!("spark.dynamicAllocation.maxExecutors={executors}"));
-            let floors = [
-                "spark.dynamicAllocation.minExecutors",
-                "spark.dynamicAllocation.initialExecutors",
-                "spark.executor.instances",
-            ];
-            let too_high = floors.into_iter().filter(|name| run.settings.number::<u32>(name) > Some(executors));
-            conf.extend(too_high.map(|name| format!("{name}={executors}")));
-        }
-        Platform::Standalone if !is_dynamic && (is_resized || is_reshaped) => {
-            conf.push(format!("spark.cores.max={}", u64::from(executors) * u64::from(cores)))
-        }
-        _ if is_resized => conf.push(format!("spark.executor.instances={executors}")),
-        _ => {}
-    }
-    conf.extend(is_reshaped.then(|| format!("spark.executor.cores={cores}")));
-    conf
 }

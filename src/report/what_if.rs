@@ -89,7 +89,7 @@ impl SimulationReport {
     pub fn new(run: &Run, question: &Question) -> Result<Self, QuestionError> {
         let analysis = &Analysis::new(run);
         let simulator = Simulator::new(analysis);
-        let changes: Vec<_> = question.fixes.iter().map(|fix| fix.change(run)).try_collect()?;
+        let changes: Vec<_> = question.fixes.iter().map(|fix| fix.change(analysis)).try_collect()?;
         let needed = run.stages.iter().map(|stage| stage.task_cpus).max().unwrap_or(1);
         if let Some(cores) = question.cores.filter(|&cores| cores < needed) {
             return Err(QuestionError::TooFewCores { cores, needed });
@@ -192,7 +192,8 @@ impl Question {
 }
 
 impl Fix {
-    fn change(&self, run: &Run) -> Result<Change, QuestionError> {
+    fn change(&self, analysis: &Analysis) -> Result<Change, QuestionError> {
+        let run = analysis.run;
         if let Some(&stage) = self.stages.iter().find(|&&id| run.stages.iter().all(|stage| stage.id != id)) {
             return Err(QuestionError::NoSuchStage {
                 stage,
@@ -200,7 +201,7 @@ impl Fix {
             });
         }
         let change = match self.kind {
-            FixKind::Driver => return Ok(Change::NoDriverWork),
+            FixKind::Driver => return Ok(Change::no_driver_work(analysis)),
             FixKind::Skew => TaskChange::Balance,
             FixKind::Gc => TaskChange::LimitGc(0.0),
             FixKind::Failures => TaskChange::NoFailures,

@@ -2,13 +2,17 @@
 
 mod context;
 mod finding;
+mod plans;
 mod ranking;
 mod settings;
+mod stage_view;
 
 use context::{Candidate, Context, Saving};
 pub use finding::{Finding, FindingKind};
+use plans::OperatorView;
 use rayon::prelude::*;
 pub use settings::{RuleError, RuleSettings};
+use stage_view::StageView;
 
 use crate::analysis::Analysis;
 use crate::simulation::{Estimate, Simulator};
@@ -42,7 +46,13 @@ macro_rules! rules {
     };
 }
 
-rules! {}
+rules! {
+    out_of_memory executor_loss task_failures large_results oversized_broadcast memory_pressure stream_behind state_growth
+    slow_host data_skew small_files tiny_tasks cross_join exploding_join low_parallelism spill gc straggler
+    python_udf missed_broadcast repeated_scan unpruned_scan heavy_shuffle task_overhead locality
+    huge_partitions low_cpu plan_smells cache_misfit
+    driver_bound cold_start idle_session idle_executors memory_oversized executor_churn speculation_waste risky_settings
+}
 
 /// The rule with this id, however it is capitalized and whether with hyphens or underscores.
 pub fn rule(id: &str) -> Result<&'static Rule, RuleError> {

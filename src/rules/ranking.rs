@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{Candidate, Finding, FindingKind, Rule, RuleSettings, Saving};
 use crate::analysis::{Analysis, Place};
-use crate::simulation::{Change, Scaling, Simulator};
+use crate::simulation::{Change, Estimate, Scaling, Simulator};
 use crate::units::Millis;
 use crate::words::count;
 
@@ -56,20 +56,24 @@ pub(super) fn rank(
         .filter(|&at| causes[at].is_replayed())
         .k_largest_by_key(MAX_REPLAYS, |&at| (causes[at].bound, Reverse(at)));
     let replayed: BTreeSet<_> = replayed.collect();
+    let pricer = simulator.filter(|_| !replayed.is_empty()).map(|simulator| Pricer::new(simulator, analysis));
     let price = |(at, cause): (usize, &Cause)| {
-        cause.price(analysis, simulator.filter(|_| replayed.contains(&at)), floor, settings)
+        cause.price(analysis, pricer.as_ref().filter(|_| replayed.contains(&at)), floor, settings)
     };
     let priced: Vec<_> = causes.par_iter().enumerate().filter_map(price).collect();
 
-    // Rules are in order of precedence, so the first to explain a stage keeps it.
-    let mut owners = BTreeMap::new();
+    // Rules are in order of precedence. The first to explain a stage keeps it, unless a later one is worth far more.
+    let mut owners: BTreeMap<usize, (String, f64)> = BTreeMap::new();
     let is_new = |priced: &Priced| {
-        let rule = &priced.finding.rule;
-        let is_taken = priced.explained.first().and_then(|stage| owners.get(stage)).is_some_and(|owner| owner != rule);
-        if !is_taken && priced.worth > 0.0 {
-            priced.explained.iter().for_each(|&stage| _ = owners.entry(stage).or_insert_with(|| rule.clone()));
+        let Priced { finding, worth, explained } = priced;
+        let owner = explained.first().and_then(|stage| owners.get(stage));
+        let is_taken = owner.is_some_and(|(rule, owners_worth)| *rule != finding.rule && owners_worth * 3.0 >= *worth);
+        if !is_taken {
+            explained
+                .iter()
+                .for_each(|&stage| _ = owners.entry(stage).or_insert_with(|| (finding.rule.clone(), *worth)));
         }
-        !is_taken || priced.finding.kind != FindingKind::Waste
+        !is_taken || finding.kind != FindingKind::Waste
     };
     let is_fatal = |priced: &Priced| priced.finding.kind == FindingKind::Fatal;
     let ranked = priced.into_iter().filter(is_new).sorted_by(|a, b| {
@@ -84,14 +88,14 @@ fn merge(rule: &'static Rule, candidates: Vec<Candidate>) -> Vec<Cause> {
         |text: &Option<String>| text.as_ref().map(|text| text.replace(|c: char| c.is_ascii_digit(), ""));
     let key = |candidate: &Candidate| {
         let Place { operator, call_site, description, .. } = &candidate.place;
-        // Failures are already grouped by their cause.
-        let cause = (candidate.kind != FindingKind::Waste).then(|| candidate.title.clone());
-        (
-            cause,
-            without_digits(operator),
-            call_site.clone(),
-            without_digits(description).filter(|_| call_site.is_none()),
-        )
+        match &candidate.cause {
+            Some(cause) => [Some(cause.clone()), None, None],
+            None => [
+                call_site.clone(),
+                without_digits(operator),
+                without_digits(description).filter(|_| call_site.is_none()),
+            ],
+        }
     };
     let mut causes: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for candidate in candidates.into_iter().sorted_by_key(|candidate| Reverse(candidate.bound())) {
@@ -103,6 +107,29 @@ fn merge(rule: &'static Rule, candidates: Vec<Candidate>) -> Vec<Cause> {
         occurrences,
     };
     causes.into_values().map(cause).collect()
+}
+
+/// Replays the recorded cluster with and without a change.
+struct Pricer<'a> {
+    simulator: &'a Simulator<'a>,
+    /// A stream ends at the same time however fast it is, so it is priced with its batches back to back.
+    premise: Option<Change>,
+    before: Estimate,
+}
+
+impl<'a> Pricer<'a> {
+    fn new(simulator: &'a Simulator<'a>, analysis: &Analysis) -> Self {
+        let premise = analysis.run.is_streaming().then_some(Change::NoTriggers);
+        let before = simulator.scenario(premise.as_slice(), Scaling::default()).estimate(simulator.recorded_size());
+        Self { simulator, premise, before }
+    }
+
+    /// The wall time and the allocated core time that the changes save.
+    fn saving(&self, changes: &[Change]) -> (Millis, Millis) {
+        let changes = [changes, self.premise.as_slice()].concat();
+        let after = self.simulator.scenario(&changes, Scaling::default()).estimate(self.simulator.recorded_size());
+        (self.before.wall - after.wall, self.before.allocated - after.allocated)
+    }
 }
 
 impl Candidate {
@@ -131,18 +158,17 @@ impl Cause {
     fn price(
         &self,
         analysis: &Analysis,
-        simulator: Option<&Simulator>,
+        pricer: Option<&Pricer>,
         floor: Millis,
         settings: &RuleSettings,
     ) -> Option<Priced> {
         let (first, changes, wall, available) =
             (self.first(), self.changes(), analysis.wall(), analysis.accounts.available);
-        let (saves, saves_cores, cost_share) = match (&first.saving, simulator) {
-            (Saving::Replay(..), Some(simulator)) => {
-                let fixed = simulator.scenario(&changes, Scaling::default()).estimate(simulator.recorded_size());
-                let is_noise = wall - fixed.wall < floor;
-                let saved = |saving: Millis| Some(if is_noise { Millis::ZERO } else { saving });
-                (saved(wall - fixed.wall), saved(available - fixed.allocated), 0.0)
+        let (saves, saves_cores, cost_share) = match (&first.saving, pricer) {
+            (Saving::Replay(..), Some(pricer)) => {
+                let (time, cores) =
+                    Some(pricer.saving(&changes)).filter(|&(time, _)| time >= floor).unwrap_or_default();
+                (Some(time), Some(cores), 0.0)
             }
             (&Saving::CoreTime(saving), _) => (Some(Millis::ZERO), Some(saving), saving.share_of(available)),
             (&Saving::Memory(share), _) => (Some(Millis::ZERO), None, share * COST_WEIGHT),
@@ -163,7 +189,7 @@ impl Cause {
 
         let stages = self.occurrences.iter().flat_map(|candidate| &candidate.stages).copied().unique().collect_vec();
         let repeats = (self.occurrences.len() > 1)
-            .then(|| format!(" It occurs {} there.", count(self.occurrences.len() as u64, "time")));
+            .then(|| format!(" It occurs {}.", count(self.occurrences.len() as u64, "time")));
         let off_path =
             is_off_path.then_some(" It is off the critical path, so fixing it saves no time on this cluster.");
         let finding = Finding {

@@ -1,8 +1,10 @@
 //! What-if changes to a workload. `--fix` and the findings price their advice with these.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::workload::{Driver, StageWork, Work, Workload, short};
+use crate::analysis::driver::Node;
 use crate::analysis::{Analysis, PauseKind, StageStats};
 use crate::timeline::{Stage, Task};
 use crate::units::Millis;
@@ -14,8 +16,10 @@ const FIXED_RUN_TIME_MS: u32 = 10;
 pub enum Change {
     /// Changes the tasks of these stages, given by their position in the run.
     Tasks(Vec<usize>, TaskChange),
-    /// The driver does no work between its jobs. Start-up, triggers and a person's pauses stay.
-    NoDriverWork,
+    /// Shortens the delays before these nodes of the driver's graph.
+    Driver(Vec<(usize, Millis)>),
+    /// Streaming batches run back to back, so that the wall time shows how long they take.
+    NoTriggers,
     /// Executors are there when the application starts.
     NoColdStart,
 }
@@ -38,6 +42,17 @@ pub enum TaskChange {
     Partitions(usize),
 }
 
+impl Change {
+    /// The driver does no work between its jobs. Start-up, triggers and a person's pauses stay.
+    pub fn no_driver_work(analysis: &Analysis) -> Self {
+        let pauses = analysis.chain.pauses.iter().filter(|pause| pause.kind != PauseKind::Work);
+        let kept: BTreeSet<_> = pauses.map(|pause| pause.node).collect();
+        let work =
+            analysis.driver.nodes.iter().enumerate().filter(|(at, node)| !kept.contains(at) && node.after != [0]);
+        Self::Driver(work.map(|(at, node)| (at, node.delay)).collect())
+    }
+}
+
 impl Workload {
     pub(super) fn changed(&self, changes: &[Change], analysis: &Analysis) -> Self {
         let mut workload = self.clone();
@@ -51,16 +66,22 @@ impl Workload {
                         workload.stages[at].apply(change, &analysis.run.stages[at], &analysis.stages[at]);
                     }
                 }
-                Change::NoDriverWork => {
-                    let mut graph = workload.driver.graph.clone();
-                    let work = analysis.chain.pauses.iter().filter(|pause| pause.kind == PauseKind::Work);
-                    work.for_each(|pause| graph.nodes[pause.node].delay = Millis::ZERO);
-                    workload.driver = Driver::new(graph, analysis.run);
+                Change::Driver(savings) => workload.change_driver(analysis, |nodes| {
+                    savings.iter().for_each(|&(node, time)| nodes[node].delay = nodes[node].delay - time);
+                }),
+                Change::NoTriggers => {
+                    workload.change_driver(analysis, |nodes| nodes.iter_mut().for_each(|node| node.keeps_time = false));
                 }
                 Change::NoColdStart => {}
             }
         }
         workload
+    }
+
+    fn change_driver(&mut self, analysis: &Analysis, change: impl FnOnce(&mut [Node])) {
+        let mut graph = self.driver.graph.clone();
+        change(&mut graph.nodes);
+        self.driver = Driver::new(graph, analysis.run);
     }
 
     /// The workload on `growth` times the cores, where that changes any stage's task count.

@@ -209,10 +209,7 @@ impl Allocation {
         let count = |setting: &str| run.settings.number::<u32>(&name(setting));
         let time = |setting: &str| run.settings.duration(&name(setting));
         let min = count("minExecutors").unwrap_or(0);
-        let initial = [count("initialExecutors"), run.settings.number("spark.executor.instances")]
-            .into_iter()
-            .flatten()
-            .fold(min, u32::max);
+        let initial = run.initial_executors();
         let backlog_timeout = time("schedulerBacklogTimeout").unwrap_or(Millis::seconds(1));
 
         let median = |delays: Vec<Millis>| delays.iter().copied().sorted().nth(delays.len().saturating_sub(1) / 2);

@@ -3,7 +3,7 @@
 //! A stage follows it only if its recorded count is what Spark's formula gives for the recorded cluster.
 
 use crate::analysis::Analysis;
-use crate::timeline::{Operator, Run, Settings, Stage};
+use crate::timeline::{InForce, Operator, Run, Stage};
 use crate::units::{Bytes, Timestamp};
 
 /// Spark aims at `bytes / parallelism` a task, within bounds.
@@ -41,7 +41,7 @@ impl Elasticity {
         let mut found: Vec<Option<Self>> = Vec::with_capacity(run.stages.len());
         for (stage, stats) in run.stages.iter().zip(&analysis.stages) {
             let query = run.query_of(stage);
-            let settings = Layered(query.map(|query| &*query.settings), &run.settings);
+            let settings = run.settings_for(stage);
             let registered = cores.at(run.jobs[stage.job].span.start);
             let parallelism = if run.is_local() { registered } else { registered.max(2) } as f64;
             let is_fixed = stage.attempt > 0 || stage.barrier || stats.succeeded != u64::from(stage.planned_tasks);
@@ -53,13 +53,7 @@ impl Elasticity {
             };
             found.push(match scan {
                 _ if is_fixed || parallelism < 1.0 || settings.has("spark.default.parallelism") => None,
-                _ if stage
-                    .operations
-                    .iter()
-                    .any(|name| ["AQEShuffleRead", "CustomShuffleReader"].contains(&&**name)) =>
-                {
-                    Self::coalesced(stage, stats.totals.shuffle_read, parallelism, &settings)
-                }
+                _ if stage.is_coalesced() => Self::coalesced(stage, stats.totals.shuffle_read, parallelism, &settings),
                 _ if query.is_some() && settings.has("spark.sql.leafNodeDefaultParallelism") => None,
                 Some(scan) => Self::file_splits(stage, scan, parallelism, &settings),
                 None if stage.has_rdd("ParallelCollectionRDD") || stage.parents.iter().any(inherits) => {
@@ -72,12 +66,12 @@ impl Elasticity {
         found
     }
 
-    fn file_splits(stage: &Stage, scan: &Operator, parallelism: f64, settings: &Layered) -> Option<Self> {
+    fn file_splits(stage: &Stage, scan: &Operator, parallelism: f64, settings: &InForce) -> Option<Self> {
         let (files, bytes) = (scan.metric("number of files read")?, scan.metric("size of files read")?);
-        let open_cost = settings.size("spark.sql.files.openCostInBytes", Bytes::mib(4));
+        let open_cost = settings.size("spark.sql.files.openCostInBytes", Bytes::mib(4)).as_f64().max(1.0);
         // Files that were not split here may be unsplittable.
         let max_tasks = if u64::from(stage.planned_tasks) > files { MAX_TASKS } else { files as usize };
-        let max_size = settings.size("spark.sql.files.maxPartitionBytes", Bytes::mib(128));
+        let max_size = settings.size("spark.sql.files.maxPartitionBytes", Bytes::mib(128)).as_f64().max(1.0);
         let rule = Self {
             parallelism,
             bytes: bytes as f64 + files as f64 * open_cost,
@@ -88,20 +82,21 @@ impl Elasticity {
         (!settings.has("spark.sql.files.minPartitionNum") && rule.explains(stage.planned_tasks)).then_some(rule)
     }
 
-    fn coalesced(stage: &Stage, bytes: Bytes, parallelism: f64, settings: &Layered) -> Option<Self> {
-        let initial = settings
-            .get("spark.sql.adaptive.coalescePartitions.initialPartitionNum")
-            .or(settings.get("spark.sql.shuffle.partitions"));
+    fn coalesced(stage: &Stage, bytes: Bytes, parallelism: f64, settings: &InForce) -> Option<Self> {
         let rule = Self {
             parallelism,
             bytes: bytes.as_f64(),
-            min_size: settings.size("spark.sql.adaptive.coalescePartitions.minPartitionSize", Bytes::mib(1)),
-            max_size: settings.size("spark.sql.adaptive.advisoryPartitionSizeInBytes", Bytes::mib(64)),
-            max_tasks: initial.and_then(|count| count.parse().ok()).unwrap_or(200),
+            min_size: settings
+                .size("spark.sql.adaptive.coalescePartitions.minPartitionSize", Bytes::mib(1))
+                .as_f64()
+                .max(1.0),
+            max_size: settings
+                .size("spark.sql.adaptive.advisoryPartitionSizeInBytes", Bytes::mib(64))
+                .as_f64()
+                .max(1.0),
+            max_tasks: settings.shuffle_partitions().min(MAX_TASKS as u64) as usize,
         };
-        let is_off = settings
-            .get("spark.sql.adaptive.coalescePartitions.parallelismFirst")
-            .is_some_and(|on| on.eq_ignore_ascii_case("false"))
+        let is_off = settings.flag("spark.sql.adaptive.coalescePartitions.parallelismFirst") == Some(false)
             || settings.has("spark.sql.adaptive.coalescePartitions.minPartitionNum");
         (!is_off && rule.explains(stage.planned_tasks)).then_some(rule)
     }
@@ -109,23 +104,6 @@ impl Elasticity {
 
 /// Past this, more tasks change no estimate, and only cost time to replay.
 const MAX_TASKS: usize = 20_000;
-
-/// A query's session settings over the application's.
-struct Layered<'a>(Option<&'a Settings>, &'a Settings);
-
-impl Layered<'_> {
-    fn get(&self, name: &str) -> Option<&str> {
-        self.0.and_then(|session| session.get(name)).or(self.1.get(name))
-    }
-
-    fn has(&self, name: &str) -> bool {
-        self.get(name).is_some()
-    }
-
-    fn size(&self, name: &str, default: Bytes) -> f64 {
-        self.get(name).and_then(|size| crate::timeline::parse_size(size, Bytes(1))).unwrap_or(default).as_f64().max(1.0)
-    }
-}
 
 struct CoresOverTime(Vec<(Timestamp, i64)>);
 

@@ -17,7 +17,7 @@ pub use change::{Change, TaskChange};
 use cluster::{Cluster, Supply};
 pub use cluster::{Limit, MAX_EXECUTORS, Scaling, Size};
 use scheduler::{Replay, replay};
-pub use sizing::KEEPS_TIME;
+pub use sizing::{KEEPS_TIME, size_conf};
 use workload::{Driver, Workload};
 
 use crate::analysis::Analysis;

@@ -1,6 +1,8 @@
 //! Searches cluster sizes for the ones worth recommending.
 
 use super::{Estimate, Scenario, Size};
+use crate::analysis::Analysis;
+use crate::timeline::Platform;
 use crate::units::Millis;
 
 /// A run that is no more than this many times as long keeps its time, given the noise between runs.
@@ -35,4 +37,33 @@ impl Scenario<'_> {
         let product = |Estimate { wall, allocated, .. }| u128::from(wall.0) * u128::from(allocated.0);
         counts.iter().copied().min_by_key(|&count| (product(self.estimate(sizes(count))), count))
     }
+}
+
+/// The settings that turn the recorded cluster into this one.
+pub fn size_conf(analysis: &Analysis, executors: u32, cores: u32, is_dynamic: bool) -> Vec<String> {
+    let (run, accounts) = (analysis.run, &analysis.accounts);
+    let (is_resized, is_reshaped) = (executors != accounts.peak_executors, Some(cores) != accounts.cores_per_executor);
+    let mut conf = Vec::new();
+    match run.application.platform {
+        Platform::Local if is_reshaped => return vec![format!("spark.master=local[{cores}]")],
+        // A Databricks cluster's size is its number of workers, which no Spark setting changes.
+        Platform::Local | Platform::Databricks => return conf,
+        _ if is_dynamic && is_resized => {
+            conf.push(format!("spark.dynamicAllocation.maxExecutors={executors}"));
+            let floors = [
+                "spark.dynamicAllocation.minExecutors",
+                "spark.dynamicAllocation.initialExecutors",
+                "spark.executor.instances",
+            ];
+            let too_high = floors.into_iter().filter(|name| run.settings.number::<u32>(name) > Some(executors));
+            conf.extend(too_high.map(|name| format!("{name}={executors}")));
+        }
+        Platform::Standalone if !is_dynamic && (is_resized || is_reshaped) => {
+            conf.push(format!("spark.cores.max={}", u64::from(executors) * u64::from(cores)))
+        }
+        _ if is_resized => conf.push(format!("spark.executor.instances={executors}")),
+        _ => {}
+    }
+    conf.extend(is_reshaped.then(|| format!("spark.executor.cores={cores}")));
+    conf
 }

@@ -20,7 +20,7 @@ pub use damage::Damage;
 pub use executor::{CachedRdd, Executor, MemorySample, Removal};
 pub use query::{Batch, Operator, OperatorMetric, Query, Stream};
 pub use scope::{Moment, Scope, ScopeError};
-pub use settings::{Settings, parse_duration, parse_size};
+pub use settings::{InForce, Settings, parse_duration, parse_size};
 pub use text::TextKind;
 pub use work::{Job, Stage, Status, Task, TaskError};
 
@@ -60,6 +60,23 @@ impl Run {
         self.settings.flag("spark.dynamicAllocation.enabled") == Some(true) && !self.is_local()
     }
 
+    /// How many executors dynamic allocation starts with.
+    pub fn initial_executors(&self) -> u32 {
+        let names = [
+            "spark.dynamicAllocation.minExecutors",
+            "spark.dynamicAllocation.initialExecutors",
+            "spark.executor.instances",
+        ];
+        names.iter().filter_map(|name| self.settings.number(name)).max().unwrap_or(0)
+    }
+
+    /// The executors that went without Spark releasing them, while there was still work to do.
+    pub fn lost_executors(&self) -> impl Iterator<Item = (usize, &Removal)> {
+        let last_work = self.stages.iter().map(|stage| stage.span.end).max();
+        let removals = self.workers().filter_map(|(position, executor)| Some((position, executor.removal.as_ref()?)));
+        removals.filter(move |(_, removal)| !removal.is_planned() && Some(removal.time) <= last_work)
+    }
+
     /// Whether people type commands into it: a notebook, a shell or a SQL server.
     pub fn is_interactive(&self) -> bool {
         if self.application.platform == Platform::Databricks {
@@ -94,6 +111,10 @@ impl Run {
     /// The query that a stage ran for.
     pub fn query_of(&self, stage: &Stage) -> Option<&Query> {
         self.jobs[stage.job].query.map(|query| &self.queries[query])
+    }
+
+    pub fn settings_for(&self, stage: &Stage) -> InForce<'_> {
+        InForce { session: self.query_of(stage).map(|query| &*query.settings), application: &self.settings }
     }
 
     /// The job whose failure was the application's.

@@ -35,6 +35,42 @@ impl Settings {
     }
 }
 
+/// The settings that a piece of work ran under: its query's session settings over the application's.
+#[derive(Clone, Copy)]
+pub struct InForce<'a> {
+    pub(super) session: Option<&'a Settings>,
+    pub(super) application: &'a Settings,
+}
+
+impl<'a> InForce<'a> {
+    fn layer(&self, name: &str) -> &'a Settings {
+        self.session.filter(|session| session.0.contains_key(name)).unwrap_or(self.application)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&'a str> {
+        self.layer(name).get(name)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
+    pub fn flag(&self, name: &str) -> Option<bool> {
+        self.layer(name).flag(name)
+    }
+
+    /// A size whose bare numbers are bytes.
+    pub fn size(&self, name: &str, default: Bytes) -> Bytes {
+        self.layer(name).size(name, Bytes(1)).unwrap_or(default)
+    }
+
+    /// How many partitions a SQL shuffle starts with.
+    pub fn shuffle_partitions(&self) -> u64 {
+        let names = ["spark.sql.adaptive.coalescePartitions.initialPartitionNum", "spark.sql.shuffle.partitions"];
+        names.iter().find_map(|name| self.layer(name).number(name)).unwrap_or(200)
+    }
+}
+
 fn number_and_unit(text: &str) -> Option<(f64, String)> {
     let (number, unit) = text.trim().split_at(text.trim().find(char::is_alphabetic).unwrap_or(text.trim().len()));
     Some((number.trim().parse().ok().filter(|number: &f64| *number >= 0.0)?, unit.to_lowercase()))

@@ -94,6 +94,11 @@ impl Stage {
         if self.run_time_factor > 1 { metrics.run.per(self.run_time_factor.into()) } else { metrics.run }
     }
 
+    /// Whether adaptive execution chose its partitions.
+    pub fn is_coalesced(&self) -> bool {
+        self.operations.iter().any(|name| ["AQEShuffleRead", "CustomShuffleReader"].contains(&&**name))
+    }
+
     pub fn has_rdd(&self, name: &str) -> bool {
         self.rdd_names.iter().any(|rdd| &**rdd == name)
     }

@@ -1,0 +1,41 @@
+//! Fewer executors would finish in the same time.
+
+use super::{Candidate, Context, Rule, Saving};
+use crate::simulation::size_conf;
+use crate::words::{about, count, list, percent};
+
+pub(super) static RULE: Rule = Rule {
+    id: "idle-executors",
+    summary: "Fewer executors would finish in the same time.",
+    meaning: "The run cannot keep its cores busy, and the simulation finds a smaller cluster that takes at most 3% \
+        longer. A failed, unfinished or damaged run gets no such advice.",
+    fix: "Use the smaller cluster. If another finding adds parallelism, apply that first and look again.",
+    pricing: "The allocated core time of the recorded cluster less that of the smaller one.",
+    thresholds: &[],
+    check,
+};
+
+
+fn check(context: &Context) -> Vec<Candidate> {
+    let (analysis, accounts) = (context.analysis, &context.analysis.accounts);
+    // In a notebook the wall time is mostly a person's, so keeping it says nothing of how fast commands answer.
+    let is_batch = analysis.chain.split.idle_ms.share_of(analysis.wall()) < 0.2;
+    let Some((executors, estimate)) = context.smaller.filter(|&(executors, _)| executors < accounts.peak_executors && is_batch) else {
+        return Vec::new();
+    };
+    let conf = size_conf(analysis, executors, accounts.cores_per_executor.unwrap_or(1), analysis.run.has_dynamic_allocation());
+    vec![Candidate {
+        title: "Idle executors".to_owned(),
+        evidence: format!(
+            "Cores were busy {} of the time. With {} instead of {}, the run takes about {}.",
+            percent(accounts.utilization().unwrap_or(0.0)),
+            count(executors.into(), "executor"),
+            accounts.peak_executors,
+            about(estimate.wall)
+        ),
+        advice: if conf.is_empty() { format!("run it on {}.", count(executors.into(), "worker")) } else { format!("set {}.", list(&conf, 4)) },
+        conf,
+        saving: Saving::CoreTime(accounts.available - estimate.allocated),
+        ..Candidate::default()
+    }]
+}

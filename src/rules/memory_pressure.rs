@@ -1,0 +1,49 @@
+//! The driver's heap or an executor's container is nearly full.
+
+use super::{Candidate, Context, FindingKind, Rule, Threshold};
+use super::context::{round_up_memory, spark_size};
+use crate::timeline::{Peak};
+use crate::units::{Bytes};
+
+pub(super) static RULE: Rule = Rule {
+    id: "memory-pressure",
+    summary: "The driver's heap or an executor's container is nearly full.",
+    meaning: "A little more data would end the run. An executor's heap alone is not judged this way, since a full \
+        heap is mostly garbage: `gc` reports it when that hurts. A container's total needs \
+        `spark.executor.processTreeMetrics.enabled`.",
+    fix: "For the driver, collect and broadcast less, or raise `spark.driver.memory`. For a container, raise \
+        `spark.executor.memoryOverhead`.",
+    pricing: "Not priced. It is a risk, so it always shows.",
+    thresholds: &[MIN_USED_SHARE],
+    check,
+};
+
+const MIN_USED_SHARE: Threshold = Threshold {
+    name: "min-used-share",
+    default: 0.95,
+    meaning: "The peak must reach this share of the limit.",
+};
+
+fn check(context: &Context) -> Vec<Candidate> {
+    let (run, memory) = (context.analysis.run, context.analysis.memory);
+    let processes = [Peak::ProcessTreeJVMRSSMemory, Peak::ProcessTreePythonRSSMemory, Peak::ProcessTreeOtherRSSMemory];
+    let resident = run.workers().map(|(_, executor)| processes.iter().filter_map(|&peak| executor.peaks.bytes(peak)).sum::<Bytes>()).max();
+    let limits = [
+        ("driver heap", memory.peak_driver_heap.filter(|_| !run.is_local()), memory.driver_heap, "spark.driver.memory", memory.driver_heap.scaled(1.5)),
+        ("executor container", resident.filter(|_| memory.overhead > Bytes::ZERO), memory.container(), "spark.executor.memoryOverhead", memory.overhead * 2),
+    ];
+    let candidate = |(what, peak, limit, name, raised): (&str, Option<Bytes>, Bytes, &str, Bytes)| {
+        let peak = peak.filter(|peak| peak.share_of(limit) >= context.threshold(&MIN_USED_SHARE))?;
+        let conf = format!("{name}={}", spark_size(round_up_memory(raised)));
+        Some(Candidate {
+            kind: FindingKind::Risk,
+            cause: Some(what.to_owned()),
+            title: format!("A nearly full {what}"),
+            evidence: format!("It peaked at {peak} of {limit}."),
+            advice: format!("set {conf}."),
+            conf: vec![conf],
+            ..Candidate::default()
+        })
+    };
+    limits.into_iter().filter_map(candidate).collect()
+}

@@ -1,0 +1,69 @@
+//! Executors ran out of memory.
+
+use itertools::Itertools;
+
+use super::{Candidate, Context, FindingKind, Rule};
+use super::context::{round_up_memory, spark_size};
+use crate::analysis::{FailureKind, root_cause};
+use crate::words::{count, shorten};
+
+pub(super) static RULE: Rule = Rule {
+    id: "out-of-memory",
+    summary: "Executors ran out of memory.",
+    meaning: "Either the JVM's heap filled up, or the container as a whole passed its limit and was killed. The \
+        two need different settings: Python workers and native buffers live outside the heap, in the \
+        overhead.",
+    fix: "For a full heap, give each task less data or the executor more memory. For a killed container, raise \
+        `spark.executor.memoryOverhead`; a larger heap does not help.",
+    pricing: "The failed attempts never run. It always shows.",
+    thresholds: &[],
+    check,
+};
+
+
+fn check(context: &Context) -> Vec<Candidate> {
+    let (analysis, run) = (context.analysis, context.analysis.run);
+    let by_tasks = analysis.failures.iter().filter(|failure| failure.kind.is_memory()).map(|failure| {
+        let evidence = format!("{} failed with {}.", count(failure.count, "attempt"), shorten(failure.cause.trim_end_matches('.'), 140));
+        (failure.kind, Candidate { evidence, ..context.about_failure(failure) })
+    });
+    let by_removal = run.lost_executors().filter_map(|(executor, removal)| {
+        let evidence = format!("Executor {} went with: {}.", run.executors[executor].id, shorten(removal.reason.trim_end_matches('.'), 140));
+        Some((FailureKind::of_memory(&removal.reason)?, Candidate { kind: FindingKind::Risk, evidence, ..Candidate::default() }))
+    });
+    // The driver can run out too, as when it builds a broadcast.
+    let by_job = run.fatal_job().and_then(|job| job.error.as_deref()).and_then(|error| {
+        Some((FailureKind::of_memory(error)?, Candidate { kind: FindingKind::Fatal, evidence: root_cause(error) + ".", ..Candidate::default() }))
+    });
+    let mut found = by_tasks.chain(by_removal).chain(by_job).collect_vec();
+    let is_fatal = found.iter().any(|(_, candidate)| candidate.kind == FindingKind::Fatal);
+    found.sort_by_key(|(_, candidate)| (candidate.stages.is_empty(), candidate.kind));
+
+    let kinds = found.into_iter().unique_by(|&(kind, _)| kind).enumerate();
+    let described = kinds.map(|(rank, (kind, candidate))| {
+        let (what, advice, conf) = if kind == FailureKind::OutOfHeap { full_heap(context) } else { killed_container(context, &candidate) };
+        Candidate {
+            kind: if is_fatal && rank == 0 { FindingKind::Fatal } else { FindingKind::Risk },
+            cause: Some(what.to_owned()),
+            title: if candidate.stages.is_empty() { what.to_owned() } else { format!("{what} {}", candidate.place.phrase()) },
+            advice,
+            conf: vec![conf],
+            ..candidate
+        }
+    });
+    described.collect()
+}
+
+fn full_heap(context: &Context) -> (&'static str, String, String) {
+    let (raise, conf) = context.raise_heap(2.0);
+    ("Running out of heap", format!("{raise}, or give each task less data to hold at once."), conf)
+}
+
+fn killed_container(context: &Context, candidate: &Candidate) -> (&'static str, String, String) {
+    let (analysis, memory) = (context.analysis, context.analysis.memory);
+    let runs_python = candidate.stages.iter().any(|&stage| analysis.runs_python(stage));
+    let overhead = spark_size(round_up_memory((memory.overhead * 2).max(memory.heap.scaled(if runs_python { 0.4 } else { 0.2 }))));
+    let user = if runs_python { "Python workers live" } else { "native memory lives" };
+    let conf = format!("spark.executor.memoryOverhead={overhead}");
+    ("A container killed for its memory", format!("set {conf}: {user} outside the heap, so a larger heap does not help."), conf)
+}
