@@ -20,6 +20,7 @@ pub type Sink<'a> = dyn FnMut(Event) -> ControlFlow<()> + Send + 'a;
 const MAX_LINES_BEFORE_AN_EVENT: u64 = 1000;
 /// A file of fewer chunks is done before another thread could help.
 const CHUNKS_BEFORE_SHARING: u64 = 2;
+const PAGE: usize = 4096;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -151,10 +152,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Pipeline<'_, '_> {
     fn work(&self, mut on_chunk: impl FnMut(u64)) {
-        let (mut text, mut inflater, mut decoder) = (vec![0; TEXT_BYTES], Inflater::default(), Decoder::default());
-        while let Some((number, chunk)) = self.take(&mut text) {
+        let (mut buffer, mut inflater, mut decoder) = (vec![0; TEXT_BYTES + PAGE], Inflater::default(), Decoder::default());
+        let text = page_aligned(&mut buffer);
+        while let Some((number, chunk)) = self.take(text) {
             on_chunk(number);
-            let lines = chunk.map(|chunk| decode_chunk(chunk, &mut text, &mut inflater, &mut decoder));
+            let lines = chunk.map(|chunk| decode_chunk(chunk, text, &mut inflater, &mut decoder));
             if self.hand_in(number, lines).is_break() {
                 break;
             }
@@ -188,7 +190,14 @@ impl Pipeline<'_, '_> {
     }
 }
 
-fn decode_chunk(chunk: Chunk, text: &mut Vec<u8>, inflater: &mut Inflater, decoder: &mut Decoder) -> Lines {
+/// On AMD processors the kernel copies several times slower to an address just past a page's start, which is where
+/// a large allocation begins.
+fn page_aligned(buffer: &mut [u8]) -> &mut [u8] {
+    let start = buffer.as_ptr().align_offset(PAGE).min(PAGE);
+    &mut buffer[start..start + TEXT_BYTES]
+}
+
+fn decode_chunk(chunk: Chunk, text: &mut [u8], inflater: &mut Inflater, decoder: &mut Decoder) -> Lines {
     let mut lines = Lines::default();
     match chunk {
         Chunk::Text(length) => drop(lines.feed(&text[..length], decoder)),

@@ -66,6 +66,7 @@ impl Framing {
 #[derive(Default)]
 pub struct Inflater {
     zstd: Option<Decoder<'static>>,
+    block: Vec<u8>,
 }
 
 impl Inflater {
@@ -74,14 +75,14 @@ impl Inflater {
         &mut self,
         framing: Framing,
         frame: &[u8],
-        buffer: &mut Vec<u8>,
+        buffer: &mut [u8],
         mut take: impl FnMut(&[u8]) -> bool,
     ) -> Result<(), Corrupt> {
         match framing {
             Framing::Zstd => return self.zstd(frame, buffer, take).map_err(|_| Corrupt),
-            Framing::Lz4 => take(lz4(frame, buffer).ok_or(Corrupt)?),
+            Framing::Lz4 => take(lz4(frame, &mut self.block).ok_or(Corrupt)?),
             Framing::Snappy if frame.starts_with(framing.magic()) => true,
-            Framing::Snappy => take(snappy(&frame[4..], buffer).ok_or(Corrupt)?),
+            Framing::Snappy => take(snappy(&frame[4..], &mut self.block).ok_or(Corrupt)?),
             Framing::Lzf if frame[2] == 0 => take(&frame[5..]),
             Framing::Lzf => {
                 take(&be16(frame, 5).and_then(|len| lzf::decompress(&frame[7..], len).ok()).ok_or(Corrupt)?)
