@@ -27,6 +27,7 @@ macro_rules! keys {
 
 keys! {
     ACCUMULABLES = "Accumulables";
+    DETAILS = "Details";
     EXECUTION_ID = "executionId";
     EXECUTOR_METRICS = "Task Executor Metrics";
     PLAN = "sparkPlanInfo";
@@ -35,6 +36,7 @@ keys! {
     PUSH_SHUFFLE = "Push Based Shuffle";
     RDD_ID = "RDD ID";
     RDD_INFO = "RDD Info";
+    SHUFFLE_READ = "Shuffle Read Metrics";
     TASK_ID = "Task ID";
 }
 
@@ -88,11 +90,10 @@ impl Decoder {
         let mut line = Trimmer::new(line, &mut self.trimmed);
         line.cut(&ACCUMULABLES);
         // Most tasks end between two samples of their executor, and then carry only zeros.
-        line.replace(&EXECUTOR_METRICS, |peaks, kept| {
-            let sampled = peaks.iter().fold(false, |any, byte| any | (b'1'..=b'9').contains(byte));
-            kept.extend_from_slice(if sampled { peaks } else { b"null" });
-        });
-        line.cut(&PUSH_SHUFFLE);
+        line.cut_zeros(&EXECUTOR_METRICS);
+        if !line.cut_zeros(&SHUFFLE_READ) {
+            line.cut(&PUSH_SHUFFLE);
+        }
         TaskAttempt::decode(line.finish()).filter(|task| task.end.is_some()).map(Event::TaskEnd)
     }
 
@@ -102,7 +103,10 @@ impl Decoder {
         let first_id = |rdds: &[u8], kept: &mut Vec<u8>| {
             serde_json::to_writer(kept, &RDD_ID.number_in(rdds)).expect("a number can be written to memory");
         };
-        while line.replace(&RDD_INFO, first_id).is_some() {}
+        let mut has_details = true;
+        while line.replace(&RDD_INFO, first_id).is_some() {
+            has_details = has_details && line.cut(&DETAILS).is_some();
+        }
         parse(line.finish()).map(Event::JobStart)
     }
 

@@ -95,6 +95,17 @@ impl<'line, 'kept> Trimmer<'line, 'kept> {
         self.replace(key, |_, kept| kept.extend_from_slice(b"null"))
     }
 
+    /// Leaves out the next object under `key` if all its numbers are zero. Returns whether it did.
+    pub(super) fn cut_zeros(&mut self, key: &Key) -> bool {
+        let Some(from_value) = key.value_in(self.rest) else { return false };
+        let has_digits = |text: &[u8]| text.iter().fold(false, |any, byte| any | (b'1'..=b'9').contains(byte));
+        let zeros = leading_value(from_value).filter(|value| value[0] == b'{' && !has_digits(value));
+        self.kept.extend_from_slice(&self.rest[..self.rest.len() - from_value.len()]);
+        self.kept.extend_from_slice(if zeros.is_some() { b"null" } else { b"" });
+        self.rest = &from_value[zeros.map_or(0, <[u8]>::len)..];
+        zeros.is_some()
+    }
+
     pub(super) fn finish(self) -> &'kept [u8] {
         self.kept.extend_from_slice(self.rest);
         self.kept

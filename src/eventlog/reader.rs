@@ -20,6 +20,8 @@ pub type Sink<'a> = dyn FnMut(Event) -> ControlFlow<()> + Send + 'a;
 const MAX_LINES_BEFORE_AN_EVENT: u64 = 1000;
 /// A file of fewer chunks is done before another thread could help.
 const CHUNKS_BEFORE_SHARING: u64 = 2;
+/// In a chunk of task events.
+const USUAL_EVENTS: usize = 1024;
 const PAGE: usize = 4096;
 
 #[derive(Debug, thiserror::Error)]
@@ -110,6 +112,10 @@ impl Joiner {
         self.breaks += chunk.breaks;
         let is_no_log = self.tally.events == 0 && self.tally.unreadable_lines >= MAX_LINES_BEFORE_AN_EVENT;
         self.stopped = is_no_log || first.into_iter().chain(chunk.events).try_for_each(sink).is_break();
+        if self.partial.is_empty() && chunk.tail.len() <= MAX_LINE_BYTES {
+            self.partial = chunk.tail;
+            return Ok(());
+        }
         self.extend_line(&chunk.tail)
     }
 
@@ -198,7 +204,7 @@ fn page_aligned(buffer: &mut [u8]) -> &mut [u8] {
 }
 
 fn decode_chunk(chunk: Chunk, text: &mut [u8], inflater: &mut Inflater, decoder: &mut Decoder) -> Lines {
-    let mut lines = Lines::default();
+    let mut lines = Lines { events: Vec::with_capacity(USUAL_EVENTS), ..Lines::default() };
     match chunk {
         Chunk::Text(length) => drop(lines.feed(&text[..length], decoder)),
         Chunk::Gap => lines.gap(decoder),

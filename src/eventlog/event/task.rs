@@ -226,7 +226,7 @@ group!(Metrics {
     result_serialize: i64 = "Result Serialization Time",
     memory_spill: i64 = "Memory Bytes Spilled",
     disk_spill: i64 = "Disk Bytes Spilled",
-    shuffle_read: ShuffleRead = "Shuffle Read Metrics",
+    shuffle_read: Option<ShuffleRead> = "Shuffle Read Metrics",
     shuffle_write: ShuffleWrite = "Shuffle Write Metrics",
     input: Input = "Input Metrics",
     output: Output = "Output Metrics",
@@ -260,14 +260,15 @@ impl TaskAttempt {
             implausible |= !fits;
             if fits { value as u64 } else { 0 }
         };
-        let remote_read = Bytes(checked(raw.shuffle_read.remote));
+        let fetched = raw.shuffle_read.unwrap_or_default();
+        let remote_read = Bytes(checked(fetched.remote));
         let metrics = TaskMetrics {
             run: Millis(checked(raw.run.unwrap_or(0))),
             deserialize: Millis(checked(raw.deserialize)),
             result_serialize: Millis(checked(raw.result_serialize)),
             getting_result: finish.zip(plausible(info.getting_result)).map_or(Millis::ZERO, |(end, from)| end - from),
             gc: Millis(checked(raw.gc)),
-            fetch_wait: Millis(checked(raw.shuffle_read.wait)),
+            fetch_wait: Millis(checked(fetched.wait)),
             cpu: Nanos(checked(raw.cpu.unwrap_or(0))),
             shuffle_write_time: Nanos(checked(raw.shuffle_write.time)),
             result_size: Bytes(checked(raw.result_size)),
@@ -276,15 +277,15 @@ impl TaskAttempt {
             disk_spill: Bytes(checked(raw.disk_spill)),
             input: Bytes(checked(raw.input.bytes)),
             output: Bytes(checked(raw.output.bytes)),
-            shuffle_read: remote_read + Bytes(checked(raw.shuffle_read.local)),
+            shuffle_read: remote_read + Bytes(checked(fetched.local)),
             remote_read,
             shuffle_write: Bytes(checked(raw.shuffle_write.bytes)),
             input_records: checked(raw.input.records),
             output_records: checked(raw.output.records),
-            shuffle_read_records: checked(raw.shuffle_read.records),
+            shuffle_read_records: checked(fetched.records),
             shuffle_write_records: checked(raw.shuffle_write.records),
-            local_blocks: checked(raw.shuffle_read.local_blocks).try_into().unwrap_or(u32::MAX),
-            remote_blocks: checked(raw.shuffle_read.remote_blocks).try_into().unwrap_or(u32::MAX),
+            local_blocks: checked(fetched.local_blocks).try_into().unwrap_or(u32::MAX),
+            remote_blocks: checked(fetched.remote_blocks).try_into().unwrap_or(u32::MAX),
         };
         Some(Self {
             stage,
