@@ -23,15 +23,28 @@ pub enum Table {
 }
 
 pub fn write(table: Table, analysis: &Analysis, report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    write_sheet(out, |sheet| match table {
+        Table::Stages => stages(sheet, report),
+        Table::Tasks => tasks(sheet, analysis),
+        Table::Executors => executors(sheet, report),
+        Table::Jobs => jobs(sheet, report),
+    })
+}
+
+/// Any other table, with its headings as the first row.
+pub fn write_rows(mut rows: impl Iterator<Item = Vec<String>>, out: &mut dyn Write) -> io::Result<()> {
+    write_sheet(out, |sheet| {
+        rows.try_for_each(|row| {
+            row.iter().try_for_each(|cell| sheet.cell(Some(cell)))?;
+            sheet.writer.write_record(None::<&[u8]>)
+        })
+    })
+}
+
+fn write_sheet(out: &mut dyn Write, fill: impl FnOnce(&mut Sheet) -> ::csv::Result<()>) -> io::Result<()> {
     let mut sheet = Sheet { writer: ::csv::Writer::from_writer(out), cell: String::new() };
-    match table {
-        Table::Stages => stages(&mut sheet, report),
-        Table::Tasks => tasks(&mut sheet, analysis),
-        Table::Executors => executors(&mut sheet, report),
-        Table::Jobs => jobs(&mut sheet, report),
-    }
     // The crate's own conversion hides a closed pipe, which is no error.
-    .map_err(|error| match error.kind() {
+    fill(&mut sheet).map_err(|error| match error.kind() {
         ::csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
         _ => error.into(),
     })?;
