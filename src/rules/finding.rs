@@ -17,6 +17,8 @@ pub struct Finding {
     pub saves_ms: Option<Millis>,
     /// Allocated core time saved by the fix.
     pub saves_core_ms: Option<Millis>,
+    /// The share of each executor's memory that the fix frees.
+    pub saves_memory_share: Option<f64>,
     pub title: String,
     pub evidence: String,
     pub advice: String,

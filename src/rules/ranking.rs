@@ -198,6 +198,7 @@ impl Cause {
             stage: first.place.stage,
             saves_ms: saves,
             saves_core_ms: saves_cores,
+            saves_memory_share: if let Saving::Memory(share) = first.saving { Some(share) } else { None },
             title: first.title.clone(),
             evidence: format!("{}{}{}", first.evidence, repeats.unwrap_or_default(), off_path.unwrap_or_default()),
             advice: first.advice.clone(),
