@@ -95,7 +95,7 @@ impl RuleSettings {
         Ok(())
     }
 
-    pub(super) fn is_on(&self, rule: &Rule) -> bool {
+    pub fn is_on(&self, rule: &Rule) -> bool {
         !self.off.contains(rule.id)
     }
 
