@@ -1,1 +1,181 @@
-//! What changed between two runs.
+//! What changed between two runs, and whether code, data or cluster did it.
+//!
+//! A log, a saved report and a stored baseline each become a [`Profile`]. A [`Pairing`] matches the work of two
+//! profiles, an [`Attribution`] splits the change, and a [`Comparison`] lists it.
+
+mod attribution;
+mod changes;
+pub mod document;
+mod matching;
+mod pairing;
+mod plan;
+pub mod profile;
+mod saved_report;
+pub mod stored;
+
+pub use attribution::{Attribution, Cause, Split};
+pub use changes::{Change, SettingChange, Trend};
+pub use matching::likeness;
+pub use pairing::{Pairing, StagePair, WorkPair};
+pub use plan::Join;
+pub use profile::Profile;
+use profile::{Cluster, Finding, WorkKind};
+use serde::Serialize;
+
+use crate::report::SCHEMA_VERSION;
+use crate::units::{Bytes, Millis, Text};
+use crate::words::{about, percent};
+
+/// Two runs of one job on an idle cluster differ by less.
+const NOISE: f64 = 0.05;
+const MIN_CHANGE: Millis = Millis(500);
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    pub schema_version: u32,
+    /// The conclusion, in a sentence or two.
+    pub summary: String,
+    /// What moved the wall time most. `null` if it hardly moved, or if that is unknown.
+    pub cause: Option<Cause>,
+    pub before: Side,
+    pub after: Side,
+    /// The later run's data against the earlier one's.
+    pub input_growth: Option<f64>,
+    pub wall: Split,
+    /// Allocated core time.
+    pub core_time: Split,
+    /// Each list has the largest change first. `jobs` are those outside any query.
+    pub queries: Vec<Change>,
+    pub jobs: Vec<Change>,
+    pub stages: Vec<Change>,
+    pub settings: Vec<SettingChange>,
+    pub new_findings: Vec<Finding>,
+    pub resolved_findings: Vec<Finding>,
+    pub warnings: Vec<String>,
+}
+
+/// One of the two runs.
+#[derive(Clone, Debug, Serialize)]
+pub struct Side {
+    pub source: String,
+    pub name: Text,
+    pub cluster: Cluster,
+    pub driver_ms: Millis,
+    pub task_core_ms: Millis,
+    pub stages: u64,
+    pub tasks: u64,
+    pub input_records: u64,
+    pub shuffle_bytes: Bytes,
+    pub disk_spill_bytes: Bytes,
+}
+
+impl Side {
+    fn new(run: &Profile) -> Self {
+        let sum = |of: fn(&profile::Stage) -> u64| run.stages().map(of).fold(0, u64::saturating_add);
+        Self {
+            source: run.source.clone(),
+            name: run.name.clone(),
+            cluster: run.cluster,
+            driver_ms: run.driver_ms,
+            task_core_ms: run.task_core_time(),
+            stages: sum(|_| 1),
+            tasks: sum(|stage| stage.tasks),
+            input_records: sum(|stage| stage.input_records),
+            shuffle_bytes: Bytes(sum(|stage| stage.shuffle_bytes.0)),
+            disk_spill_bytes: Bytes(sum(|stage| stage.disk_spill_bytes.0)),
+        }
+    }
+}
+
+impl Comparison {
+    pub fn new(pairing: &Pairing) -> Self {
+        let (Pairing { before, after, .. }, Attribution { wall, core_time, .. }) = (pairing, Attribution::new(pairing));
+        let (new_findings, resolved_findings) = changes::findings(pairing);
+        let cause = main_cause(&wall);
+        Self {
+            schema_version: SCHEMA_VERSION,
+            summary: summary(&wall, &core_time, cause),
+            cause,
+            before: Side::new(before),
+            after: Side::new(after),
+            input_growth: pairing.input_growth,
+            wall,
+            core_time,
+            queries: changes::work(pairing, WorkKind::Query),
+            jobs: changes::work(pairing, WorkKind::Job),
+            stages: changes::stages(pairing),
+            settings: changes::settings(before, after),
+            new_findings,
+            resolved_findings,
+            warnings: warnings(pairing, &wall),
+        }
+    }
+}
+
+fn is_notable(split: &Split, change: i64) -> bool {
+    Millis(change.unsigned_abs()) > split.before_ms.scaled(NOISE).max(MIN_CHANGE)
+}
+
+/// The largest share that points the way the whole went.
+fn main_cause(wall: &Split) -> Option<Cause> {
+    let (cause, share) = wall.shares().max_by_key(|&(_, share)| share.saturating_mul(wall.change_ms.signum()))?;
+    let is_known = wall.code_ms.is_some() || share.unsigned_abs() > wall.change_ms.unsigned_abs() / 2;
+    (is_known && is_notable(wall, wall.change_ms)).then_some(cause)
+}
+
+fn summary(wall: &Split, core_time: &Split, cause: Option<Cause>) -> String {
+    let size = |split: &Split| {
+        let share = Millis(split.change_ms.unsigned_abs()).over(split.before_ms);
+        share.map_or("far".to_owned(), percent)
+    };
+    let time = if is_notable(wall, wall.change_ms) {
+        let way = if wall.change_ms > 0 { "slower" } else { "faster" };
+        format!(
+            "The run is {} {way} ({} -> {})",
+            about(Millis(wall.change_ms.unsigned_abs())),
+            wall.before_ms,
+            wall.after_ms
+        )
+    } else {
+        format!("The run takes about the same time ({} -> {})", wall.before_ms, wall.after_ms)
+    };
+    let cost = if is_notable(core_time, core_time.change_ms) {
+        format!(" and uses {} {} core-hours", size(core_time), if core_time.change_ms > 0 { "more" } else { "fewer" })
+    } else {
+        String::new()
+    };
+    let why = match cause {
+        Some(Cause::Code) => " The main cause is the code or its settings.",
+        Some(Cause::Data) => " The main cause is the amount of data.",
+        Some(Cause::Cluster) => " The main cause is the cluster.",
+        None if wall.shares().any(|(_, share)| is_notable(wall, share)) => {
+            " Changes in both directions offset each other."
+        }
+        None => "",
+    };
+    format!("{time}{cost}.{why}")
+}
+
+fn warnings(Pairing { before, after, work, .. }: &Pairing, wall: &Split) -> Vec<String> {
+    let flaws = [("earlier", before), ("later", after)].into_iter().filter_map(|(which, run)| {
+        Some(format!("The {which} run {}, so its figures do not cover all of its work.", run.flaw()?))
+    });
+    let matched = work.iter().filter(|pair| pair.before.is_some() && pair.after.is_some()).count();
+    let notes = [
+        (
+            wall.cluster_ms.is_none(),
+            "The clusters differ and neither run can be replayed on the other's, so the shares of cluster and code are \
+             unknown. A replay needs an undamaged event log.",
+        ),
+        (
+            matched == 0 && !work.is_empty(),
+            "The runs have no query or job in common. Are they of the same application?",
+        ),
+        (
+            before.cluster.local || after.cluster.local,
+            "In local mode, times follow whatever else the machine was doing.",
+        ),
+        (before.streaming || after.streaming, "A stream's wall time is how long it was left running."),
+    ];
+    flaws.chain(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned())).collect()
+}

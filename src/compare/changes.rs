@@ -1,0 +1,176 @@
+//! The lists of a comparison: what got slower or faster, and what changed in plans, settings and findings.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::attribution::difference;
+use super::pairing::{Pairing, StagePair, WorkPair};
+use super::plan;
+use super::profile::{Finding, Profile, Stage, Work, WorkKind};
+use crate::units::{Bytes, Millis, StageId, Text};
+use crate::words::{number, times};
+
+/// Two runs of the same work differ by this much: a share of its own time, and a share of the whole run's.
+const NOISE: f64 = 0.1;
+const NOISE_OF_RUN: f64 = 0.01;
+const MIN_CHANGE: Millis = Millis(200);
+/// An amount is worth a mention when it grew or shrank by this factor.
+const NOTABLE: f64 = 1.25;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trend {
+    Slower,
+    Faster,
+    Appeared,
+    Vanished,
+    Same,
+}
+
+/// A query, job or stage in both runs.
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    pub label: String,
+    pub trend: Trend,
+    pub before_id: Option<u64>,
+    pub after_id: Option<u64>,
+    /// For a stage, without its wait behind other stages.
+    pub before_ms: Option<Millis>,
+    pub after_ms: Option<Millis>,
+    pub change_ms: i64,
+    pub core_change_ms: i64,
+    /// For a stage, the amounts that changed; for a query, how its plan did.
+    pub details: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SettingChange {
+    pub name: Text,
+    /// `null` where it was not set.
+    pub before: Option<Text>,
+    pub after: Option<Text>,
+}
+
+impl Change {
+    fn new(
+        pairing: &Pairing,
+        label: &str,
+        [before, after]: [Option<(u64, Millis)>; 2],
+        cores: (Millis, Millis),
+    ) -> Self {
+        let [old, new] = [before, after].map(|side| side.map_or(Millis::ZERO, |(_, time)| time));
+        let noise = old.scaled(NOISE).max(pairing.before.wall_ms.scaled(NOISE_OF_RUN)).max(MIN_CHANGE);
+        let trend = match (before, after) {
+            (None, _) => Trend::Appeared,
+            (_, None) => Trend::Vanished,
+            _ if new > old + noise => Trend::Slower,
+            _ if old > new + noise => Trend::Faster,
+            _ => Trend::Same,
+        };
+        Self {
+            label: label.to_owned(),
+            trend,
+            before_id: before.map(|(id, _)| id),
+            after_id: after.map(|(id, _)| id),
+            before_ms: before.map(|(_, time)| time),
+            after_ms: after.map(|(_, time)| time),
+            change_ms: difference(old, new) as i64,
+            core_change_ms: difference(cores.0, cores.1) as i64,
+            details: Vec::new(),
+        }
+    }
+
+    pub fn of_stage(pairing: &Pairing, pair: &StagePair) -> Self {
+        let side =
+            |stage: Option<&Stage>, run: &Profile| stage.map(|stage| (stage.id.0.into(), stage.own_time(&run.cluster)));
+        let sides = [side(pair.before, pairing.before), side(pair.after, pairing.after)];
+        let cores = [pair.before, pair.after].map(|stage| stage.map_or(Millis::ZERO, |stage| stage.core_ms));
+        Self { details: amounts(pair), ..Self::new(pairing, &pair.either().label, sides, cores.into()) }
+    }
+
+    fn of_work(pairing: &Pairing, pair: &WorkPair) -> Self {
+        let sides = [pair.before, pair.after].map(|work| work.map(|work| (work.id, work.duration_ms)));
+        let details = pair.plan_changes();
+        Self { details, ..Self::new(pairing, &pair.either().label, sides, pair.sums(|stage| stage.core_ms)) }
+    }
+}
+
+impl WorkPair<'_> {
+    pub fn plan_changes(&self) -> Vec<String> {
+        let has_plan = |work: &&Work| !work.operators.is_empty();
+        let both = self.before.filter(has_plan).zip(self.after.filter(has_plan));
+        both.map(|(before, after)| plan::changes(before, after)).unwrap_or_default()
+    }
+}
+
+fn ranked(changes: impl Iterator<Item = Change>) -> Vec<Change> {
+    changes.sorted_by_key(|change| Reverse(change.change_ms.unsigned_abs())).collect()
+}
+
+pub(super) fn stages(pairing: &Pairing) -> Vec<Change> {
+    ranked(pairing.stages().map(|pair| Change::of_stage(pairing, pair)))
+}
+
+pub(super) fn work(pairing: &Pairing, kind: WorkKind) -> Vec<Change> {
+    ranked(pairing.work.iter().filter(|pair| pair.either().kind == kind).map(|pair| Change::of_work(pairing, pair)))
+}
+
+/// What differs in a stage besides its time.
+fn amounts(pair: &StagePair) -> Vec<String> {
+    type Amount = (&'static str, fn(&Stage) -> u64, fn(u64) -> String);
+    let amounts: [Amount; 4] = [
+        ("input records", |stage| stage.input_records, number),
+        ("tasks", |stage| stage.tasks, number),
+        ("shuffle", |stage| stage.shuffle_bytes.0, |bytes| Bytes(bytes).to_string()),
+        ("spill", |stage| stage.disk_spill_bytes.0, |bytes| Bytes(bytes).to_string()),
+    ];
+    let describe = |(name, of, show): Amount| match (pair.before.map(of), pair.after.map(of)) {
+        (Some(old), Some(new)) => (old.max(new) as f64 > old.min(new) as f64 * NOTABLE)
+            .then(|| format!("{name} {} -> {}", show(old), show(new))),
+        (old, new) => old.or(new).filter(|&amount| amount > 0).map(|amount| format!("{name} {}", show(amount))),
+    };
+    let tasks = pair.before.zip(pair.after).and_then(|(before, after)| task_times(before, after));
+    amounts.into_iter().filter_map(describe).chain(tasks).collect()
+}
+
+/// Tells a few slow tasks from all of them being slow.
+fn task_times(before: &Stage, after: &Stage) -> Option<String> {
+    let has_grown = |old: Millis, new: Millis| new > old.scaled(NOTABLE) + MIN_CHANGE;
+    let has_changed = |old, new| has_grown(old, new) || has_grown(new, old);
+    let (old, new) = (before.longest_task_ms, after.longest_task_ms);
+    if has_changed(before.median_task_ms, after.median_task_ms) {
+        Some(format!("median task {} -> {}", before.median_task_ms, after.median_task_ms))
+    } else {
+        let skew = new.over(after.median_task_ms).filter(|_| has_changed(old, new));
+        skew.map(|skew| format!("slowest task {old} -> {new}, {} the median", times(skew)))
+    }
+}
+
+pub(super) fn settings(before: &Profile, after: &Profile) -> Vec<SettingChange> {
+    let version = ("Spark version".into(), before.spark_version.clone(), after.spark_version.clone());
+    let names: BTreeSet<_> = before.settings.keys().chain(after.settings.keys()).collect();
+    let values = names
+        .into_iter()
+        .map(|name| (name.clone(), before.settings.get(name).cloned(), after.settings.get(name).cloned()));
+    let changed = [version].into_iter().chain(values).filter(|(_, before, after)| before != after);
+    changed.map(|(name, before, after)| SettingChange { name, before, after }).collect()
+}
+
+/// The findings that only the later run has, and those that only the earlier one has.
+pub(super) fn findings(pairing: &Pairing) -> (Vec<Finding>, Vec<Finding>) {
+    let matched = pairing.stages().filter_map(|pair| Some((pair.before?.id, pair.after?.id)));
+    let later_id: FxHashMap<StageId, StageId> = matched.collect();
+    let is_same = |old: &Finding, new: &Finding| {
+        let shares_stage = || old.stages.iter().filter_map(|id| later_id.get(id)).any(|id| new.stages.contains(id));
+        old.rule == new.rule && (old.stages.is_empty() || new.stages.is_empty() || shares_stage())
+    };
+    let (before, after) = (&pairing.before.findings, &pairing.after.findings);
+    (
+        after.iter().filter(|new| !before.iter().any(|old| is_same(old, new))).cloned().collect(),
+        before.iter().filter(|old| !after.iter().any(|new| is_same(old, new))).cloned().collect(),
+    )
+}

@@ -1,0 +1,136 @@
+//! A comparison as a page, for text, Markdown and HTML.
+
+use itertools::Itertools;
+
+use super::profile::Finding;
+use super::{Change, Comparison, Side, Split, Trend};
+use crate::render::Document;
+use crate::render::cells::{optional, or_unknown};
+use crate::render::document::{Block, Item, Table};
+use crate::units::{Millis, Text};
+use crate::words::{amount, count, number};
+
+/// What fits a screen or two.
+const ROWS: usize = 8;
+
+/// The first few entries of each list or, with `full`, all of them.
+pub fn comparison(comparison: &Comparison, full: bool) -> Document {
+    let Comparison { before, after, .. } = comparison;
+    let rows = if full { usize::MAX } else { ROWS };
+    let mut page = Document::default();
+    let subject =
+        format!("{} | {} -> {}", [&before.name, &after.name].iter().dedup().join(" -> "), before.source, after.source);
+    page.push(Block::Lead { verdict: comparison.summary.clone(), subject });
+    page.table(None, shares(comparison));
+    ranking(&mut page, "Stages", "stage", &comparison.stages, rows);
+    ranking(&mut page, "Queries", "query", &comparison.queries, rows);
+    ranking(&mut page, "Jobs outside queries", "job", &comparison.jobs, rows);
+    settings(&mut page, comparison, rows);
+    findings(&mut page, comparison, rows);
+    page.table(None, totals(comparison));
+    comparison.warnings.iter().for_each(|warning| page.warning(warning));
+    page
+}
+
+/// `+1.5s` or `-200ms`.
+pub fn signed(change_ms: i64) -> String {
+    with_sign(change_ms, |time| time.to_string())
+}
+
+fn with_sign(change_ms: i64, show: fn(Millis) -> String) -> String {
+    format!("{}{}", ["-", "", "+"][(change_ms.signum() + 1) as usize], show(Millis(change_ms.unsigned_abs())))
+}
+
+/// Wall time and core-hours, each split by cause.
+pub fn shares(comparison: &Comparison) -> Table {
+    let row = |name: &str, split: &Split, show: fn(Millis) -> String| {
+        let shares = [Some(split.change_ms), Some(split.data_ms), split.cluster_ms, split.code_ms];
+        let shares = shares.map(|share| or_unknown(share.map(|share| with_sign(share, show))));
+        [name.to_owned(), show(split.before_ms), show(split.after_ms)].into_iter().chain(shares)
+    };
+    let rows = [
+        row("Wall time", &comparison.wall, |time| time.to_string()),
+        row("Core-hours", &comparison.core_time, |time| amount(time.hours())),
+    ];
+    Table::new(&["<", "Before", "After", "Change", "Data", "Cluster", "Code"], rows)
+}
+
+/// How its time changed, and what else did.
+pub fn story(change: &Change) -> String {
+    let time = match (change.before_ms, change.after_ms) {
+        (Some(before), Some(after)) => format!("{before} -> {after}"),
+        (None, after) => format!("new, {}", optional(after)),
+        (before, None) => format!("gone, was {}", optional(before)),
+    };
+    [&time].into_iter().chain(&change.details).join("; ")
+}
+
+fn ranking(page: &mut Document, title: &str, noun: &str, changes: &[Change], rows: usize) {
+    let is_news = |change: &&Change| change.trend != Trend::Same || noun == "query" && !change.details.is_empty();
+    let item = |change: &Change| {
+        let was = change
+            .before_id
+            .filter(|&id| change.after_id.is_some_and(|now| now != id))
+            .map(|id| format!(" (was {id})"));
+        Item {
+            figure: signed(change.change_ms),
+            title: format!(
+                "{noun} {}{}: {}",
+                optional(change.after_id.or(change.before_id)),
+                optional(was),
+                change.label
+            ),
+            details: vec![story(change)],
+        }
+    };
+    let news = changes.iter().filter(is_news).collect_vec();
+    if !news.is_empty() {
+        let title = format!("{title}: {} of {} changed{}", news.len(), changes.len(), more(news.len(), rows));
+        page.push(Block::Ranking {
+            figure: "Change".to_owned(),
+            title,
+            items: news.into_iter().take(rows).map(item).collect(),
+        });
+    }
+}
+
+fn more(all: usize, rows: usize) -> String {
+    if all > rows { format!(" (the first {rows})") } else { String::new() }
+}
+
+fn facts(page: &mut Document, heading: &str, facts: Vec<(String, String)>, rows: usize) {
+    if !facts.is_empty() {
+        page.push(Block::Heading(format!("{heading}{}", more(facts.len(), rows))));
+        page.push(Block::Facts(facts.into_iter().take(rows).collect()));
+    }
+}
+
+pub fn settings(page: &mut Document, comparison: &Comparison, rows: usize) {
+    let value = |value: &Option<Text>| value.as_deref().unwrap_or("not set").to_owned();
+    let changes = comparison
+        .settings
+        .iter()
+        .map(|setting| (setting.name.to_string(), format!("{} -> {}", value(&setting.before), value(&setting.after))));
+    facts(page, "Changed settings", changes.collect(), rows);
+}
+
+fn findings(page: &mut Document, comparison: &Comparison, rows: usize) {
+    let fact = |state: &str, finding: &Finding| (state.to_owned(), format!("{} [{}]", finding.title, finding.rule));
+    let new = comparison.new_findings.iter().map(|finding| fact("New", finding));
+    let resolved = comparison.resolved_findings.iter().map(|finding| fact("Resolved", finding));
+    facts(page, "Findings", new.chain(resolved).collect(), rows);
+}
+
+fn totals(Comparison { before, after, .. }: &Comparison) -> Table {
+    type Row = (&'static str, fn(&Side) -> String);
+    let rows: [Row; 7] = [
+        ("Cluster", |side| side.cluster.to_string()),
+        ("Driver time", |side| side.driver_ms.to_string()),
+        ("Task time", |side| side.task_core_ms.to_string()),
+        ("Work", |side| format!("{}, {}", count(side.stages, "stage"), count(side.tasks, "task"))),
+        ("Input records", |side| number(side.input_records)),
+        ("Shuffle", |side| side.shuffle_bytes.to_string()),
+        ("Spill to disk", |side| side.disk_spill_bytes.to_string()),
+    ];
+    Table::new(&["<", "Before", "After"], rows.map(|(name, cell)| [name.to_owned(), cell(before), cell(after)]))
+}

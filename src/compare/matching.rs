@@ -1,0 +1,224 @@
+//! Matches two lists of work by what each item does. Ids, line numbers and literals decide nothing.
+//!
+//! Items that are plainly the same are paired first. What is left goes by likeness, best first, so an added item does
+//! not shift its neighbours and work that ran side by side may come in any order.
+
+use std::hash::{BuildHasher, Hash};
+
+use itertools::{EitherOrBoth, Itertools};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::plan;
+use super::profile::{Profile, Stage, Work};
+
+/// Items with a smaller share of their traits in common are different work.
+const MIN_LIKENESS: f64 = 0.3;
+/// How far along the unpaired items to look, which bounds the time for two unrelated runs.
+const REACH: usize = 100;
+
+pub(super) trait Matchable {
+    /// What it does, without anything that may change from day to day.
+    fn traits(&self) -> Vec<u64>;
+    fn label(&self) -> &str;
+    /// Its tasks and the records that they moved.
+    fn size(&self) -> [u64; 2];
+}
+
+fn hash(value: impl Hash) -> u64 {
+    FxBuildHasher.hash_one(value)
+}
+
+/// Dates, numbers and line numbers drop out.
+fn words(text: &str) -> impl Iterator<Item = u64> {
+    text.split(|character: char| !character.is_alphabetic()).filter(|word| !word.is_empty()).map(hash)
+}
+
+fn without_line(label: &str) -> &str {
+    label.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok()).map_or(label, |(rest, _)| rest)
+}
+
+impl Matchable for Stage {
+    fn traits(&self) -> Vec<u64> {
+        // The description that follows is the whole query's.
+        let own = self.label.split(" in \"").next().unwrap_or_default();
+        let role = [(0, self.reads_input()), (1, self.parents.is_empty()), (2, self.shuffles())];
+        words(own).chain(role.map(hash)).collect()
+    }
+
+    fn label(&self) -> &str {
+        &self.label
+    }
+
+    fn size(&self) -> [u64; 2] {
+        [self.tasks, self.input_records.saturating_add(self.shuffle_records)]
+    }
+}
+
+impl Matchable for Work {
+    fn traits(&self) -> Vec<u64> {
+        let operators = self.operators.iter().map(|(name, count)| hash((plan::kind(name), count)));
+        let kinds = self.operators.keys().map(|name| hash(plan::kind(name)));
+        let stages = self.stages.iter().flat_map(Stage::traits).map(hash);
+        words(&self.label).chain(operators).chain(kinds).chain(stages).chain([hash(self.kind)]).collect()
+    }
+
+    fn label(&self) -> &str {
+        &self.label
+    }
+
+    fn size(&self) -> [u64; 2] {
+        let sizes = self.stages.iter().map(Stage::size);
+        sizes.fold([0; 2], |sum, size| [0, 1].map(|at| sum[at].saturating_add(size[at])))
+    }
+}
+
+struct Item<'a> {
+    /// Sorted, each once.
+    traits: Vec<u64>,
+    shape: u64,
+    label: &'a str,
+    size: [u64; 2],
+    /// In its list, from 0 to 1.
+    position: f64,
+}
+
+fn items<T: Matchable>(all: &[T]) -> Vec<Item<'_>> {
+    let items = all.iter().enumerate().map(|(at, item)| {
+        let mut traits = item.traits();
+        traits.sort_unstable();
+        traits.dedup();
+        let position = (at as f64 + 0.5) / all.len() as f64;
+        Item { shape: hash(&traits), traits, label: item.label(), size: item.size(), position }
+    });
+    items.collect()
+}
+
+impl Item<'_> {
+    /// `None` for different work.
+    fn score(&self, other: &Self) -> Option<f64> {
+        let merged = self.traits.iter().merge_join_by(&other.traits, Ord::cmp);
+        let shared = merged.filter(EitherOrBoth::is_both).count();
+        let likeness = shared as f64 / (self.traits.len() + other.traits.len() - shared) as f64;
+        let closeness = |at: usize| {
+            let (own, others) = (self.size[at] as f64 + 1.0, other.size[at] as f64 + 1.0);
+            own.min(others) / own.max(others)
+        };
+        let tie_breakers = closeness(0) + closeness(1) + f64::from(self.label == other.label)
+            - 2.0 * (self.position - other.position).abs();
+        (likeness >= MIN_LIKENESS).then_some(likeness + 0.1 * tie_breakers)
+    }
+}
+
+struct Matcher<'a> {
+    before: Vec<Item<'a>>,
+    after: Vec<Item<'a>>,
+    /// For each item of `after`, its partner in `before`.
+    partners: Vec<Option<usize>>,
+    is_taken: Vec<bool>,
+}
+
+impl Matcher<'_> {
+    fn unpaired(&self) -> (Vec<usize>, Vec<usize>) {
+        (
+            self.is_taken.iter().positions(|taken| !taken).collect(),
+            self.partners.iter().positions(Option::is_none).collect(),
+        )
+    }
+
+    fn pair(&mut self, old: usize, new: usize) {
+        if !self.is_taken[old] && self.partners[new].is_none() {
+            (self.is_taken[old], self.partners[new]) = (true, Some(old));
+        }
+    }
+
+    /// Pairs the items of a key in their order. With `only_even`, not if that would leave some of them over.
+    fn by_key(&mut self, only_even: bool, key: impl Fn(&Item) -> u64) {
+        let (before, after) = self.unpaired();
+        let mut groups: FxHashMap<u64, (Vec<usize>, Vec<usize>)> = FxHashMap::default();
+        before.into_iter().for_each(|at| groups.entry(key(&self.before[at])).or_default().0.push(at));
+        after.into_iter().for_each(|at| groups.entry(key(&self.after[at])).or_default().1.push(at));
+        for (old, new) in groups.into_values().filter(|(old, new)| !only_even || old.len() == new.len()) {
+            old.into_iter().zip(new).for_each(|(old, new)| self.pair(old, new));
+        }
+    }
+
+    fn by_likeness(&mut self) {
+        let (before, after) = self.unpaired();
+        let mut scored = Vec::new();
+        for (rank, &new) in after.iter().enumerate() {
+            let first = (rank * before.len() / after.len()).saturating_sub(REACH);
+            let near = before.iter().skip(first).take(2 * REACH);
+            scored.extend(near.filter_map(|&old| Some((self.before[old].score(&self.after[new])?, old, new))));
+        }
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.into_iter().for_each(|(_, old, new)| self.pair(old, new));
+    }
+}
+
+/// Every item of `after` with its partner, if it has one; then the items of `before` that have none.
+pub(super) fn pairs<'a, T: Matchable>(before: &'a [T], after: &'a [T]) -> Vec<(Option<&'a T>, Option<&'a T>)> {
+    let (partners, is_taken) = (vec![None; after.len()], vec![false; before.len()]);
+    let mut matcher = Matcher { before: items(before), after: items(after), partners, is_taken };
+    matcher.by_key(true, |item| hash((item.shape, without_line(item.label), item.size)));
+    matcher.by_key(true, |item| hash((item.shape, without_line(item.label))));
+    matcher.by_key(false, |item| hash((item.shape, item.label, item.size)));
+    matcher.by_key(true, |item| item.shape);
+    matcher.by_likeness();
+    // Long loops of unequal length outrun the reach of the search.
+    matcher.by_key(false, |item| item.shape);
+    let present = matcher.partners.iter().zip(after).map(|(old, new)| (old.map(|at| &before[at]), Some(new)));
+    present.chain(matcher.unpaired().0.into_iter().map(|at| (Some(&before[at]), None))).collect()
+}
+
+/// The share of their traits that two runs have in common.
+pub fn likeness(one: &Profile, other: &Profile) -> f64 {
+    let [one, other] = [one, other].map(|run| run.work.iter().flat_map(Work::traits).collect::<FxHashSet<_>>());
+    crate::units::ratio(one.intersection(&other).count() as u64, one.union(&other).count() as u64).unwrap_or(1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::units::StageId;
+
+    fn stages(labels: &[(&str, u64)]) -> Vec<Stage> {
+        let stage = |(&(label, tasks), id): (&(&str, u64), u32)| Stage {
+            id: StageId(id),
+            label: label.to_owned(),
+            tasks,
+            ..Stage::default()
+        };
+        labels.iter().zip(0..).map(stage).collect()
+    }
+
+    fn partners(before: &[(&str, u64)], after: &[(&str, u64)]) -> Vec<Option<u32>> {
+        let (before, after) = (stages(before), stages(after));
+        pairs(&before, &after).iter().take(after.len()).map(|(old, _)| old.map(|stage| stage.id.0)).collect()
+    }
+
+    #[test]
+    fn an_added_stage_that_moves_the_lines_shifts_nothing() {
+        let before = [("map at Etl.scala:10", 50), ("map at Etl.scala:11", 20), ("map at Etl.scala:12", 5)];
+        let after = [
+            ("map at Etl.scala:10", 50),
+            ("map at Etl.scala:11", 400),
+            ("map at Etl.scala:12", 20),
+            ("map at Etl.scala:13", 5),
+        ];
+        assert_eq!(partners(&before, &after), [Some(0), None, Some(1), Some(2)]);
+    }
+
+    #[test]
+    fn dates_and_order_do_not_matter() {
+        let before = [("scan of orders_20270101", 8), ("scan of users", 2)];
+        let after = [("scan of users", 3), ("scan of orders_20270102", 16)];
+        assert_eq!(partners(&before, &after), [Some(1), Some(0)]);
+    }
+
+    #[test]
+    fn a_longer_loop_keeps_every_earlier_round() {
+        let after = (0..1000).map(|round| ("count at loop.py:3", 5 + round % 2)).collect_vec();
+        let found = partners(&[("count at loop.py:3", 4); 600], &after);
+        assert_eq!(found.iter().flatten().unique().count(), 600);
+    }
+}

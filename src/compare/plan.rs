@@ -1,0 +1,217 @@
+//! What operator names say about a plan, and how two plans differ.
+//!
+//! Names are matched in part, because Photon, RAPIDS and Comet put their own around Spark's.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::profile::{Scan, Work};
+use crate::words::{count, list};
+
+/// Operators that come and go with others, or with adaptive execution's choices, and tell the reader nothing.
+const INCIDENTAL: [&str; 10] = [
+    "Project",
+    "Filter",
+    "Columnar",
+    "ShuffleRead",
+    "BroadcastExchange",
+    "Subquery",
+    "Reused",
+    "WriteFiles",
+    "InMemoryRelation",
+    "LocalLimit",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Join {
+    Broadcast,
+    SortMerge,
+    ShuffledHash,
+    NestedLoop,
+    Cross,
+}
+
+impl Join {
+    pub fn of(operator: &str) -> Option<Self> {
+        let has = |mark| operator.contains(mark);
+        match () {
+            () if has("Cartesian") => Some(Self::Cross),
+            () if !has("Join") => None,
+            () if has("NestedLoop") => Some(Self::NestedLoop),
+            () if has("Broadcast") => Some(Self::Broadcast),
+            () if has("SortMerge") => Some(Self::SortMerge),
+            () => Some(Self::ShuffledHash),
+        }
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Broadcast => "broadcast join",
+            Self::SortMerge => "sort-merge join",
+            Self::ShuffledHash => "shuffled hash join",
+            Self::NestedLoop => "nested-loop join",
+            Self::Cross => "cross join",
+        }
+    }
+}
+
+/// Whether rows enter the plan here.
+pub(super) fn is_source(operator: &str) -> bool {
+    operator.contains("Scan") || operator.ends_with("Range")
+}
+
+/// A scan of files or a database, and not of the cache or of the driver's own rows.
+pub(super) fn is_stored_scan(operator: &str) -> bool {
+    let in_memory = ["InMemory", "LocalTable", "ExistingRDD", "OneRow"];
+    operator.contains("Scan") && !in_memory.iter().any(|mark| operator.contains(mark))
+}
+
+/// An operator without the table that a scan's name ends in.
+pub(super) fn kind(operator: &str) -> &str {
+    if operator.contains("Scan") { operator.split(' ').next().unwrap_or(operator) } else { operator }
+}
+
+/// From `FileScan parquet [id#1,day#2] ... PartitionFilters: [(day#2 = 3)], PushedFilters: [IsNotNull(id)]`.
+pub(super) fn scan(label: &str, description: &str) -> Scan {
+    let items = |opener: &str| description.split_once(opener).map_or(Vec::new(), |(_, rest)| list_items(rest));
+    let narrows = |filter: &String| {
+        !filter.trim_start_matches('*').starts_with("isnotnull") && filter != "dynamicpruningexpression(true)"
+    };
+    let filters = ["PartitionFilters: [", "PushedFilters: [", "[filters="].into_iter().flat_map(items);
+    Scan {
+        label: label.to_owned(),
+        columns: items("[").len() as u64,
+        filters: filters.map(str::to_lowercase).filter(narrows).count() as u64,
+    }
+}
+
+/// The items of a list whose opening bracket came just before `text`. Spark cuts a long list off with `...`.
+fn list_items(text: &str) -> Vec<&str> {
+    let text = text.split("...").next().unwrap_or_default();
+    let (mut items, mut start, mut depth) = (Vec::new(), 0, 0);
+    for (at, character) in text.char_indices().chain([(text.len(), ',')]) {
+        match character {
+            '(' | '[' => depth += 1,
+            ')' | ']' if depth > 0 => depth -= 1,
+            ',' | ']' if depth == 0 || at == text.len() => {
+                items.extend(Some(text[start..at].trim()).filter(|item| !item.is_empty()));
+                start = at + 1;
+                if character == ']' {
+                    break;
+                }
+            }
+            _ => {}
+        }
+    }
+    items
+}
+
+impl Work {
+    /// How many of its operators pass the test.
+    pub fn count(&self, test: impl Fn(&str) -> bool) -> u64 {
+        self.operators.iter().filter(|(name, _)| test(name)).fold(0, |sum, (_, &count)| sum.saturating_add(count))
+    }
+
+    /// Scans of stored data. Outside SQL, the stages that read input.
+    pub fn stored_scans(&self) -> u64 {
+        if self.operators.is_empty() {
+            return self.stages.iter().filter(|stage| stage.reads_input()).count() as u64;
+        }
+        self.count(is_stored_scan)
+    }
+
+    /// Its scans beside those of a `later` run, if both plans are known and have as many.
+    pub(super) fn scans_beside<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = (&'a Scan, &'a Scan)> {
+        let by_label = |work: &'a Self| work.scans.iter().sorted_by_key(|scan| (&scan.label, scan.filters));
+        by_label(self).zip(by_label(later)).filter(|_| self.scans.len() == later.scans.len())
+    }
+}
+
+/// What changed from one plan to the other, in the words of its author.
+pub(super) fn changes(before: &Work, after: &Work) -> Vec<String> {
+    let (mut joins, mut others) = (BTreeMap::new(), BTreeMap::new());
+    for (work, sign) in [(before, -1), (after, 1)] {
+        for (name, &count) in &work.operators {
+            let change = sign * i128::from(count);
+            match Join::of(name) {
+                Some(join) => *joins.entry(join).or_insert(0) += change,
+                None => others.extend(noun(name).map(|noun| (noun, others.get(noun).unwrap_or(&0) + change))),
+            }
+        }
+    }
+    let joins = joins.iter().map(|(join, &change)| (join.noun(), change));
+    let mut changes = Vec::new();
+    let mut rest = others.into_iter().collect_vec();
+    match gone_and_new(joins.clone()) {
+        (Some(gone), Some(new)) => changes.push(format!("{gone} became {new}")),
+        _ => rest.extend(joins),
+    }
+    let (gone, new) = gone_and_new(rest.into_iter());
+    changes.extend(new.map(|new| format!("added {new}")));
+    changes.extend(gone.map(|gone| format!("removed {gone}")));
+    for (old, new) in before.scans_beside(after) {
+        if new.filters != old.filters {
+            changes.push(format!(
+                "the {} pushes down {}, not {}",
+                new.label,
+                count(new.filters, "filter"),
+                old.filters
+            ));
+        }
+        if new.columns != old.columns {
+            changes.push(format!("the {} reads {}, not {}", new.label, count(new.columns, "column"), old.columns));
+        }
+    }
+    changes
+}
+
+fn noun(operator: &str) -> Option<&str> {
+    let has = |mark: &str| operator.contains(mark);
+    Some(match () {
+        () if INCIDENTAL.iter().any(|mark| has(mark)) => return None,
+        () if has("Exchange") => "shuffle",
+        () if has("InMemoryTableScan") => "cache read",
+        () if has("Scan") => "scan",
+        () if has("Aggregate") => "partial or final aggregation",
+        () if has("BatchEvalPython") => "row-at-a-time Python UDF",
+        () if has("ArrowEvalPython") => "vectorized Python UDF",
+        () if operator == "Sort" => "sort",
+        () if operator == "Window" => "window",
+        () => operator,
+    })
+}
+
+fn gone_and_new<'a>(changes: impl Iterator<Item = (&'a str, i128)> + Clone) -> (Option<String>, Option<String>) {
+    let listed = |sign: i128| {
+        let items = changes.clone().filter(|(_, change)| change.signum() == sign).map(|(noun, change)| {
+            match change.unsigned_abs() as u64 {
+                1 if !noun.starts_with(char::is_uppercase) => format!("a {noun}"),
+                several => count(several, noun),
+            }
+        });
+        Some(list(items, 6)).filter(|text| !text.is_empty())
+    };
+    (listed(-1), listed(1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scan_counts_the_filters_that_narrow_it() {
+        let text = "FileScan parquet [id#1L,day#2] Batched: true, PartitionFilters: [isnotnull(day#2), day#2 IN (3,4)], \
+                    PushedFilters: [IsNotNull(id), In(id, [1,2]), GreaterThan(i..., ReadSchema: struct<id:bigint>";
+        let scan = scan("scan of orders", text);
+        assert_eq!((scan.columns, scan.filters), (2, 3));
+    }
+
+    #[test]
+    fn another_engines_joins_are_known() {
+        assert_eq!(Join::of("PhotonBroadcastHashJoin"), Some(Join::Broadcast));
+        assert_eq!(Join::of("GpuBroadcastNestedLoopJoin"), Some(Join::NestedLoop));
+        assert_eq!(Join::of("SortMergeJoin(skew=true)"), Some(Join::SortMerge));
+        assert_eq!(Join::of("BroadcastExchange"), None);
+    }
+}

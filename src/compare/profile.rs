@@ -1,0 +1,264 @@
+//! What a comparison needs to know of a run. Its serialized form is the stored baseline, so fields are only ever added.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::saved_report::SavedReport;
+use crate::analysis::Analysis;
+use crate::report::{Options, Report};
+use crate::simulation::{Simulator, Size};
+use crate::timeline::{Damage, Run};
+use crate::units::{Bytes, Millis, StageId, Text};
+use crate::words::count;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// A run, reduced to its work and what that took.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Profile {
+    pub name: Text,
+    #[serde(default)]
+    pub spark_version: Option<Text>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub streaming: bool,
+    pub cluster: Cluster,
+    pub wall_ms: Millis,
+    pub driver_ms: Millis,
+    /// While a stage was ready and no executor was alive.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub executor_wait_ms: Millis,
+    pub allocated_core_ms: Millis,
+    #[serde(default)]
+    pub settings: BTreeMap<Text, Text>,
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// In order of their start.
+    pub work: Vec<Work>,
+    /// Where it was read from.
+    #[serde(skip)]
+    pub source: String,
+    /// `None` for a stored baseline, which is only ever made of a sound run.
+    #[serde(skip)]
+    pub record: Option<Record>,
+    /// The run on other clusters, as far as that is known and can be trusted.
+    #[serde(skip)]
+    pub replays: Vec<Replay>,
+}
+
+/// What a log or a report says beyond the work: how the run ended, and how well it was recorded.
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    pub id: Option<Text>,
+    pub attempt: Option<Text>,
+    pub failed: bool,
+    pub complete: bool,
+    pub damage: Damage,
+    pub warnings: Vec<String>,
+    pub wasted_share: Option<f64>,
+    pub gc_share: Option<f64>,
+    pub disk_spill: Option<Bytes>,
+    pub failed_tasks: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cluster {
+    /// At the peak.
+    pub executors: u32,
+    pub cores_per_executor: u32,
+    pub cores: u64,
+    pub local: bool,
+    pub dynamic_allocation: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Replay {
+    pub executors: u32,
+    pub cores_per_executor: u32,
+    pub wall: Millis,
+    /// The lowest and highest wall time that is plausible.
+    pub range: (Millis, Millis),
+    pub allocated: Millis,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Finding {
+    pub rule: String,
+    pub title: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub stages: Vec<StageId>,
+    #[serde(skip)]
+    pub advice: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkKind {
+    Query,
+    #[default]
+    Job,
+}
+
+/// A query with all its jobs, or a job outside any query. How a query falls into jobs is up to adaptive execution.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Work {
+    pub kind: WorkKind,
+    pub id: u64,
+    pub label: String,
+    pub duration_ms: Millis,
+    /// How often each operator occurs in the final plan.
+    #[serde(skip_serializing_if = "is_default")]
+    pub operators: BTreeMap<Text, u64>,
+    /// Empty for the cheaper queries of a large run, whose plans a report leaves out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub scans: Vec<Scan>,
+    pub stages: Vec<Stage>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scan {
+    pub label: String,
+    pub columns: u64,
+    /// The conditions that the source applies itself, so that less is read.
+    pub filters: u64,
+}
+
+/// A stage with all its attempts. Amounts of data count each partition once.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stage {
+    pub id: StageId,
+    pub label: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub parents: Vec<StageId>,
+    /// No attempt succeeded, most often because adaptive execution no longer needed it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub abandoned: bool,
+    pub tasks: u64,
+    pub duration_ms: Millis,
+    pub critical_ms: Millis,
+    pub core_ms: Millis,
+    pub median_task_ms: Millis,
+    pub longest_task_ms: Millis,
+    /// The rows that its scans gave, which the plan knows also for data from the driver or the cache.
+    #[serde(skip_serializing_if = "is_default")]
+    pub scanned_rows: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub input_records: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub input_bytes: Bytes,
+    /// Written.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shuffle_records: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub shuffle_bytes: Bytes,
+    #[serde(skip_serializing_if = "is_default")]
+    pub disk_spill_bytes: Bytes,
+    #[serde(skip)]
+    pub gc_ms: Millis,
+    #[serde(skip)]
+    pub failed_tasks: u64,
+}
+
+impl Profile {
+    /// Analyzes a run, and replays it on the `others`.
+    pub fn of_run(run: &Run, options: &Options, others: &[Cluster]) -> Self {
+        let analysis = Analysis::new(run);
+        let simulator = Simulator::new(&analysis);
+        let report = Report::from_analysis(&analysis, simulator.as_ref(), options);
+        let mut profile = SavedReport::from(&report).into_profile();
+        let is_new = |other: &&Cluster| other.cores > 0 && !other.has_size_of(&profile.cluster);
+        let others: Vec<_> = others.iter().filter(is_new).collect();
+        if let Some(simulator) = simulator.filter(|_| report.scaling.reliable && !others.is_empty()) {
+            let scenario = simulator.scenario(&[], Default::default());
+            let replay = |&Cluster { executors, cores_per_executor, .. }: &Cluster| {
+                let cores = Some(cores_per_executor).filter(|&cores| cores != profile.cluster.cores_per_executor);
+                let size = Size { executors, cores };
+                let (estimate, range) = (scenario.estimate(size), scenario.range(size));
+                Replay { executors, cores_per_executor, wall: estimate.wall, range, allocated: estimate.allocated }
+            };
+            profile.replays = others.into_iter().filter(|other| other.fits(run)).map(replay).collect();
+        }
+        profile
+    }
+
+    pub fn stages(&self) -> impl Iterator<Item = &Stage> + Clone {
+        self.work.iter().flat_map(|work| &work.stages)
+    }
+
+    pub fn task_core_time(&self) -> Millis {
+        self.stages().map(|stage| stage.core_ms).sum()
+    }
+
+    /// Why its figures do not stand for a whole, successful run, if they do not. Completes "the run ...".
+    pub fn flaw(&self) -> Option<&'static str> {
+        match self.record.as_ref()? {
+            record if record.failed => Some("failed"),
+            record if !record.complete => Some("has an incomplete log"),
+            record if record.lacks_events() => Some("has a damaged log"),
+            _ => None,
+        }
+    }
+}
+
+impl Record {
+    /// Whether work is missing. A bad line in a log whose every task, stage and job is accounted for hides none.
+    pub fn lacks_events(&self) -> bool {
+        Damage { unreadable_lines: 0, implausible_values: 0, ..self.damage.clone() }.weakens_figures()
+    }
+
+    pub fn lacks_plans(&self) -> bool {
+        self.damage.partial_queries + self.damage.unreadable_plans > 0 || !self.damage.plans_too_deep.is_empty()
+    }
+}
+
+impl Cluster {
+    pub fn has_size_of(&self, other: &Self) -> bool {
+        (self.executors, self.cores_per_executor) == (other.executors, other.cores_per_executor)
+    }
+
+    /// Whether the simulator can put the run's tasks on it.
+    fn fits(&self, run: &Run) -> bool {
+        (1..=crate::simulation::MAX_EXECUTORS).contains(&self.executors)
+            && (1..=u16::MAX.into()).contains(&self.cores_per_executor)
+            && run.stages.iter().all(|stage| stage.task_cpus <= self.cores_per_executor)
+    }
+}
+
+impl fmt::Display for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cores = count(self.cores_per_executor.into(), "core");
+        match self {
+            Self { local: true, .. } => write!(f, "local, {cores}"),
+            Self { dynamic_allocation: true, executors, .. } => write!(f, "up to {executors} x {cores}"),
+            Self { executors, .. } => write!(f, "{executors} x {cores}"),
+        }
+    }
+}
+
+impl Stage {
+    /// The most that its tasks can take on this many cores if nothing else runs (Graham's bound).
+    pub fn time_on(&self, cores: u64) -> Millis {
+        (self.core_ms - self.longest_task_ms).per(cores) + self.longest_task_ms
+    }
+
+    /// Its duration without the wait behind other stages.
+    pub fn own_time(&self, cluster: &Cluster) -> Millis {
+        self.duration_ms.min(self.time_on(cluster.cores))
+    }
+
+    pub fn reads_input(&self) -> bool {
+        self.input_records > 0 || self.input_bytes > Bytes::ZERO
+    }
+
+    pub fn shuffles(&self) -> bool {
+        self.shuffle_bytes > Bytes::ZERO
+    }
+}

@@ -1,0 +1,88 @@
+//! Runs that users keep: baseline files and JSON reports.
+
+use std::io::{self, Write};
+
+use serde::{Deserialize, Serialize};
+
+use super::profile::Profile;
+use super::saved_report::SavedReport;
+use crate::render;
+use crate::report::SCHEMA_VERSION;
+
+/// Rises when an older release would misread a baseline file.
+pub const BASELINE_VERSION: u64 = 1;
+
+/// Enough to hold the first keys of a stored file, or the start of a log's first event.
+pub const OPENING_BYTES: usize = 1024;
+
+#[derive(Serialize, Deserialize)]
+struct BaselineFile<Runs> {
+    emberlens_baseline_version: u64,
+    runs: Runs,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoredError {
+    #[error("it is a {kind} of version {found}, and this release reads up to version {known}: upgrade emberlens")]
+    Newer { kind: &'static str, found: u64, known: u64 },
+    #[error("it is JSON, but neither a baseline nor a report of `emberlens analyze`")]
+    OtherJson,
+    #[error("this {kind} is damaged")]
+    Damaged { kind: &'static str, source: serde_json::Error },
+}
+
+/// Just enough of a file to say why it could not be read.
+#[derive(Deserialize)]
+struct Versions {
+    emberlens_baseline_version: Option<u64>,
+    schema_version: Option<u64>,
+    core_time: Option<serde::de::IgnoredAny>,
+}
+
+const BASELINE: &str = "baseline file";
+const REPORT: &str = "report";
+const BASELINE_MARK: &str = "\"emberlens_baseline_version\"";
+
+fn decoded(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Whether a file that opens with these bytes is for [`read`], and not an event log.
+pub fn is_stored(opening: &[u8]) -> bool {
+    let text = decoded(&opening[..opening.len().min(OPENING_BYTES)]);
+    // A tool that sorts keys puts `application` first.
+    let marks = [BASELINE_MARK, "\"schema_version\"", "\"application\""];
+    text.trim_start().starts_with('{') && !text.contains("\"Event\"") && marks.iter().any(|mark| text.contains(mark))
+}
+
+/// The runs in a baseline file or a report.
+pub fn read(bytes: &[u8]) -> Result<Vec<Profile>, StoredError> {
+    let text = decoded(bytes);
+    let (kind, known, parsed) = if memchr::memmem::find(text.as_bytes(), BASELINE_MARK.as_bytes()).is_some() {
+        let file = serde_json::from_str::<BaselineFile<Vec<Profile>>>(&text);
+        (BASELINE, BASELINE_VERSION, file.map(|file| (file.emberlens_baseline_version, file.runs)))
+    } else {
+        let report = serde_json::from_str::<SavedReport>(&text);
+        (REPORT, SCHEMA_VERSION.into(), report.map(|report| (report.schema_version, vec![report.into_profile()])))
+    };
+    let source = match parsed {
+        Ok((found, _)) if found > known => return Err(StoredError::Newer { kind, found, known }),
+        Ok((_, runs)) => return Ok(runs),
+        Err(source) => source,
+    };
+    let Ok(versions) = serde_json::from_str::<Versions>(&text) else {
+        return Err(StoredError::Damaged { kind, source });
+    };
+    Err(match versions.emberlens_baseline_version.or(versions.schema_version) {
+        Some(found) if found > known => StoredError::Newer { kind, found, known },
+        _ if kind == REPORT && versions.core_time.is_none() => StoredError::OtherJson,
+        _ => StoredError::Damaged { kind, source },
+    })
+}
+
+/// The same runs give the same bytes: the file has no dates, application ids or paths.
+pub fn write_baseline(runs: &[Profile], out: &mut dyn Write) -> io::Result<()> {
+    let mut runs: Vec<_> = runs.iter().collect();
+    runs.sort_by_key(|run| &run.name);
+    render::json(&BaselineFile { emberlens_baseline_version: BASELINE_VERSION, runs }, out)
+}

@@ -1,0 +1,174 @@
+//! Limits that need no baseline.
+
+use super::check::{Check, Status, Unit};
+use crate::compare::Profile;
+use crate::compare::profile::{Record, Stage};
+use crate::units::Millis;
+use crate::words::{count, list};
+
+/// A slowest task that is no further than this beyond the median is a JVM warming up, whatever the ratio.
+const MIN_SKEW_EXCESS: Millis = Millis::seconds(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Budget {
+    Wall,
+    CoreHours,
+    Wasted,
+    Gc,
+    Skew,
+    Spill,
+    FailedTasks,
+}
+
+impl Budget {
+    pub const ALL: [Self; 7] =
+        [Self::Wall, Self::CoreHours, Self::Wasted, Self::Gc, Self::Skew, Self::Spill, Self::FailedTasks];
+
+    /// Its name as a flag, key and check; its subject in a sentence; and its unit.
+    fn facts(self) -> (&'static str, &'static str, Unit) {
+        match self {
+            Self::Wall => ("max-wall", "Wall time is", Unit::Ms),
+            Self::CoreHours => ("max-core-hours", "Core-hours are", Unit::CoreHours),
+            Self::Wasted => ("max-wasted", "Idle core time is", Unit::Share),
+            Self::Gc => ("max-gc", "GC's share of task time is", Unit::Share),
+            Self::Skew => ("max-skew", "The worst skew is", Unit::Ratio),
+            Self::Spill => ("max-spill", "Spill to disk is", Unit::Bytes),
+            Self::FailedTasks => ("max-failed-tasks", "Failed tasks are", Unit::Count),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.facts().0
+    }
+
+    pub fn unit(self) -> Unit {
+        self.facts().2
+    }
+
+    /// `None` if the log lacks it.
+    fn measure(self, run: &Profile, record: &Record) -> Option<f64> {
+        let without_work = run.work.is_empty().then_some(0.0);
+        match self {
+            Self::Wall => Some(run.wall_ms.as_f64()),
+            Self::CoreHours => (run.cluster.cores > 0).then(|| run.allocated_core_ms.hours()).or(without_work),
+            Self::Wasted => record.wasted_share,
+            Self::Gc => record.gc_share,
+            Self::Skew => run.stages().filter_map(skew).reduce(f64::max),
+            Self::Spill => record.disk_spill.map(|spill| spill.as_f64()),
+            Self::FailedTasks => Some(record.failed_tasks as f64),
+        }
+    }
+
+    /// How much a stage adds to it.
+    fn weight(self, stage: &Stage, run: &Profile, limit: f64) -> f64 {
+        match self {
+            Self::Wall | Self::CoreHours => stage.critical_ms.as_f64(),
+            Self::Wasted => (stage.critical_ms * run.cluster.cores - stage.core_ms).as_f64(),
+            Self::Gc => stage.gc_ms.as_f64(),
+            Self::Skew => skew(stage).filter(|&skew| skew > limit).unwrap_or(0.0),
+            Self::Spill => stage.disk_spill_bytes.as_f64(),
+            Self::FailedTasks => stage.failed_tasks as f64,
+        }
+    }
+
+    fn detail(self, stage: &Stage, weight: f64) -> String {
+        match self {
+            Self::Wall | Self::CoreHours => format!("holds the run up for {}", stage.critical_ms),
+            Self::Wasted => format!("leaves {} of core time idle", Millis::from_f64(weight)),
+            Self::Gc => format!("{} in GC", stage.gc_ms),
+            Self::Skew => format!("slowest task {}, median {}", stage.longest_task_ms, stage.median_task_ms),
+            Self::Spill => format!("spilled {}", stage.disk_spill_bytes),
+            Self::FailedTasks => count(stage.failed_tasks, "failed task"),
+        }
+    }
+
+    pub(super) fn check(self, run: &Profile, record: &Record, limit: f64) -> Check {
+        let ((name, subject, unit), actual) = (self.facts(), self.measure(run, record));
+        // Missing events can only lower a sum, but move a share or a median either way.
+        let is_doubtful = record.lacks_events() && matches!(unit, Unit::Share | Unit::Ratio);
+        let (status, finding) = match actual {
+            None => (Status::Inconclusive, "unknown: the log does not record it".to_owned()),
+            Some(actual) if actual <= limit => {
+                (Status::Pass, format!("{}, within the budget of {}", unit.show(actual), unit.show(limit)))
+            }
+            Some(actual) => {
+                let [actual, excess, limit] = [actual, actual - limit, limit].map(|value| unit.show(value));
+                let over = format!("{actual}, which is {excess} over the budget of {limit}");
+                if is_doubtful {
+                    (Status::Inconclusive, format!("{over}, but events are missing"))
+                } else {
+                    (Status::Fail, over)
+                }
+            }
+        };
+        let mut check = Check {
+            unit: Some(unit),
+            actual,
+            limit: Some(limit),
+            ..Check::new(run, name, status, format!("{subject} {finding}."))
+        };
+        if status == Status::Fail {
+            let weighed = run.stages().map(|stage| (self.weight(stage, run, limit), stage));
+            check.blame(run, weighed.map(|(weight, stage)| (weight, stage, weight)), |stage, weight| {
+                self.detail(stage, weight)
+            });
+            if matches!(self, Self::Wall | Self::CoreHours | Self::Wasted) {
+                check.blame_run(run);
+            }
+        }
+        check
+    }
+}
+
+/// The slowest task against the median. `None` for a stage in which no task succeeded.
+fn skew(stage: &Stage) -> Option<f64> {
+    let ratio = stage.longest_task_ms.over(stage.median_task_ms.max(Millis(1))).filter(|&ratio| ratio > 0.0)?;
+    Some(if stage.longest_task_ms - stage.median_task_ms < MIN_SKEW_EXCESS { 1.0 } else { ratio })
+}
+
+/// Fails if the run has a finding of this rule.
+pub(super) fn deny(run: &Profile, record: &Record, rule: &str) -> Check {
+    let found: Vec<_> = run.findings.iter().filter(|finding| finding.rule == rule).cloned().collect();
+    let name = format!("deny {rule}");
+    if found.is_empty() {
+        return match record.lacks_plans() {
+            true => {
+                Check::new(run, &name, Status::Inconclusive, format!("No {rule} finding, but the log lacks SQL plans."))
+            }
+            false => Check::new(run, &name, Status::Pass, format!("No {rule} finding.")),
+        };
+    }
+    let message = format!(
+        "Rule {rule} is denied and has {}: {}.",
+        count(found.len() as u64, "finding"),
+        list(found.iter().map(|finding| &finding.title), 1)
+    );
+    let mut check = Check::new(run, &name, Status::Fail, message);
+    let named = run.stages().filter(|stage| found.iter().any(|finding| finding.stages.contains(&stage.id)));
+    check.blame(run, named.map(|stage| (1.0, stage, ())), |stage, ()| format!("took {}", stage.duration_ms));
+    Check { findings: found, ..check }
+}
+
+/// Whether the run ended well and its log shows all of it.
+pub(super) fn soundness(run: &Profile, record: &Record) -> [Check; 2] {
+    let outcome = if record.failed {
+        let mut check = Check::new(run, "outcome", Status::Fail, "The application failed.".to_owned());
+        let last = run.stages().filter(|stage| stage.abandoned && stage.failed_tasks > 0).last();
+        check.blame(run, last.map(|stage| (1.0, stage, ())).into_iter(), |stage, ()| {
+            count(stage.failed_tasks, "failed task")
+        });
+        check
+    } else {
+        Check::new(run, "outcome", Status::Pass, "The log shows no failure of the application.".to_owned())
+    };
+    let (status, message) = match record {
+        Record { complete: false, .. } => {
+            (Status::Inconclusive, "The log is incomplete, so the rest of the run is unknown.")
+        }
+        _ if record.lacks_events() => {
+            (Status::Inconclusive, "The log is damaged: events that the figures rest on are missing.")
+        }
+        _ => (Status::Pass, "The log is complete."),
+    };
+    [outcome, Check::new(run, "log", status, message.to_owned())]
+}

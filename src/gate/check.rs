@@ -1,0 +1,121 @@
+//! One thing that the gate looked at, and what it found.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::compare::profile::{Finding, Stage};
+use crate::compare::{Cause, Profile};
+use crate::units::{Bytes, Millis, StageId, Text};
+use crate::words::{amount, number, times};
+
+/// More would bury the first.
+const MAX_STAGES: usize = 5;
+/// A stage is named if it holds this share of what the worst one does.
+const MIN_BLAME: f64 = 0.2;
+const MAX_FINDINGS: usize = 3;
+
+/// Later variants are worse.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Pass,
+    /// Over its limit, but not in a way that can be trusted to repeat.
+    Warn,
+    Inconclusive,
+    Fail,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    Ms,
+    CoreHours,
+    Share,
+    Ratio,
+    Bytes,
+    Count,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Check {
+    pub application: Text,
+    pub name: String,
+    pub status: Status,
+    pub message: String,
+    pub cause: Option<Cause>,
+    pub unit: Option<Unit>,
+    pub actual: Option<f64>,
+    /// The most that would pass.
+    pub limit: Option<f64>,
+    /// What the baselines would have taken for this run's data.
+    pub baseline: Option<f64>,
+    /// What is behind it, worst first. Empty if it passed.
+    pub stages: Vec<Culprit>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Culprit {
+    pub id: StageId,
+    pub label: String,
+    pub detail: String,
+}
+
+impl Check {
+    pub(super) fn new(run: &Profile, name: &str, status: Status, message: String) -> Self {
+        Self { application: run.name.clone(), name: name.to_owned(), status, message, ..Self::default() }
+    }
+
+    /// Names the stages that weigh most, and the findings in them.
+    pub(super) fn blame<'a, T>(
+        &mut self,
+        run: &Profile,
+        suspects: impl Iterator<Item = (f64, &'a Stage, T)>,
+        detail: impl Fn(&Stage, T) -> String,
+    ) {
+        let mut suspects: Vec<_> = suspects.filter(|(weight, ..)| *weight > 0.0).collect();
+        suspects.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let least = suspects.first().map_or(0.0, |(weight, ..)| weight * MIN_BLAME);
+        let worst = suspects.into_iter().take(MAX_STAGES).filter(|(weight, ..)| *weight >= least);
+        let culprit = |(_, stage, more): (f64, &Stage, T)| Culprit {
+            id: stage.id,
+            label: stage.label.clone(),
+            detail: detail(stage, more),
+        };
+        self.stages = worst.map(culprit).collect();
+        let is_there = |finding: &&Finding| self.stages.iter().any(|stage| finding.stages.contains(&stage.id));
+        self.findings = run.findings.iter().filter(is_there).take(MAX_FINDINGS).cloned().collect();
+    }
+
+    /// Where no stage is to blame, the findings about the run as a whole may be.
+    pub(super) fn blame_run(&mut self, run: &Profile) {
+        let general = run.findings.iter().filter(|finding| finding.stages.is_empty());
+        self.findings.extend(general.take(MAX_FINDINGS.saturating_sub(self.findings.len())).cloned());
+    }
+}
+
+impl Unit {
+    pub fn show(self, value: f64) -> String {
+        match self {
+            Self::Ms => Millis::from_f64(value).to_string(),
+            Self::CoreHours => amount(value),
+            Self::Share => format!("{}%", (value * 1000.0).round() / 10.0),
+            Self::Ratio => times(value),
+            Self::Bytes => Bytes::from_f64(value).to_string(),
+            Self::Count => number(value.round() as u64),
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pass => "pass",
+            Self::Warn => "warn",
+            Self::Inconclusive => "inconclusive",
+            Self::Fail => "FAIL",
+        })
+    }
+}

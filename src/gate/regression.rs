@@ -1,0 +1,293 @@
+//! Holds a run against its baselines.
+//!
+//! On a cluster, time and cost decide, and a change of shape fails only if the tasks got costlier with it. In local
+//! mode time follows the machine's load, so the shape alone decides.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::check::{Check, Status, Unit};
+use super::reading::{Reading, Standing};
+use super::shape::Shape;
+use crate::compare::document::{signed, story};
+use crate::compare::profile::Work;
+use crate::compare::{Attribution, Cause, Change, Pairing, Profile, Split, StagePair};
+use crate::units::Millis;
+use crate::words::{count, list, percent, times};
+
+/// Start-up, a GC pause or a slow call to a store move any run by this much.
+const MIN_CHANGE: Millis = Millis::seconds(2);
+/// How much is spilled depends on which tasks share the memory at that moment.
+const MIN_SPILL_GROWTH: f64 = 0.25;
+
+const WALL: &str = "wall";
+const CORE_HOURS: &str = "core-hours";
+
+/// The names of the checks against a baseline.
+pub fn regression_checks() -> impl Iterator<Item = &'static str> {
+    [WALL, CORE_HOURS].into_iter().chain(Shape::ALL.map(|shape| shape.facts().0))
+}
+
+pub(super) struct Regression<'a> {
+    run: &'a Profile,
+    /// One for each baseline, and there is at least one.
+    against: Vec<(Pairing<'a>, Attribution)>,
+    allowed_growth: f64,
+    wall: Standing,
+    task_time: Standing,
+    /// The run could be put on the cluster of a baseline. If not, `wall` stands for task time.
+    is_replayed: bool,
+}
+
+impl<'a> Regression<'a> {
+    /// `None` without baselines.
+    pub(super) fn new(run: &'a Profile, baselines: &[&'a Profile], allowed_growth: f64) -> Option<Self> {
+        let pairings = baselines.par_iter().map(|baseline| Pairing::new(baseline, run));
+        let attributed = |pairing: Pairing<'a>| {
+            let attribution = Attribution::new(&pairing);
+            (pairing, attribution)
+        };
+        let mut against: Vec<_> = pairings.map(attributed).collect();
+        let is_replayed = against.iter().any(|(_, split)| split.wall.code_ms.is_some());
+        against.retain(|(_, split)| split.wall.code_ms.is_some() == is_replayed);
+        let standing = |of: fn(&Attribution) -> Split| {
+            let readings = against.iter().map(|(_, attribution)| of(attribution)).map(|split| {
+                let expected = split.expected();
+                Reading { expected, actual: expected + split.code_ms.unwrap_or(0) as f64 }
+            });
+            Standing::of(&readings.collect_vec())
+        };
+        let task_time = standing(|attribution| attribution.task_time)?;
+        let wall = if is_replayed { standing(|attribution| attribution.wall)? } else { task_time };
+        Some(Self { run, against, allowed_growth, wall, task_time, is_replayed })
+    }
+
+    pub(super) fn baselines(&self) -> usize {
+        self.against.len()
+    }
+
+    /// The baseline in the middle.
+    pub(super) fn typical(&self) -> &(Pairing<'a>, Attribution) {
+        &self.against[self.wall.typical]
+    }
+
+    fn standing(&self, read: impl Fn(&Pairing, &Attribution) -> Reading) -> Standing {
+        let readings = self.against.iter().map(|(pairing, attribution)| read(pairing, attribution)).collect_vec();
+        Standing::of(&readings).expect("there is a baseline")
+    }
+
+    fn is_local(&self) -> bool {
+        self.run.cluster.local || self.typical().0.before.cluster.local
+    }
+
+    fn has_more_input(&self) -> bool {
+        self.typical().0.input_growth > Some(1.0 + self.allowed_growth)
+    }
+
+    pub(super) fn checks(&self) -> Vec<Check> {
+        let shapes = Shape::ALL.map(|shape| self.standing(|pairing, _| shape.read(pairing)));
+        let of = |wanted: Shape| shapes[Shape::ALL.iter().take_while(|&&shape| shape != wanted).count()];
+        let mut checks = vec![self.wall(), self.core_hours()];
+        checks.extend(Shape::ALL.map(|shape| self.shape(shape, of)));
+        if self.is_local() && self.run.record.as_ref().is_some_and(|record| record.lacks_plans()) {
+            let message = "The log lacks SQL plans, which the gate rests on in local mode.".to_owned();
+            checks.push(Check::new(self.run, "plans", Status::Inconclusive, message));
+        }
+        checks
+    }
+
+    /// A check that fails past its limit, unless there is an excuse, which makes it a warning.
+    fn judged(
+        &self,
+        (name, subject, unit): (&str, &str, Unit),
+        standing: Standing,
+        limit: f64,
+        excuse: Option<&str>,
+    ) -> Check {
+        let Standing { actual, baseline, spread, .. } = standing;
+        let is_over = standing.is_above(limit);
+        let [shown, usual, most] = [actual, baseline, limit].map(|value| unit.show(value));
+        let growth = match actual / baseline {
+            ratio if !is_over || !ratio.is_finite() || limit == baseline => String::new(),
+            ratio if ratio >= 2.0 => format!(", {} as much", times(ratio)),
+            ratio => format!(", {} more", percent(ratio - 1.0)),
+        };
+        let is_by_spread = spread > 0.0 && limit <= baseline + spread;
+        let limit_note = match () {
+            () if is_by_spread => {
+                format!("; the spread of {} allows {most}", count(self.baselines() as u64, "baseline"))
+            }
+            () if is_over && most != usual => format!("; the limit is {most}"),
+            () => String::new(),
+        };
+        let mut message = format!("{subject}: {shown} against {usual}{growth}{limit_note}.");
+        let status = match excuse {
+            _ if !is_over => Status::Pass,
+            Some(excuse) => {
+                message += &format!(" Only a warning: {excuse}.");
+                Status::Warn
+            }
+            None => Status::Fail,
+        };
+        let (actual, baseline, limit, cause) =
+            (Some(actual), Some(baseline), Some(limit), (status == Status::Fail).then_some(Cause::Code));
+        Check { unit: Some(unit), actual, baseline, limit, cause, ..Check::new(self.run, name, status, message) }
+    }
+
+    fn time_excuse(&self, growth_ms: f64) -> Option<&'static str> {
+        match () {
+            () if self.is_local() => Some("in local mode, time follows the machine's load"),
+            () if self.run.streaming => Some("a stream runs for as long as it is left to"),
+            () if growth_ms < MIN_CHANGE.as_f64() => Some("the change is under two seconds"),
+            () => None,
+        }
+    }
+
+    /// A replay has its range, and can misread which jobs waited for which. A real slowdown also shows in the stages
+    /// or the driver.
+    fn is_replay_in_doubt(&self) -> bool {
+        let (pairing, attribution) = self.typical();
+        let seen = || {
+            let in_stages: f64 = pairing.stages().map(|pair| pair.unexplained_time(pairing)).sum();
+            in_stages + (self.run.driver_ms - pairing.before.driver_ms).as_f64()
+        };
+        let is_within_margin =
+            !self.wall.is_above(self.wall.limit(self.allowed_growth) + attribution.replay_margin.as_f64());
+        self.is_replayed && !attribution.is_same_cluster && (is_within_margin || seen() < self.wall.growth() / 2.0)
+    }
+
+    fn wall(&self) -> Check {
+        let (pairing, attribution) = self.typical();
+        let (subject, cores) = match () {
+            () if !self.is_replayed => ("Task time for the same data", pairing.before.cluster.cores.max(1)),
+            () if attribution.is_same_cluster => ("Wall time for the same data", 1),
+            () => ("Wall time for the same data on the baseline's cluster", 1),
+        };
+        let doubt = self.is_replay_in_doubt().then_some("a replay is not that certain");
+        let excuse = self.time_excuse(self.wall.growth() / cores as f64).or(doubt);
+        let mut check = self.judged((WALL, subject, Unit::Ms), self.wall, self.wall.limit(self.allowed_growth), excuse);
+        if check.status == Status::Fail {
+            self.blame_time(&mut check, pairing);
+        }
+        check
+    }
+
+    fn core_hours(&self) -> Check {
+        let hours = |ms: f64| Millis::from_f64(ms).hours();
+        let standing = self.standing(|_, Attribution { core_time, .. }| Reading {
+            expected: hours(core_time.expected()),
+            actual: core_time.after_ms.hours(),
+        });
+        let (pairing, attribution) = &self.against[standing.typical];
+        let growth_ms = standing.growth() / Millis(pairing.before.cluster.cores.max(1)).hours();
+        let facts = (CORE_HOURS, "Core-hours for the same data", Unit::CoreHours);
+        let mut check = self.judged(facts, standing, standing.limit(self.allowed_growth), self.time_excuse(growth_ms));
+        if check.status != Status::Fail {
+            return check;
+        }
+        let is_slower_anywhere = self.wall.exceeds(self.allowed_growth) && !self.is_replay_in_doubt();
+        let split = attribution.core_time;
+        let is_resized = !pairing.before.cluster.has_size_of(&self.run.cluster);
+        let is_mostly_code = is_resized && split.code_ms > split.cluster_ms;
+        if attribution.is_same_cluster || is_slower_anywhere || is_mostly_code {
+            self.blame_time(&mut check, pairing);
+        } else {
+            check.cause = Some(Cause::Cluster);
+            check.message +=
+                &format!(" The cluster is {}; the baseline's was {}.", self.run.cluster, pairing.before.cluster);
+            check.blame_run(self.run);
+        }
+        check
+    }
+
+    fn blame_time(&self, check: &mut Check, pairing: &Pairing) {
+        let driver = self.run.driver_ms - pairing.before.driver_ms;
+        // Beside a slow driver, a stage's few milliseconds explain nothing.
+        let least = (driver.as_f64() / 5.0).max(self.run.wall_ms.as_f64() / 200.0);
+        self.blame(check, pairing, |pair| {
+            Some(pair.unexplained_time(pairing)).filter(|&time| time >= least).unwrap_or(0.0)
+        });
+        if driver >= MIN_CHANGE {
+            check.message += &format!(" The driver alone takes {driver} longer.");
+            check.blame_run(self.run);
+        }
+    }
+
+    fn blame(&self, check: &mut Check, pairing: &Pairing, weight: impl Fn(&StagePair) -> f64) {
+        let suspects = pairing.stages().filter_map(|pair| Some((weight(pair), pair.after?, pair)));
+        check.blame(self.run, suspects, |_, pair| story(&Change::of_stage(pairing, pair)));
+    }
+
+    fn shape(&self, shape: Shape, of: impl Fn(Shape) -> Standing) -> Check {
+        let standing = of(shape);
+        let share = if shape == Shape::Spill { self.allowed_growth.max(MIN_SPILL_GROWTH) } else { self.allowed_growth };
+        let limit =
+            shape.floor().map_or(standing.limit(0.0), |floor| standing.limit(share).max(standing.baseline + floor));
+        let excuse = match shape {
+            _ if !self.is_local() && !self.task_time.exceeds(self.allowed_growth) => {
+                Some("the tasks cost little more for it")
+            }
+            Shape::Tasks if !self.is_local() && !self.typical().1.is_same_cluster => Some("the cluster differs"),
+            Shape::Spill if self.has_more_input() => Some("more input no longer fits the same memory"),
+            Shape::Exchanges if of(Shape::Shuffle).actual < of(Shape::Shuffle).baseline * (1.0 - share) => {
+                Some("less is shuffled in all")
+            }
+            Shape::Scans if of(Shape::Reads).growth() <= 0.0 => Some("no more records are read"),
+            _ => None,
+        };
+        let mut check = self.judged(shape.facts(), standing, limit, excuse);
+        if check.status != Status::Pass {
+            let pairing = &self.against[standing.typical].0;
+            self.blame(&mut check, pairing, |pair| {
+                let Reading { expected, actual } = shape.read_stage(pairing, pair);
+                actual - expected
+            });
+            if matches!(shape, Shape::Joins | Shape::CrossJoins | Shape::Scans) {
+                let count = |work: Option<&Work>| work.map_or(0, |work| shape.of_work(work));
+                let grown = pairing.work.iter().filter(|pair| count(pair.after) > count(pair.before));
+                check.message += &format!(" See {}.", list(grown.map(|pair| &pair.either().label).unique(), 2));
+            }
+        }
+        check
+    }
+
+    /// What moved time or cost, where nothing is to blame.
+    pub(super) fn benign_cause(&self) -> Option<Cause> {
+        let (pairing, Attribution { wall, is_same_cluster, .. }) = self.typical();
+        let data = self.has_other_input().then_some((wall.data_ms.unsigned_abs(), Cause::Data));
+        let cluster = (!is_same_cluster).then_some((wall.cluster_ms.unwrap_or(0).unsigned_abs(), Cause::Cluster));
+        let is_comparable = pairing.work.iter().any(|pair| pair.before.is_some() && pair.after.is_some());
+        cluster.into_iter().chain(data).max().map(|(_, cause)| cause).filter(|_| is_comparable)
+    }
+
+    fn has_other_input(&self) -> bool {
+        let growth = self.typical().0.input_growth;
+        growth.is_some_and(|growth| growth.max(1.0 / growth) > 1.0 + super::DEFAULT_MAX_REGRESSION)
+    }
+
+    /// What a reader should know even if every check passes.
+    pub(super) fn notes(&self) -> Vec<String> {
+        let (pairing, Attribution { wall, core_time, is_same_cluster, .. }) = self.typical();
+        let mut notes = Vec::new();
+        if let Some(growth) = pairing.input_growth.filter(|_| self.has_other_input()) {
+            let size = if growth > 1.0 { times(growth) } else { format!("{} of", percent(growth)) };
+            let effect = (!self.is_local()).then(|| format!(", which explains {} of wall time", signed(wall.data_ms)));
+            notes.push(format!("The input is {size} the baseline's{}.", effect.unwrap_or_default()));
+        }
+        if !is_same_cluster {
+            let effect = match wall.cluster_ms.zip(core_time.cluster_ms) {
+                Some((wall, cost)) => {
+                    let share = percent(Millis(cost.unsigned_abs()).share_of(core_time.before_ms));
+                    let way = if cost > 0 { "more" } else { "fewer" };
+                    format!("which explains {} of its {} and {share} {way} core-hours", signed(wall), self.run.wall_ms)
+                }
+                None => "and the run cannot be replayed there, so task time stands in for wall time".to_owned(),
+            };
+            notes.push(format!(
+                "The cluster is {} and the baseline's was {}, {effect}.",
+                self.run.cluster, pairing.before.cluster
+            ));
+        }
+        notes
+    }
+}
