@@ -24,6 +24,9 @@ Spark writes event logs to spark.eventLog.dir when spark.eventLog.enabled is tru
 /// After this many, a folder is plainly a job for `batch`, and its other logs are not opened.
 const MAX_APPLICATIONS_NAMED: usize = 10;
 
+/// The parts of a log that are downloading while an earlier one is parsed.
+const PARTS_AHEAD: usize = 4;
+
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
     #[error("{0} does not exist")]
@@ -34,7 +37,7 @@ pub enum LoadError {
     Read { path: String, source: ReadError },
     #[error("{path} is not a Spark event log: it looks like {looks_like}")]
     NotALog { path: String, looks_like: &'static str },
-    #[error("{path} holds no Spark event log: {}", if *files == 0 { "it is empty".to_owned() } else { format!("no event in its {}", words::count(*files, "file")) })]
+    #[error("{path} holds no Spark event log: {}", why_no_logs(path, *files))]
     NoLogs { path: String, files: u64 },
     #[error("{path} holds several applications:\n  {}\nName one of them, or rank them all with `emberlens batch {path}`", applications.join("\n  "))]
     SeveralApplications { path: String, applications: Vec<String> },
@@ -42,6 +45,20 @@ pub enum LoadError {
     NoSuchAttempt { path: String, wanted: String, found: String },
     #[error(transparent)]
     Scope(#[from] ScopeError),
+}
+
+fn why_no_logs(path: &str, files: u64) -> String {
+    match files {
+        1.. => format!("no event in its {}", words::count(files, "file")),
+        0 if path.starts_with("http://") || path.starts_with("https://") => {
+            "the server lists no application".to_owned()
+        }
+        0 if source::is_url(path.as_ref()) => {
+            "nothing is stored there. Check the spelling: letter case counts, and a folder's name must be whole"
+                .to_owned()
+        }
+        0 => "it is empty".to_owned(),
+    }
 }
 
 impl LoadError {
@@ -83,7 +100,7 @@ impl Default for Options<'_> {
 
 /// The run of the one application at `location`.
 pub fn load(location: &Path, options: &Options) -> Result<Run, LoadError> {
-    let (path, logs) = (location.display().to_string(), source::find(location)?);
+    let (path, logs) = (source::display(location), source::find(location)?);
     let (log, attempts) = match &logs[..] {
         [only] => (only, Vec::new()),
         _ => choose_attempt(&path, &logs, options.attempt.as_deref())?,
@@ -103,47 +120,92 @@ pub fn load(location: &Path, options: &Options) -> Result<Run, LoadError> {
 
 /// The run that one log records.
 pub fn read(log: &Log, options: &Options) -> Result<Run, LoadError> {
+    finish(log, options, build(log, options, &mut |_| ControlFlow::Continue(()))?)
+}
+
+/// The run that one log records or, if its opening events show an application that is not wanted, whose it is.
+pub fn read_if(
+    log: &Log,
+    options: &Options,
+    is_wanted: &(dyn Fn(&Identity) -> bool + Sync),
+) -> Result<Result<Run, Identity>, LoadError> {
+    let (mut opening, mut unwanted) = (Some(Opening::default()), None);
+    let built = build(log, options, &mut |event| {
+        if let Some(identity) = opening.as_mut().and_then(|opening| opening.identity(event)) {
+            (opening, unwanted) = (None, Some(identity).filter(|identity| !is_wanted(identity)));
+        }
+        if unwanted.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    match unwanted.or(opening.map(|_| Identity::default()).filter(|nobody| !is_wanted(nobody))) {
+        Some(identity) => Ok(Err(identity)),
+        None => finish(log, options, built).map(Ok),
+    }
+}
+
+fn build(
+    log: &Log,
+    options: &Options,
+    watch: &mut (dyn FnMut(&Event) -> ControlFlow<()> + Send),
+) -> Result<(Builder, Tally), LoadError> {
     let mut builder = Builder::default();
     let tally = stream(log, options, &mut |event| {
+        watch(&event)?;
         builder.push(event);
         ControlFlow::Continue(())
     })?;
+    Ok((builder, tally))
+}
+
+fn finish(log: &Log, options: &Options, (mut builder, tally): (Builder, Tally)) -> Result<Run, LoadError> {
     builder.count_reading(tally, log.missing_parts, log.compacted_parts);
     Ok(builder.finish(&options.scope)?)
 }
 
 /// Who a log belongs to.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Identity {
     pub id: Option<String>,
     pub attempt: Option<String>,
     pub name: Option<String>,
     pub user: Option<String>,
     pub start: Option<Timestamp>,
+    /// A Databricks application is known by its cluster's tags, and not by its own name and user.
+    pub databricks: bool,
+}
+
+/// Follows a log's first events.
+#[derive(Default)]
+struct Opening {
+    scrubber: Scrubber,
+    databricks: bool,
+}
+
+impl Opening {
+    /// `None` while a later event may yet tell.
+    fn identity(&mut self, event: &Event) -> Option<Identity> {
+        match event {
+            Event::Environment(environment) => {
+                for (name, value) in environment.settings() {
+                    self.scrubber.learn(name, value);
+                    self.databricks |= name.starts_with("spark.databricks.clusterUsageTags.");
+                }
+                None
+            }
+            Event::ApplicationStart(start) => {
+                let [id, attempt, name, user] = [&start.id, &start.attempt, &start.name, &start.user]
+                    .map(|text| text.as_ref().map(|text| self.scrubber.scrub(text).into_owned()));
+                Some(Identity { id, attempt, name, user, start: start.time, databricks: self.databricks })
+            }
+            Event::JobStart(_) | Event::TaskEnd(_) => Some(Identity::default()),
+            _ => None,
+        }
+    }
 }
 
 /// Reads only a log's opening events.
 pub fn identify(log: &Log) -> Result<Identity, LoadError> {
-    let (mut identity, mut scrubber) = (Identity::default(), Scrubber::default());
-    stream(
-        log,
-        &Options { attempt: None, scope: Scope::default(), threads: 1, progress: &() },
-        &mut |event| match event {
-            Event::Environment(environment) => {
-                environment.settings().for_each(|(name, value)| drop(scrubber.learn(name, value)));
-                ControlFlow::Continue(())
-            }
-            Event::ApplicationStart(start) => {
-                let [id, attempt, name, user] = [start.id, start.attempt, start.name, start.user]
-                    .map(|text| text.map(|text| scrubber.scrub(&text).into_owned()));
-                identity = Identity { id, attempt, name, user, start: start.time };
-                ControlFlow::Break(())
-            }
-            Event::JobStart(_) | Event::TaskEnd(_) => ControlFlow::Break(()),
-            _ => ControlFlow::Continue(()),
-        },
-    )?;
-    Ok(identity)
+    let options = Options { attempt: None, scope: Scope::default(), threads: 1, progress: &() };
+    Ok(read_if(log, &options, &|_| false)?.err().unwrap_or_default())
 }
 
 /// The log of the wanted attempt, and the names of all attempts if there are several.
@@ -191,7 +253,9 @@ fn choose_attempt<'a>(path: &str, logs: &'a [Log], wanted: Option<&str>) -> Resu
 
 fn stream(log: &Log, options: &Options, sink: &mut Sink) -> Result<Tally, LoadError> {
     let (mut tally, mut looks_like, mut stopped) = (Tally::default(), None, false);
-    for part in &log.parts {
+    for (at, part) in log.parts.iter().enumerate() {
+        // The first part may show that the others are not wanted.
+        log.parts[at + 1..].iter().take(at.min(PARTS_AHEAD)).for_each(|next| next.content.prefetch());
         let mut reader = Reader::default();
         let mut sink = |event| {
             let flow = sink(event);

@@ -12,13 +12,7 @@ pub(super) const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
 /// Whether the file's content is a zip, whatever its name.
 pub fn is_zip(file: &File) -> Result<bool, SourceError> {
-    if file.size.is_none() {
-        return Ok(file.path.ends_with(".zip"));
-    }
-    let (mut opening, mut is_read) = ([0; ZIP_MAGIC.len()], false);
-    let opened = file.content.read_from(0, &mut |input| is_read = input.read_exact(&mut opening).is_ok());
-    opened.map_err(|error| SourceError::new(&file.path, error))?;
-    Ok(is_read && opening == ZIP_MAGIC)
+    file.content.starts_with(ZIP_MAGIC).map_err(|error| SourceError::new(&file.path, error))
 }
 
 /// The files in a zip, as if it were a folder.

@@ -33,7 +33,10 @@ pub fn list(path: &Path) -> Result<Vec<File>, SourceError> {
             ),
             // A link that loops or dangles, or a file that Spark has just renamed, hides no log.
             Err(error) if error.io_error().is_none_or(|error| error.kind() == io::ErrorKind::NotFound) => {}
-            Err(error) => return Err(SourceError::new(display(error.path().unwrap_or(path)), error)),
+            Err(error) => match error.path().filter(|_| error.depth() > 0).map(display) {
+                Some(folder) => files.push(File::unlisted(folder, &io::Error::from(error).kind().into())),
+                None => return Err(failed(error.into())),
+            },
         }
     }
     Ok(files)
@@ -68,22 +71,25 @@ impl Content for PathBuf {
 }
 
 /// Bytes that can be read once.
-struct Pipe(Mutex<Box<dyn Read + Send>>);
+struct Pipe {
+    opening: Vec<u8>,
+    input: Mutex<Box<dyn Read + Send>>,
+}
 
 impl Content for Pipe {
     fn read_from(&self, _offset: u64, consume: &mut Consumer) -> io::Result<()> {
-        consume(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        consume(&mut *self.input.lock().unwrap_or_else(PoisonError::into_inner));
         Ok(())
+    }
+
+    fn starts_with(&self, magic: &[u8]) -> io::Result<bool> {
+        Ok(self.opening.starts_with(magic))
     }
 }
 
-/// A pipe cannot be looked into later, so a zip is told by a name that it is given here.
-fn pipe(mut path: String, mut input: Box<dyn Read + Send>) -> io::Result<File> {
+fn pipe(path: String, mut input: Box<dyn Read + Send>) -> io::Result<File> {
     let mut opening = Vec::new();
     input.by_ref().take(ZIP_MAGIC.len() as u64).read_to_end(&mut opening)?;
-    if opening == ZIP_MAGIC {
-        path.push_str(".zip");
-    }
-    let content = Arc::new(Pipe(Mutex::new(Box::new(Cursor::new(opening).chain(input)))));
-    Ok(File { path, size: None, modified: None, version: None, content })
+    let input = Mutex::new(Box::new(Cursor::new(opening.clone()).chain(input)) as _);
+    Ok(File { path, size: None, modified: None, version: None, content: Arc::new(Pipe { opening, input }) })
 }

@@ -1,0 +1,86 @@
+//! One client for each bucket, set up from the cloud's usual settings.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use object_store::aws::AmazonS3ConfigKey;
+use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
+use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
+use object_store::list::PaginatedListStore;
+use object_store::{BackoffConfig, ClientConfigKey, ObjectStore, RetryConfig};
+
+use super::{RUNTIME, aws, errors};
+use crate::source::download::{self, RETRIES};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cloud {
+    Aws,
+    Google,
+    Azure,
+}
+
+pub(super) trait Store: ObjectStore + PaginatedListStore {}
+
+impl<T: ObjectStore + PaginatedListStore> Store for T {}
+
+pub(super) struct Bucket {
+    pub store: Box<dyn Store>,
+    cloud: Cloud,
+}
+
+impl Bucket {
+    pub(super) fn open(scheme: &str, authority: &str, key: &str) -> io::Result<Arc<Self>> {
+        static OPEN: Mutex<BTreeMap<String, Arc<Bucket>>> = Mutex::new(BTreeMap::new());
+        let (cloud, scheme) = match scheme {
+            "s3" | "s3a" | "s3n" => (Cloud::Aws, "s3"),
+            "gs" => (Cloud::Google, "gs"),
+            _ => (Cloud::Azure, "abfss"),
+        };
+        let is_signed = cloud == Cloud::Azure && [authority, key].iter().any(|part| part.contains("sig="));
+        if is_signed || authority.contains(':') {
+            let advice = errors::how_to_log_in(cloud);
+            return Err(io::Error::other(format!(
+                "the URL takes a bucket's name, with no credentials or port. {advice}"
+            )));
+        }
+        let root = format!("{scheme}://{authority}");
+        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(bucket) = open.get(&root) {
+            return Ok(Arc::clone(bucket));
+        }
+        let store = connect(cloud, &root, download::timeout()?).map_err(|error| errors::explain(cloud, &error))?;
+        Ok(Arc::clone(open.entry(root).or_insert(Arc::new(Self { store, cloud }))))
+    }
+
+    pub(super) fn explain(&self, error: &object_store::Error) -> io::Error {
+        errors::explain(self.cloud, error)
+    }
+}
+
+fn connect(cloud: Cloud, root: &str, timeout: Duration) -> object_store::Result<Box<dyn Store>> {
+    let backoff = BackoffConfig { max_backoff: Duration::from_secs(3), base: 3.0, ..Default::default() };
+    let retry = RetryConfig { backoff, max_retries: RETRIES, ..Default::default() };
+    // The default limit of 30 s covers a whole download; what matters is how long a server is silent.
+    let limits = [
+        (ClientConfigKey::Timeout, "7d".to_owned()),
+        (ClientConfigKey::ReadTimeout, format!("{}ms", timeout.as_millis())),
+    ];
+    macro_rules! build {
+        ($builder:expr, $key:path) => {{
+            let builder = $builder.with_url(root).with_retry(retry);
+            Box::new(
+                limits
+                    .into_iter()
+                    .fold(builder, |builder, (key, value)| builder.with_config($key(key), value))
+                    .build()?,
+            )
+        }};
+    }
+    Ok(match cloud {
+        Cloud::Aws => build!(RUNTIME.block_on(aws::builder()), AmazonS3ConfigKey::Client),
+        Cloud::Google => build!(GoogleCloudStorageBuilder::from_env(), GoogleConfigKey::Client),
+        Cloud::Azure => build!(MicrosoftAzureBuilder::from_env(), AzureConfigKey::Client),
+    })
+}
