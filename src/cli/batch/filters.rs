@@ -1,0 +1,57 @@
+//! The flags that choose applications.
+
+use anyhow::ensure;
+use regex::Regex;
+
+use crate::cli::values;
+use crate::fleet::Filter;
+use crate::units::{Bytes, Millis, Timestamp};
+
+const DAY: Millis = Millis::seconds(24 * 3600);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filters")]
+pub(super) struct FilterArgs {
+    /// Applications that started then or later: 2027-01-02 or 2027-01-02T09:00 in UTC, or 7d for so long ago
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    since: Option<Timestamp>,
+    /// Applications that started before then. A date without a time includes that day
+    #[arg(long, value_name = "TIME", value_parser = end)]
+    until: Option<Timestamp>,
+    /// Applications whose name holds this text, or matches it where it has a *; can be repeated
+    #[arg(long, value_name = "TEXT", value_parser = Filter::name_pattern)]
+    name: Vec<Regex>,
+    /// Applications of these users
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    user: Vec<String>,
+    /// Logs of at least this size as stored, such as 10m
+    #[arg(long, value_name = "SIZE", value_parser = values::size, conflicts_with = "merge")]
+    min_size: Option<Bytes>,
+    /// Logs of at most this size as stored, such as 2g
+    #[arg(long, value_name = "SIZE", value_parser = values::size, conflicts_with = "merge")]
+    max_size: Option<Bytes>,
+}
+
+impl FilterArgs {
+    pub(super) fn filter(&self) -> anyhow::Result<Filter> {
+        let Self { since, until, min_size, max_size, .. } = *self;
+        ensure!(since.zip(until).is_none_or(|(since, until)| since < until), "--since must be earlier than --until");
+        ensure!(min_size.zip(max_size).is_none_or(|(min, max)| min <= max), "--min-size is larger than --max-size");
+        Ok(Filter { since, until, min_size, max_size, names: self.name.clone(), users: self.user.clone() })
+    }
+}
+
+fn moment(text: &str) -> Result<Timestamp, String> {
+    // A bare number could be a year, and would be taken for seconds.
+    let ago = values::duration(text).ok().filter(|_| text.contains(char::is_alphabetic));
+    let now = jiff::Timestamp::now().as_millisecond().unsigned_abs();
+    let time = values::timestamp(text).or(ago.map(|ago| Timestamp(now.saturating_sub(ago.0))));
+    time.ok_or_else(|| {
+        "expected a date such as 2027-01-02 or 2027-01-02T09:00, or a time ago such as 7d or 12h".to_owned()
+    })
+}
+
+fn end(text: &str) -> Result<Timestamp, String> {
+    let is_day = text.trim().chars().all(|c| c.is_ascii_digit() || c == '-');
+    moment(text).map(|time| if is_day { time + DAY } else { time })
+}

@@ -1,0 +1,93 @@
+//! What owners should change: findings summed over the runs of each job, and over the fleet by rule.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{Advice, Entry, Kind, Usage};
+use crate::report::{Cost, Prices};
+
+/// A fault that none of a job's last runs shows has been fixed.
+const RECENT_RUNS: usize = 3;
+
+/// One fix to one job.
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    pub job: String,
+    pub kind: Option<Kind>,
+    pub rule: String,
+    /// The runs that show the fault, and all runs of the job.
+    pub runs: u64,
+    pub of_runs: u64,
+    /// Over those runs. The savings of one job's changes can overlap.
+    pub saves: Cost,
+    /// These are of the latest run that shows it.
+    pub title: String,
+    pub advice: String,
+    pub conf: Vec<String>,
+    pub user: Option<String>,
+    pub source: String,
+    pub report: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RuleTotal {
+    pub rule: String,
+    pub applications: u64,
+    /// `null` if no log can tell.
+    pub saves: Option<Cost>,
+}
+
+type Sighting<'a> = (&'a Entry, &'a Advice);
+
+fn by_rule<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> impl Iterator<Item = (&'a String, Vec<Sighting<'a>>)> {
+    let sightings = entries.into_iter().flat_map(|entry| entry.findings.iter().map(move |advice| (entry, advice)));
+    sightings.into_group_map_by(|(_, advice)| &advice.rule).into_iter().sorted_by_key(|(rule, _)| *rule)
+}
+
+fn saving(sightings: &[Sighting]) -> Option<Usage> {
+    sightings.iter().filter_map(|(_, advice)| advice.saves).reduce(|a, b| a + b)
+}
+
+/// By money where there are prices, and else by cores, then memory. Such numbers sort as their bits do.
+fn worth(cost: Cost) -> impl Ord {
+    [cost.money.unwrap_or(0.0), cost.core_hours, cost.gb_hours].map(f64::to_bits)
+}
+
+/// Most valuable first.
+pub(super) fn changes(jobs: &[Vec<&Entry>], prices: Prices) -> Vec<Change> {
+    let change = |runs: &[&Entry], sightings: &[Sighting]| {
+        let &(run, advice) = sightings.last()?;
+        let is_recent = runs.iter().rev().take(RECENT_RUNS).any(|recent| std::ptr::eq(*recent, run));
+        let saves = saving(sightings).filter(|saves| is_recent && *saves != Usage::default())?.cost(prices);
+        let Advice { rule, title, advice, conf, .. } = advice.clone();
+        Some(Change {
+            job: run.job_name().to_owned(),
+            kind: run.kind,
+            rule,
+            runs: sightings.len() as u64,
+            of_runs: runs.len() as u64,
+            saves,
+            title,
+            advice,
+            conf,
+            user: run.user.clone(),
+            source: run.source.clone(),
+            report: run.report.clone(),
+        })
+    };
+    let changes = jobs
+        .iter()
+        .flat_map(|runs| by_rule(runs.iter().copied()).filter_map(move |(_, sightings)| change(runs, &sightings)));
+    changes.sorted_by_key(|change| Reverse(worth(change.saves))).collect()
+}
+
+pub(super) fn rules(entries: &[Entry], prices: Prices) -> Vec<RuleTotal> {
+    let totals = by_rule(entries).map(|(rule, sightings)| RuleTotal {
+        rule: rule.clone(),
+        applications: sightings.len() as u64,
+        saves: saving(&sightings).map(|saves| saves.cost(prices)),
+    });
+    totals.sorted_by_key(|total| Reverse((total.saves.map(worth), total.applications))).collect()
+}

@@ -1,0 +1,132 @@
+//! The runs of each job, their trend, and the run where they got worse.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{Entry, Kind, Spend, Status, trend};
+use crate::report::Prices;
+use crate::timeline::Outcome;
+use crate::units::{Millis, Timestamp};
+
+/// Halves of fewer runs are single runs, which show no trend.
+const MIN_RUNS_FOR_TREND: usize = 4;
+const MAX_RUNS_SHOWN: usize = 60;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Job {
+    pub name: String,
+    /// The platform's id for it, where that is what groups its runs.
+    pub tag: Option<String>,
+    pub kind: Kind,
+    /// These two are of the latest run.
+    pub user: Option<String>,
+    pub report: Option<String>,
+    pub runs: u64,
+    pub failed_runs: u64,
+    #[serde(flatten)]
+    pub spend: Spend,
+    /// The allocated core time of the latest runs that finished without failing, oldest first.
+    pub history_core_ms: Vec<Millis>,
+    /// The median cost of the later half of all such runs, over that of the earlier half.
+    pub trend: Option<f64>,
+    pub regression: Option<Regression>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Measure {
+    CoreTime,
+    WallTime,
+}
+
+/// The run from which a job has cost more, or taken longer.
+#[derive(Clone, Debug, Serialize)]
+pub struct Regression {
+    pub source: String,
+    pub id: Option<String>,
+    pub start: Option<Timestamp>,
+    pub report: Option<String>,
+    pub runs_since: u64,
+    pub measure: Measure,
+    /// Medians since that run over medians before it. If the input grew as much, the data is the likely cause.
+    pub ratio: f64,
+    pub input_ratio: Option<f64>,
+}
+
+/// The runs of each job, oldest first.
+pub(super) fn runs_by_job(entries: &[Entry]) -> Vec<Vec<&Entry>> {
+    let read =
+        entries.iter().filter(|entry| entry.kind.is_some()).sorted_by_key(|entry| (entry.start(), &entry.source));
+    let jobs = read.into_group_map_by(|entry| {
+        let name = entry.job_tag.as_ref().or(entry.job.as_ref()).unwrap_or(&entry.source);
+        // Everyone's shell has the same name.
+        let user = entry.user.as_ref().filter(|_| entry.kind == Some(Kind::Interactive));
+        (name, entry.job_tag.is_some(), entry.kind, user)
+    });
+    jobs.into_iter().sorted_by_key(|(key, _)| *key).map(|(_, runs)| runs).collect()
+}
+
+impl Entry {
+    pub fn job_name(&self) -> &str {
+        self.job.as_deref().or(self.id()).unwrap_or(&self.source)
+    }
+
+    fn has_failed(&self) -> bool {
+        self.application.as_ref().is_some_and(|application| application.outcome == Outcome::Failed)
+    }
+}
+
+impl Job {
+    pub(super) fn new(runs: &[&Entry], prices: Prices) -> Option<Self> {
+        let latest = runs.last()?;
+        // A stream or a notebook costs what it does because of how long it was left on.
+        let is_comparable =
+            |run: &&Entry| run.status == Status::Ok && !run.has_failed() && run.kind == Some(Kind::Batch);
+        let whole = runs.iter().copied().filter(is_comparable).collect_vec();
+        let costs = Measure::CoreTime.of(&whole);
+        Some(Self {
+            name: latest.job_name().to_owned(),
+            tag: latest.job_tag.clone(),
+            kind: latest.kind?,
+            user: latest.user.clone(),
+            report: latest.report.clone(),
+            runs: runs.len() as u64,
+            failed_runs: runs.iter().filter(|run| run.has_failed()).count() as u64,
+            spend: Spend::new(runs.iter().copied(), prices),
+            history_core_ms: costs.iter().copied().tail(MAX_RUNS_SHOWN).map(Millis::from_f64).collect(),
+            trend: trend::ratio_at(&costs, costs.len() / 2).filter(|_| costs.len() >= MIN_RUNS_FOR_TREND),
+            regression: [Measure::CoreTime, Measure::WallTime]
+                .into_iter()
+                .find_map(|measure| Regression::find(&whole, measure)),
+        })
+    }
+}
+
+impl Measure {
+    /// Of each run's last attempt: a retry is an accident, and no change in the job.
+    fn of(self, runs: &[&Entry]) -> Vec<f64> {
+        let of_run = |run: &&Entry| match self {
+            Self::CoreTime => run.cores().available_ms - run.superseded_core_ms.unwrap_or_default(),
+            Self::WallTime => run.time.unwrap_or_default().wall_ms,
+        };
+        runs.iter().map(of_run).map(Millis::as_f64).collect()
+    }
+}
+
+impl Regression {
+    fn find(runs: &[&Entry], measure: Measure) -> Option<Self> {
+        let values = measure.of(runs);
+        let at = trend::step_up(&values)?;
+        let inputs: Option<Vec<_>> = runs.iter().map(|run| Some(run.input_bytes?.as_f64())).collect();
+        Some(Self {
+            source: runs[at].source.clone(),
+            id: runs[at].id().map(str::to_owned),
+            start: runs[at].start(),
+            report: runs[at].report.clone(),
+            runs_since: (runs.len() - at) as u64,
+            measure,
+            ratio: trend::ratio_at(&values, at)?,
+            input_ratio: inputs.and_then(|inputs| trend::ratio_at(&inputs, at)),
+        })
+    }
+}

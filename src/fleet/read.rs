@@ -1,0 +1,184 @@
+//! Reads one source of a batch. Whatever goes wrong with it becomes a status and a reason.
+
+use std::error::Error;
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_64;
+
+use super::{Entry, Filter, Status};
+use crate::analysis::Analysis;
+use crate::eventlog::ReadError;
+use crate::load::{self, Identity, LoadError};
+use crate::report::{self, Report};
+use crate::simulation::Simulator;
+use crate::source::{self, File, Log};
+use crate::timeline::{Run, Scope};
+
+/// What to make of each log.
+#[derive(Default)]
+pub struct Task<'a> {
+    pub options: report::Options,
+    pub scope: Scope,
+    pub filter: Filter,
+    pub pages: Option<Pages<'a>>,
+}
+
+pub type PageWriter<'a> = dyn Fn(&Path, &Analysis, &Report) -> io::Result<()> + Sync + 'a;
+
+/// Writes a page for each application, while its run is at hand.
+pub struct Pages<'a> {
+    pub folder: PathBuf,
+    pub write: &'a PageWriter<'a>,
+}
+
+/// What one file, folder of parts or zip turned out to hold.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Reading {
+    pub entries: Vec<Entry>,
+    pub other_files: u64,
+    /// Logs without a job in the scope.
+    pub out_of_scope: u64,
+    /// Logs that the filter refused by their opening events.
+    pub passed_over: Vec<Identity>,
+    /// The folder and prices of the pages that were written.
+    pub pages: Option<String>,
+    /// Something failed that may work next time, so this is not to be cached.
+    #[serde(skip)]
+    pub is_passing: bool,
+    #[serde(skip)]
+    pub page_error: Option<String>,
+}
+
+impl Task<'_> {
+    /// All that shapes an entry, besides the log and the program.
+    pub fn settings(&self) -> String {
+        format!("{:?} {:?}", self.options.rules, self.scope)
+    }
+
+    fn page_settings(&self) -> Option<String> {
+        let folder = &self.pages.as_ref()?.folder;
+        Some(format!("{:?} {:?}", std::path::absolute(folder).ok(), self.options.prices))
+    }
+
+    /// Whether an earlier reading of the same bytes has all that is asked for now.
+    pub(super) fn is_served_by(&self, reading: &Reading) -> bool {
+        let has_pages = |pages: &Pages| {
+            let mut names = reading.entries.iter().filter_map(|entry| entry.report.as_ref());
+            reading.pages == self.page_settings() && names.all(|name| pages.folder.join(name).exists())
+        };
+        !reading.passed_over.iter().any(|opening| self.filter.may_keep_opening(opening))
+            && self.pages.as_ref().is_none_or(has_pages)
+    }
+
+    pub(super) fn read(&self, log: &Log, threads: usize, progress: &dyn load::Progress) -> Reading {
+        let options = load::Options { attempt: None, scope: self.scope.clone(), threads, progress };
+        let mut reading = Reading { pages: self.page_settings(), ..Reading::default() };
+        let renamed = renamed(log);
+        let log = renamed.as_ref().unwrap_or(log);
+        match logs_inside(log) {
+            Ok(logs) => logs.iter().for_each(|log| self.add(log, &options, &mut reading)),
+            Err(error) => reading.fail(log, &LoadError::Source(error)),
+        }
+        reading
+    }
+
+    fn add(&self, log: &Log, options: &load::Options, reading: &mut Reading) {
+        let analyze = || {
+            let run = if self.filter.looks_inside() {
+                load::read_if(log, options, &|opening| self.filter.may_keep_opening(opening))
+            } else {
+                load::read(log, options).map(Ok)
+            };
+            match run {
+                Ok(Ok(run)) => self.add_run(&log.path, &run, reading),
+                Ok(Err(opening)) => reading.passed_over.push(opening),
+                Err(error) => reading.fail(log, &error),
+            }
+        };
+        if catch_unwind(AssertUnwindSafe(analyze)).is_err() {
+            reading.entries.push(Entry::without_figures(
+                &log.path,
+                Status::Unreadable,
+                "a bug in emberlens; please report it",
+            ));
+        }
+    }
+
+    fn add_run(&self, source: &str, run: &Run, reading: &mut Reading) {
+        let analysis = Analysis::new(run);
+        let report = Report::from_analysis(&analysis, Simulator::new(&analysis).as_ref(), &self.options);
+        let mut entry = Entry::new(source, run, &report);
+        if let Some(pages) = &self.pages {
+            let path = pages.folder.join(entry.report.insert(page_name(source, &report)));
+            if let Err(error) = (pages.write)(&path, &analysis, &report) {
+                (reading.is_passing, reading.page_error) =
+                    (true, Some(format!("cannot write {}: {error}", path.display())));
+            }
+        }
+        reading.entries.push(entry);
+    }
+}
+
+impl Reading {
+    fn fail(&mut self, log: &Log, error: &LoadError) {
+        let (status, reason) = match error {
+            LoadError::Scope(_) => return self.out_of_scope += 1,
+            LoadError::NotALog { looks_like, .. }
+                if !has_log_text(looks_like) && !log.parts.iter().any(has_log_name) =>
+            {
+                return self.other_files += 1;
+            }
+            // Spark's first events wait in its buffers.
+            LoadError::NotALog { .. } if log.in_progress => (Status::Partial, "it has no event yet".to_owned()),
+            LoadError::NotALog { looks_like, .. } => (Status::Unreadable, format!("it looks like {looks_like}")),
+            _ => {
+                self.is_passing |= !matches!(error, LoadError::Read { source: ReadError::LineTooLong { .. }, .. });
+                (Status::Unreadable, std::iter::successors(error.source(), |&cause| cause.source()).join(": "))
+            }
+        };
+        self.entries.push(Entry::without_figures(&log.path, status, &reason));
+    }
+}
+
+/// Spark renames a log when its application ends, which in a long batch can fall between the listing and the reading.
+fn renamed(log: &Log) -> Option<Log> {
+    let finished = log.path.strip_suffix(".inprogress")?;
+    let is_gone =
+        log.parts.first()?.content.starts_with(b"").is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
+    source::group(source::list(is_gone.then_some(finished)?.as_ref()).ok()?).pop()
+}
+
+fn logs_inside(log: &Log) -> Result<Vec<Log>, source::SourceError> {
+    match &log.parts[..] {
+        [file] if source::is_zip(file)? => Ok(source::group(source::unzip(file)?)),
+        _ => Ok(vec![log.clone()]),
+    }
+}
+
+fn has_log_text(looks_like: &str) -> bool {
+    looks_like.starts_with("a log ") || looks_like.starts_with("Spark events")
+}
+
+/// A file without events is a lost log if Spark would have named it so, and else just another file.
+fn has_log_name(file: &File) -> bool {
+    const EXTENSIONS: [&str; 5] = ["zstd", "lz4", "lzf", "snappy", "inprogress"];
+    const ID_PREFIXES: [&str; 5] = ["app-", "application_", "local-", "spark-", "driver-"];
+    let name = file.name().to_lowercase();
+    let stem = name.strip_suffix(".gz").unwrap_or(&name);
+    let is_id = |prefix: &&str| stem.starts_with(prefix) && stem.contains(|c: char| c.is_ascii_digit());
+    match stem.rsplit_once('.') {
+        Some((_, extension)) => EXTENSIONS.contains(&extension),
+        None => source::is_part(stem) || ID_PREFIXES.iter().any(is_id),
+    }
+}
+
+/// Safe on every file system, and the same from run to run.
+fn page_name(source: &str, report: &Report) -> String {
+    let id = report.application.id.as_deref().unwrap_or("application");
+    let id: String = id.chars().filter(|&c| c.is_ascii_alphanumeric() || c == '-' || c == '_').take(64).collect();
+    format!("{id}-{:012x}.html", XxHash3_64::oneshot(source.as_bytes()) >> 16)
+}
