@@ -158,7 +158,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Pipeline<'_, '_> {
     fn work(&self, mut on_chunk: impl FnMut(u64)) {
-        let (mut buffer, mut inflater, mut decoder) = (vec![0; TEXT_BYTES + PAGE], Inflater::default(), Decoder::default());
+        let (mut buffer, mut inflater, mut decoder) =
+            (vec![0; TEXT_BYTES + PAGE], Inflater::default(), Decoder::default());
         let text = page_aligned(&mut buffer);
         while let Some((number, chunk)) = self.take(text) {
             on_chunk(number);

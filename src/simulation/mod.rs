@@ -132,14 +132,16 @@ impl<'a> Simulator<'a> {
         }
     }
 
-    /// Corrects a replay by what the baseline got wrong. The error is taken to lie in the time that jobs ran.
-    fn calibrated(&self, raw: Replay) -> Estimate {
+    /// Corrects a replay on `growth` times the cores by what the baseline got wrong, which is taken to lie in the
+    /// time that jobs ran. Most of that error comes from how tasks fell into slots, and fades at other sizes.
+    fn calibrated(&self, raw: Replay, growth: f64) -> Estimate {
+        const LASTING_SHARE: f64 = 0.3;
+        let weight = LASTING_SHARE + (1.0 - LASTING_SHARE) * (-4.0 * growth.log2().abs()).exp();
         let (accounts, wall, baseline) = (&self.analysis.accounts, self.analysis.wall(), self.baseline);
         let fixed = accounts.driver_time.min(raw.wall).min(baseline.wall.per(2));
-        let factor = (wall - fixed).over(baseline.wall - fixed).unwrap_or(1.0);
+        let factor = (wall - fixed).over(baseline.wall - fixed).unwrap_or(1.0).powf(weight);
         let estimate = fixed + (raw.wall - fixed).scaled(factor);
-        let growth = raw.allocated.over(baseline.allocated).unwrap_or(1.0);
-        let allocated = accounts.available.scaled(growth);
+        let allocated = raw.allocated.scaled(accounts.available.over(baseline.allocated).unwrap_or(1.0).powf(weight));
         Estimate {
             wall: estimate,
             used: accounts.used.scaled(raw.used.over(baseline.used).unwrap_or(1.0)).min(allocated),
@@ -158,7 +160,7 @@ impl Scenario<'_> {
             let regrown = self.workload.regrown(simulator.growth(size), simulator.analysis);
             (replay(regrown.as_ref().unwrap_or(&self.workload), &self.cluster(size)), regrown.is_some())
         });
-        let mut estimate = simulator.calibrated(raw);
+        let mut estimate = simulator.calibrated(raw, simulator.growth(size));
         let cores = simulator.growth(size) * simulator.analysis.accounts.peak_cores as f64;
         let least = if self.is_changed || is_regrown { Millis::ZERO } else { simulator.critical_path };
         estimate.wall = estimate.wall.max(least).max(estimate.used.scaled(1.0 / cores));

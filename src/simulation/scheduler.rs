@@ -61,12 +61,25 @@ impl PartialOrd for Running {
     }
 }
 
+/// Why a stage launches no more tasks for now.
+enum Launching {
+    NeedsSlot,
+    /// The driver is about to send its next task, so later stages must leave it the free slots.
+    Imminent,
+    NothingDue,
+}
+
+/// A shorter wait before a launch is the driver at work. A longer one is for locality, and frees the slots meanwhile.
+const DISPATCH: Millis = Millis(500);
+
 #[derive(Clone, Default)]
 struct StageState {
     parents_left: u32,
     is_wanted: bool,
     is_runnable: bool,
     submitted: Millis,
+    /// When its timer for a task that may not launch yet is due.
+    unblocked: Millis,
     /// The next first attempt, and the later attempts that are due.
     next: usize,
     retries: Vec<u32>,
@@ -308,17 +321,19 @@ impl Scheduler<'_> {
         let mut turn = 0;
         while turn < self.runnable.len() && self.executors.has_room() {
             let stage = self.runnable[turn];
-            if self.launch_all(stage) {
-                turn += 1;
-            } else {
-                self.stages[stage].is_runnable = false;
-                self.runnable.remove(turn);
+            match self.launch_all(stage) {
+                Launching::NeedsSlot => turn += 1,
+                Launching::Imminent => return,
+                Launching::NothingDue => {
+                    self.stages[stage].is_runnable = false;
+                    self.runnable.remove(turn);
+                }
             }
         }
     }
 
-    /// Launches what fits. True if the stage still waits for a slot.
-    fn launch_all(&mut self, stage: usize) -> bool {
+    /// Launches what fits.
+    fn launch_all(&mut self, stage: usize) -> Launching {
         let (work, shape, now) = (&self.workload.stages[stage], &self.workload.shape.stages[stage], self.now);
         // A barrier stage starts all at once. On too small a cluster Spark would fail; here it runs in waves.
         if shape.barrier
@@ -326,21 +341,23 @@ impl Scheduler<'_> {
             && self.executors.room_for(stage, shape) < work.first_attempts as u64
             && !self.running.is_empty()
         {
-            return true;
+            return Launching::NeedsSlot;
         }
         loop {
             let state = &mut self.stages[stage];
             let retry = state.retries.last().map(|&task| task as usize);
             let Some(position) = retry.or((state.next < work.first_attempts).then_some(state.next)) else {
-                return false;
+                return Launching::NothingDue;
             };
             let task = work.tasks[position];
             let earliest = state.submitted + Millis(task.not_before.into());
             if retry.is_none() && earliest > now {
-                self.at(earliest, Timer::StageUnblocked(stage));
-                return false;
+                if std::mem::replace(&mut state.unblocked, earliest) != earliest {
+                    self.at(earliest, Timer::StageUnblocked(stage));
+                }
+                return if earliest - now <= DISPATCH { Launching::Imminent } else { Launching::NothingDue };
             }
-            let Some((member, share)) = self.executors.take(stage, shape) else { return true };
+            let Some((member, share)) = self.executors.take(stage, shape) else { return Launching::NeedsSlot };
             state.next += usize::from(state.retries.pop().is_none());
             (state.launched, state.running) = (state.launched + 1, state.running + 1);
             state.done = state.done.max(now + Millis(task.done.into()));
@@ -358,6 +375,9 @@ impl Scheduler<'_> {
                 );
             }
             end.into_iter().for_each(|end| self.at(end, Timer::StageEnded(stage)));
+            if end.is_none() && !self.executors.has_room() {
+                return Launching::NeedsSlot;
+            }
         }
     }
 }

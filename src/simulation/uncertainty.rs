@@ -7,11 +7,11 @@ use crate::units::Millis;
 /// Two real runs of one workload on one cluster differ by about this much.
 const RUN_TO_RUN: f64 = 0.005;
 /// For each doubling or halving of the cores: tasks fall into slots in another order.
-const ORDER_PER_DOUBLING: f64 = 0.015;
+const ORDER_PER_DOUBLING: f64 = 0.02;
 /// When jobs compete, that order also decides which of them goes on first.
-const COMPETITION: f64 = 0.015;
+const COMPETITION: f64 = 0.03;
 /// Executors of dynamic allocation take longer to start when more start at once.
-const START_UP_PER_DOUBLING: f64 = 0.02;
+const START_UP_PER_DOUBLING: f64 = 0.04;
 /// The part of shuffle, spill, input and output time that may not scale, for each doubling.
 const IO_PER_DOUBLING: f64 = 0.4;
 /// The part of CPU time that may change with each doubling of the tasks that share one JVM, cache and memory bus.
@@ -34,7 +34,7 @@ impl Scenario<'_> {
         let others = other_drivers
             .filter(|_| !is_recorded && !self.is_changed)
             .chain(regrown.is_some().then(|| self.workload.clone()));
-        let walls = others.map(|other| simulator.calibrated(replay(&other, &self.cluster(size))).wall);
+        let walls = others.map(|other| simulator.calibrated(replay(&other, &self.cluster(size)), growth).wall);
         let (low, high) = walls.fold((estimate, estimate), |(low, high), wall| (low.min(wall), high.max(wall)));
 
         let doublings = growth.log2().abs();

@@ -28,6 +28,8 @@ pub struct CallSite {
     /// Equal for equal stack traces.
     pub stack: u64,
     pub thread: Thread,
+    /// The thread may belong to a pool, and so may run the same code again for another item.
+    pub in_pool: bool,
     /// The user's code made the call from inside a loop over a collection.
     pub in_loop: bool,
 }
@@ -60,8 +62,10 @@ impl CallSite {
         };
         let mut inner_frames = trace.lines().rev().skip_while(|frame| !is_users(frame));
         let in_loop = inner_frames.any(|frame| frame.starts_with("scala.collection.") && !frame.contains(".parallel."));
+        let in_pool =
+            !trace.contains("Thread.run(") || trace.contains("ThreadPoolExecutor") || trace.contains("ForkJoin");
         let frame = place.filter(|place| place.contains(':')).map(keep);
-        Self { frame, stack: FxBuildHasher.hash_one(trace), thread, in_loop }
+        Self { frame, stack: FxBuildHasher.hash_one(trace), thread, in_pool, in_loop }
     }
 }
 

@@ -23,6 +23,8 @@ pub(super) struct Action {
     pub context: u64,
     pub thread: Thread,
     pub in_loop: bool,
+    /// Its thread was started for this call, and ends without making it again.
+    pub is_one_off: bool,
     pub stream: Option<Text>,
 }
 
@@ -73,6 +75,7 @@ pub(super) fn find(run: &Run, graph: &mut Graph) -> Vec<Action> {
             context: FxBuildHasher.hash_one((&first.pool, &first.group, &first.notebook)),
             thread: site.thread,
             in_loop: site.in_loop,
+            is_one_off: site.thread == Thread::Spawned && !site.in_pool && !site.in_loop,
             stream: first.batch.as_ref().map(|(stream, _)| stream.clone()),
         }
     });

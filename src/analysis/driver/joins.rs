@@ -51,11 +51,15 @@ pub(super) fn find(actions: &[Action], causes: &[Cause], reading: Reading) -> Ve
             }
             rounds.extend(is_round.then_some(now));
         }
-        if action.thread == Thread::Main {
-            let before = last_on_main.replace(position);
-            joins[position]
-                .extend(before.filter(|&main| actions[main].span.end <= now && causes[position].ended() != before));
+        // The main thread makes one call at a time, and starts other threads only between its calls.
+        let is_started_by_main =
+            causes.get(position + 1) == Some(&Cause::Fork(position)) && actions[position + 1].thread == Thread::Main;
+        if action.thread == Thread::Main || is_started_by_main {
+            joins[position].extend(
+                last_on_main.filter(|&main| actions[main].span.end <= now && causes[position].ended() != Some(main)),
+            );
         }
+        last_on_main = if action.thread == Thread::Main { Some(position) } else { last_on_main };
         busy_until = busy_until.max(next[position].map_or(action.span.end, |next| actions[next].span.start));
         loose_ends.extend(next[position].is_none().then_some(position));
     }

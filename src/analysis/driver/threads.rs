@@ -45,6 +45,8 @@ const HABIT_CANDIDATES: usize = 4;
 const MAX_OPEN_THREADS: usize = 32;
 /// Gaps that differ by less than this, plus a percent, are the same gap.
 const JITTER: Millis = Millis(12);
+/// Threads that are forked together start within this of each other.
+const TOGETHER: Millis = Millis(40);
 const MIN_PERIOD: Millis = Millis(250);
 
 /// How much less likely each circumstance makes an explanation.
@@ -52,6 +54,9 @@ const NEW_THREAD: f64 = 0.3;
 const OTHER_CODE: f64 = 0.5;
 const OTHER_CONTEXT: f64 = 0.15;
 const OTHER_KIND_OF_THREAD: f64 = 0.3;
+const ONE_OFF_AGAIN: f64 = 0.02;
+/// The thread sat out a lull, in which nothing ran, and someone else went first after it.
+const PAST_A_LULL: f64 = 0.25;
 
 /// For each line of code: how often it was called, and the sorted gaps that were seen before its calls.
 #[derive(Default)]
@@ -73,7 +78,8 @@ impl Habits {
         let (calls, gaps) = &self.0[&action.code];
         let matches =
             gaps.partition_point(|&other| other <= gap + jitter) - gaps.partition_point(|&other| other < gap - jitter);
-        ((matches as f64 - 1.75) / *calls as f64).clamp(0.0, 1.0)
+        let by_chance = if *calls <= 4 { 1.5 } else { 2.0 };
+        ((matches as f64 - by_chance) / *calls as f64).clamp(0.0, 1.0)
     }
 
     /// The probability per millisecond of a gap: by how often it recurs, over a prior that favours no order of
@@ -92,74 +98,125 @@ impl Habits {
     }
 }
 
-pub(super) fn causes(actions: &[Action]) -> Vec<Cause> {
-    let ends = actions.iter().map(|action| action.span.end).sorted().collect_vec();
-    let (mut after_end, mut after_start, mut periods) = (Habits::default(), Habits::default(), Habits::default());
-    let mut last_call = FxHashMap::default();
-    let mut previous_calls = Vec::new();
-    for (position, action) in actions.iter().enumerate() {
-        let ended = &ends[..ends.partition_point(|&end| end <= action.span.start)];
-        let previous_call = last_call.insert((action.code, action.stream.clone()), position);
-        after_end.record(action, ended.iter().rev().take(HABIT_CANDIDATES).copied());
-        after_start.record(action, position.checked_sub(1).map(|previous| actions[previous].span.start));
-        periods.record(action, previous_call.map(|previous| actions[previous].span.start));
-        previous_calls.push(previous_call);
-    }
-    [&mut after_end, &mut after_start, &mut periods].into_iter().for_each(Habits::sort);
-    let overlaps = actions
-        .iter()
-        .zip(&previous_calls)
-        .filter(|(action, call)| call.is_some_and(|call| actions[call].span.end > action.span.start));
-    let overlapping_code: BTreeSet<_> = overlaps.map(|(action, _)| action.code).collect();
+/// What the whole run says about each line of code.
+#[derive(Default)]
+struct History {
+    after_end: Habits,
+    after_start: Habits,
+    periods: Habits,
+    /// For each action, the one before it from the same line.
+    previous_calls: Vec<Option<usize>>,
+    /// Lines whose calls ran side by side at some time.
+    overlapping: BTreeSet<u64>,
+}
 
-    // Actions that no later one has followed yet, by their end.
-    let mut open = BTreeSet::<(Timestamp, usize)>::new();
-    let (mut last_on_main, mut last_batch) = (None::<usize>, FxHashMap::default());
-    let mut causes = Vec::with_capacity(actions.len());
-    for (position, action) in actions.iter().enumerate() {
-        let on_main =
-            last_on_main.filter(|&main| action.thread == Thread::Main && actions[main].span.end <= action.span.start);
-        let ended =
-            open.range(..=(action.span.start, usize::MAX)).rev().take(MAX_OPEN_THREADS).map(|&(_, earlier)| earlier);
+impl History {
+    fn new(actions: &[Action]) -> Self {
+        let ends = actions.iter().map(|action| action.span.end).sorted().collect_vec();
+        let (mut history, mut last_calls) = (Self::default(), FxHashMap::default());
+        for (position, action) in actions.iter().enumerate() {
+            let now = action.span.start;
+            let previous_start = position.checked_sub(1).map(|previous| actions[previous].span.start);
+            let previous_call = last_calls.insert((action.code, action.stream.clone()), position);
+            let ended = &ends[..ends.partition_point(|&end| end <= now)];
+            // Those that start together follow the first of them, and not what that one followed.
+            let follows_a_start =
+                previous_start.is_some_and(|start| now - start <= TOGETHER && ended.last() <= Some(&start));
+            history
+                .after_end
+                .record(action, ended.iter().rev().take(if follows_a_start { 0 } else { HABIT_CANDIDATES }).copied());
+            history.after_start.record(action, previous_start);
+            history.periods.record(action, previous_call.map(|call| actions[call].span.start));
+            history.overlapping.extend(previous_call.filter(|&call| actions[call].span.end > now).map(|_| action.code));
+            history.previous_calls.push(previous_call);
+        }
+        [&mut history.after_end, &mut history.after_start, &mut history.periods].into_iter().for_each(Habits::sort);
+        history
+    }
+}
+
+/// The threads as they stand when an action starts.
+#[derive(Default)]
+struct Threads {
+    /// Actions that no later one has followed yet, by their end.
+    open: BTreeSet<(Timestamp, usize)>,
+    last_on_main: Option<usize>,
+    busy_until: Timestamp,
+    /// When the last lull ended.
+    resumed: Timestamp,
+}
+
+impl Threads {
+    /// The main thread's last action, if this one is its next.
+    fn on_main(&self, actions: &[Action], action: &Action) -> Option<usize> {
+        self.last_on_main.filter(|&main| action.thread == Thread::Main && actions[main].span.end <= action.span.start)
+    }
+
+    fn likeliest(&self, actions: &[Action], position: usize, history: &History) -> Cause {
+        let (action, now) = (&actions[position], actions[position].span.start);
+        let on_main = self.on_main(actions, action);
+        let ended = self.open.range(..=(now, usize::MAX)).rev().take(MAX_OPEN_THREADS).map(|&(_, earlier)| earlier);
         let continuations = ended.chain(on_main).map(|earlier| {
+            let end = actions[earlier].span.end;
+            let lull = if end < self.resumed && Some(earlier) != on_main { PAST_A_LULL } else { 1.0 };
             (
                 Cause::End(earlier),
-                after_end.likelihood(action, actions[earlier].span.end) * resemblance(&actions[earlier], action),
+                history.after_end.likelihood(action, end) * resemblance(&actions[earlier], action) * lull,
             )
         });
-        // There is one main thread, so once it has been seen it cannot begin again.
-        let previous = position.checked_sub(1).filter(|_| on_main.is_none());
-        let is_sole_thread = |&previous: &usize| open.len() == 1 && actions[previous].span.end <= action.span.start;
-        let fork = previous.filter(|previous| !is_sole_thread(previous)).map(|previous| {
-            (Cause::Fork(previous), after_start.likelihood(action, actions[previous].span.start) * NEW_THREAD)
+        let fork = position.checked_sub(1).filter(|_| self.busy_until > now).and_then(|previous| {
+            let other = &actions[previous];
+            // The main thread cannot begin again, but it can go on from where it started another thread.
+            let odds = match on_main {
+                Some(main) => (other.is_one_off && other.span.start >= actions[main].span.end).then_some(1.0)?,
+                None => NEW_THREAD,
+            };
+            Some((Cause::Fork(previous), history.after_start.likelihood(action, other.span.start) * odds))
         });
-        let timer = previous_calls[position].map(|previous| {
+        let timer = history.previous_calls[position].map(|previous| {
             let cause =
-                if overlapping_code.contains(&action.code) { Cause::Timer(previous) } else { Cause::Tick(previous) };
-            (cause, periods.regularity(action, actions[previous].span.start) * NEW_THREAD)
+                if history.overlapping.contains(&action.code) { Cause::Timer(previous) } else { Cause::Tick(previous) };
+            (cause, history.periods.regularity(action, actions[previous].span.start) * NEW_THREAD)
         });
         let explanations = continuations.chain(fork).chain(timer).filter(|&(_, likelihood)| likelihood > 0.0);
-        let likeliest = explanations.max_by(|a, b| a.1.total_cmp(&b.1));
-        let previous_batch = action.stream.as_ref().and_then(|stream| last_batch.insert(stream, position));
-        let cause = match previous_batch {
+        explanations.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Cause::ApplicationStart, |(cause, _)| cause)
+    }
+
+    fn start(&mut self, actions: &[Action], position: usize, cause: Cause) {
+        let action = &actions[position];
+        for earlier in cause.ended().into_iter().chain(self.on_main(actions, action)) {
+            self.open.remove(&(actions[earlier].span.end, earlier));
+        }
+        self.open.insert((action.span.end, position));
+        if action.thread == Thread::Main {
+            self.last_on_main = Some(position);
+        }
+        if self.busy_until <= action.span.start {
+            self.resumed = action.span.start;
+        }
+        self.busy_until = self.busy_until.max(action.span.end);
+    }
+}
+
+pub(super) fn causes(actions: &[Action]) -> Vec<Cause> {
+    let (history, mut threads, mut last_batches) = (History::new(actions), Threads::default(), FxHashMap::default());
+    let causes = actions.iter().enumerate().map(|(position, action)| {
+        let cause = match action.stream.as_ref().and_then(|stream| last_batches.insert(stream, position)) {
             Some(batch) if actions[batch].span.end <= action.span.start => Cause::Trigger(batch),
             Some(batch) => Cause::Timer(batch),
-            None => likeliest.map_or(Cause::ApplicationStart, |(cause, _)| cause),
+            None => threads.likeliest(actions, position, &history),
         };
-        for earlier in cause.ended().into_iter().chain(on_main) {
-            open.remove(&(actions[earlier].span.end, earlier));
-        }
-        open.insert((action.span.end, position));
-        last_on_main = if action.thread == Thread::Main { Some(position) } else { last_on_main };
-        causes.push(cause);
-    }
-    causes
+        threads.start(actions, position, cause);
+        cause
+    });
+    causes.collect()
 }
 
 fn resemblance(earlier: &Action, later: &Action) -> f64 {
     let kinds = [earlier.thread, later.thread];
     let differences = [
         (earlier.code != later.code, OTHER_CODE),
+        (earlier.code == later.code && later.is_one_off, ONE_OFF_AGAIN),
         (earlier.context != later.context, OTHER_CONTEXT),
         (kinds.contains(&Thread::Main) && kinds.contains(&Thread::Spawned), OTHER_KIND_OF_THREAD),
     ];
