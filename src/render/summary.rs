@@ -60,7 +60,7 @@ fn findings(page: &mut Document, findings: &[Finding], full: bool) {
     }
 }
 
-fn item(finding: &Finding, in_detail: bool) -> Item {
+pub(super) fn item(finding: &Finding, in_detail: bool) -> Item {
     let figure = match (finding.kind, finding.saves_ms, finding.saves_core_ms) {
         (FindingKind::Fatal, ..) => "fatal".to_owned(),
         (_, Some(time @ Millis(1..)), _) => format!("~{}", about(time)),
@@ -172,7 +172,7 @@ fn costliest_stages(report: &Report) -> Table {
     Table::new(&["Stage", "Time", "Work", "Tasks", "Skew", "GC", "<Costliest stages"], rows)
 }
 
-fn right_sizing(page: &mut Document, sizing: &RightSizing, full: bool) {
+pub(super) fn right_sizing(page: &mut Document, sizing: &RightSizing, full: bool) {
     let instances = sizing
         .gb_per_core
         .zip(sizing.instance_kind.as_ref())

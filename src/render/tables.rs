@@ -209,7 +209,7 @@ fn sql(page: &mut Document, report: &Report) {
     }
 }
 
-fn task_metrics(page: &mut Document, report: &Report) {
+pub(super) fn task_metrics(page: &mut Document, report: &Report) {
     let rows = report.task_metrics.iter().map(|metric| {
         let shown = |value: u64| match metric.unit {
             Unit::Ms => Millis(value).to_string(),
