@@ -1,10 +1,12 @@
 //! The flags that say which log to read, and which part of it.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::progress::ReadProgress;
 use super::values;
 use crate::load::{self, LoadError};
+use crate::redact::Redactor;
 use crate::timeline::{Moment, Run, Scope};
 
 pub(super) const LOG_HELP: &str = "An event log: a file in any Spark codec or gzip, a rolling directory, a Databricks folder, \
@@ -28,6 +30,11 @@ pub(super) struct InputArgs {
     /// Only jobs that start in this stretch: 10m..25m after the start, or 2027-01-02T09:00..2027-01-02T10:00 in UTC
     #[arg(long, value_name = "START..END", value_parser = values::window)]
     window: Option<(Option<Moment>, Option<Moment>)>,
+    /// Replace user, host, table, column and path names, SQL text and exception messages, to share the output
+    #[arg(long, help_heading = "Sharing")]
+    redact: bool,
+    #[arg(skip)]
+    redactor: Arc<Redactor>,
 }
 
 impl InputArgs {
@@ -36,17 +43,24 @@ impl InputArgs {
         Scope { job_group, notebook, query, window }
     }
 
+    /// With `--redact`, what every run of the command must pass through before it is analyzed.
+    pub(super) fn redactor(&self) -> Option<&Redactor> {
+        self.redact.then_some(&self.redactor)
+    }
+
     /// Reads a log on all threads, with a progress bar if it takes a while.
     pub(super) fn load(&self, location: &Path) -> Result<Run, LoadError> {
         let progress = ReadProgress::new();
-        load::load(
-            location,
-            &load::Options {
-                attempt: self.attempt.clone(),
-                scope: self.scope(),
-                progress: &progress,
-                ..Default::default()
-            },
-        )
+        let options = load::Options {
+            attempt: self.attempt.clone(),
+            scope: self.scope(),
+            progress: &progress,
+            ..Default::default()
+        };
+        let mut run = load::load(location, &options)?;
+        if let Some(redactor) = self.redactor() {
+            redactor.redact(&mut run);
+        }
+        Ok(run)
     }
 }

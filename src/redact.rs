@@ -1,1 +1,0 @@
-//! Replaces names, so that a report can be shared.

@@ -1,0 +1,132 @@
+//! Replaces a run's names, SQL text and exception messages, so that what is made of it can be shared.
+//!
+//! Text stays only if it is known to be Spark's own. All else becomes a stand-in such as `column_3`, which tells
+//! nothing but which texts were equal.
+
+mod errors;
+mod plans;
+
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use regex::Regex;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::timeline::{Run, TextKind};
+use crate::units::Text;
+
+/// Gives equal names the same stand-in in every run that it redacts, so that those runs can still be compared.
+#[derive(Default)]
+pub struct Redactor(Mutex<StandIns>);
+
+impl Redactor {
+    pub fn redact(&self, run: &mut Run) {
+        let mut stand_ins = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (operators, was_interactive) = (plans::operator_classes(run), run.is_interactive());
+        let mut rewriter = Rewriter { stand_ins: &mut stand_ins, operators };
+        run.rewrite_text(&mut |kind, text| *text = rewriter.rewrite(kind, text));
+        // A shell is known by its name, and its pauses are judged differently.
+        if was_interactive && !run.is_interactive() {
+            run.application.name = run.application.name.take().map(|name| format!("Spark shell {name}").into());
+        }
+    }
+}
+
+/// For each kind of name, the number that each name got.
+#[derive(Default)]
+struct StandIns(FxHashMap<&'static str, FxHashMap<Box<str>, usize>>);
+
+impl StandIns {
+    fn of(&mut self, kind: &'static str, name: &str) -> String {
+        let numbers = self.0.entry(kind).or_default();
+        let next = numbers.len() + 1;
+        format!("{kind}_{}", numbers.entry(name.into()).or_insert(next))
+    }
+}
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is a tested constant")
+}
+
+/// `count at /jobs/etl.py:12`: the action if there is one, the file without its extension, and the rest.
+static CALL_SITE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^((?:[\w$]+|<init>) at )?(?:.*[/\\])?([^/\\]+?)((?:\.(?:scala|java|kt|py|R)|>):[0-9]+)$")
+});
+
+/// Numbers, sizes, times, switches, and the words that settings choose between.
+static PLAIN_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?i)^\s*(?:-?[0-9.]+ ?(?:[kmgtp]i?b?|b|ms|s|min|h|d)?|true|false|fifo|fair|lz4|lzf|snappy|zstd|default",
+        r"|ui|api|sql|job|yarn|local(?:\[[0-9*, ]+\])?|org\.apache\.spark\.[\w.]+|)\s*$"
+    ))
+});
+
+/// The description that Spark gives such a job; the paths follow.
+const LISTING: &str = "Listing leaf files";
+
+struct Rewriter<'a> {
+    stand_ins: &'a mut StandIns,
+    /// The names of the operators and operations that this run used. They are classes of Spark or its plug-ins.
+    operators: FxHashSet<String>,
+}
+
+impl Rewriter<'_> {
+    fn rewrite(&mut self, kind: TextKind, text: &Text) -> Text {
+        let new = match kind {
+            _ if text.is_empty() => return text.clone(),
+            TextKind::ApplicationName => self.stand_ins.of("application", text),
+            TextKind::User => self.stand_ins.of("user", text),
+            TextKind::Host => self.stand_ins.of("host", text),
+            TextKind::Name if &**text == "default" => return text.clone(),
+            TextKind::Name => self.stand_ins.of("name", text),
+            TextKind::Label if errors::is_private_class(text) => self.stand_ins.of("exception", text),
+            TextKind::Label => return text.clone(),
+            TextKind::CallSite | TextKind::Description => self.call_site_or_description(text),
+            TextKind::Path if !text.contains("FileIndex") => self.path(text),
+            TextKind::Path | TextKind::Operator | TextKind::Plan => self.plan(text),
+            TextKind::Error => self.error(text),
+            TextKind::Setting(_) if PLAIN_VALUE.is_match(text) => return text.clone(),
+            TextKind::Setting(_) => self.stand_ins.of("value", text),
+        };
+        new.into()
+    }
+
+    fn call_site_or_description(&mut self, text: &str) -> String {
+        let Some(site) = CALL_SITE.captures(text) else {
+            return if text.starts_with(LISTING) { LISTING.to_owned() } else { self.stand_ins.of("text", text) };
+        };
+        let (action, line) = (site.get(1).map_or("", |action| action.as_str()), &site[3]);
+        match &site[2] {
+            file @ ("<unknown" | "<stdin" | "<string" | "<console") => format!("{action}{file}{line}"),
+            file if file.starts_with('<') => format!("{action}<command-{}{line}", self.stand_ins.of("cell", file)),
+            file => format!("{action}{}{line}", self.stand_ins.of("file", file)),
+        }
+    }
+
+    /// It keeps the form of a URL, by which a plan's paths are found.
+    fn path(&mut self, path: &str) -> String {
+        format!("redacted:/{}", self.stand_ins.of("path", path))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    pub(super) fn rewritten(kind: TextKind, text: &str) -> String {
+        let operators = ["Filter", "Exchange", "Scan"].map(str::to_owned).into_iter().collect();
+        Rewriter { stand_ins: &mut StandIns::default(), operators }.rewrite(kind, &text.into()).to_string()
+    }
+
+    #[test]
+    fn a_call_site_keeps_its_action_and_line() {
+        assert_eq!(rewritten(TextKind::CallSite, "count at /home/ann/pay roll.py:12"), "count at file_1.py:12");
+        assert_eq!(rewritten(TextKind::CallSite, "Payroll.scala:7"), "file_1.scala:7");
+        assert_eq!(rewritten(TextKind::Description, "select pay from staff at noon"), "text_1");
+    }
+
+    #[test]
+    fn only_plain_values_of_settings_stay() {
+        let value = |text| rewritten(TextKind::Setting("spark.x"), text);
+        assert_eq!([value("4g"), value("FAIR"), value("payroll")], ["4g", "FAIR", "value_1"]);
+    }
+}
