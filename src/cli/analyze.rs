@@ -1,5 +1,6 @@
 //! `emberlens analyze`.
 
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use super::Exit;
@@ -14,6 +15,9 @@ Examples:
   emberlens analyze app-20270101-0001.zstd
   emberlens analyze eventLogs-application_1.zip --full
   emberlens analyze LOG --format json -o report.json
+  emberlens analyze LOG --format html -o report.html
+  emberlens analyze LOG --open
+  emberlens analyze LOG --redact -o shareable.html
   emberlens analyze LOG --job-group nightly --price-core-hour 0.05";
 
 /// Where the time went, what to fix first, and what other cluster sizes would do (the default command)
@@ -29,6 +33,9 @@ pub(super) struct Args {
     /// The form of the report [default: by the extension of --output, else text]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
+    /// Write the HTML report, to a temporary file if there is no --output, and open it in the browser
+    #[arg(long)]
+    open: bool,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
@@ -37,29 +44,58 @@ pub(super) struct Args {
     config: ConfigArgs,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Format {
     #[default]
     Text,
     Json,
     #[value(alias = "md")]
     Markdown,
+    /// One page with charts, which opens with no network
+    #[value(alias = "htm")]
+    Html,
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let (log, config) = (args.log.clone().unwrap_or_default(), args.config.load()?);
     args.output.spare(&log)?;
+    let format = args.output.format(args.format.or(args.open.then_some(Format::Html)));
+    anyhow::ensure!(
+        !args.open || format == Format::Html,
+        "--open shows the HTML report, so it takes no other --format"
+    );
+    anyhow::ensure!(
+        format != Format::Html || args.open || args.output.output.is_some() || !io::stdout().is_terminal(),
+        "an HTML report is a file: add -o report.html, or --open"
+    );
     let run = args.input.load(&log)?;
-    let report = Report::new(&run, &config.options);
-    match args.output.format(args.format) {
-        Format::Text => args.output.write_text(&render::report(&report, args.full))?,
-        Format::Markdown => args.output.write(|out| render::report(&report, args.full).write_markdown(out))?,
+    let report = || Report::new(&run, &config.options);
+    match format {
+        Format::Text => args.output.write_text(&render::report(&report(), args.full))?,
+        Format::Markdown => args.output.write(|out| render::report(&report(), args.full).write_markdown(out))?,
         Format::Json => {
+            let report = report();
             output::warn(&report.warnings);
             args.output.write(|out| render::json(&report, out))?;
         }
+        Format::Html if args.open => open(&args.output, |out| render::html::report(&run, &config.options, out))?,
+        Format::Html => args.output.write(|out| render::html::report(&run, &config.options, out))?,
     }
     // The process ends here, and freeing millions of tasks one by one would only delay that.
-    std::mem::forget((run, report));
+    std::mem::forget(run);
     Ok(Exit::Done)
+}
+
+fn open(output: &OutputArgs, page: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    let path = match output.file() {
+        Some(path) => std::path::absolute(path)?,
+        // The browser reads it after this process has ended, so it stays.
+        None => tempfile::Builder::new().prefix("emberlens-").suffix(".html").tempfile()?.keep()?.1,
+    };
+    OutputArgs { output: Some(path.clone()) }.write(page)?;
+    output::diagnostic(format_args!("Wrote {}", path.display()));
+    if let Err(error) = open::that_detached(&path) {
+        output::warn(&[format!("no browser could be started ({error}); open the file yourself")]);
+    }
+    Ok(())
 }

@@ -5,15 +5,24 @@
 
 mod grid;
 mod lanes;
+mod marks;
+mod spread;
 mod sums;
 
 pub use grid::Grid;
 use itertools::Itertools;
 pub use lanes::{held, lanes};
+pub use marks::{Mark, TaskMarks};
+pub use spread::Spread;
 use sums::{Stretch, Sums};
 
 use super::Analysis;
 use crate::units::{Bytes, Text};
+
+/// Sorts executors' ids as the numbers that they are.
+pub fn by_number(id: &str) -> (usize, &str) {
+    (id.len(), id)
+}
 
 #[derive(Clone, Debug)]
 pub struct Series {

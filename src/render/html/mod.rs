@@ -1,9 +1,11 @@
 //! Pages that open with no network. Templates escape all text.
 
 mod page;
+mod report;
 mod table;
 
 pub use page::{Page, document};
+pub use report::{report, report_of};
 pub use table::{Cell, Column, Sparkline, Table};
 
 const BASE_STYLE: &str = include_str!("style/base.css");

@@ -3,6 +3,7 @@
 use askama::Template;
 use itertools::Itertools;
 
+use crate::render::cells::optional;
 use crate::render::document;
 
 #[derive(Clone, Debug, Default, Template)]
@@ -26,6 +27,12 @@ pub struct Cell {
     text: String,
     link: Option<String>,
     sparkline: Option<Sparkline>,
+    /// What the report sorts by, where the text would sort wrongly.
+    key: Option<String>,
+    /// The length of a bar beside the text, in percent.
+    bar: Option<u8>,
+    /// A word that flags the row, such as `failed`.
+    badge: Option<&'static str>,
 }
 
 impl Table {
@@ -33,6 +40,18 @@ impl Table {
     pub fn new<Row: IntoIterator<Item = Cell>>(headings: &[&str], rows: impl IntoIterator<Item = Row>) -> Self {
         let headed = Self::from(&document::Table::new::<[String; 0]>(headings, []));
         Self { rows: rows.into_iter().map(Vec::from_iter).collect(), ..headed }
+    }
+
+    /// Drops the columns in which every row has nothing, or zero.
+    pub(super) fn without_idle_columns(mut self) -> Self {
+        let is_idle = |cell: &Cell| cell.text.is_empty() || cell.key.as_deref() == Some("0") && cell.link.is_none();
+        for column in (0..self.columns.len()).rev() {
+            if self.rows.iter().all(|row| is_idle(&row[column])) {
+                self.columns.remove(column);
+                self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+            }
+        }
+        self
     }
 }
 
@@ -55,6 +74,24 @@ impl Cell {
     pub fn linked(self, path: &str) -> Self {
         let encoded = |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).join("").replace('+', "%20");
         Self { link: Some(format!("./{}", path.split('/').map(encoded).join("/"))), ..self }
+    }
+
+    /// A figure that sorts by `key`.
+    pub(super) fn keyed(text: impl ToString, key: Option<impl ToString>) -> Self {
+        Self { key: Some(optional(key)), ..Self::new(text) }
+    }
+
+    /// Links to a place in the report, such as `stages/14`.
+    pub(super) fn leading_to(self, place: impl std::fmt::Display) -> Self {
+        Self { link: Some(format!("#{place}")), ..self }
+    }
+
+    pub(super) fn with_bar(self, share: Option<f64>) -> Self {
+        Self { bar: share.map(|share| (share * 100.0).round().min(100.0) as u8), ..self }
+    }
+
+    pub(super) fn with_badge(self, badge: Option<&'static str>) -> Self {
+        Self { badge, ..self }
     }
 
     pub fn with_sparkline(self, values: &[f64]) -> Self {

@@ -1,0 +1,144 @@
+//! Failures, aggregate metrics, executors, jobs and settings.
+
+use std::cmp::Reverse;
+
+use askama::Template;
+use itertools::Itertools;
+
+use super::cells::{badge, gauge, size, tally, text, time};
+use super::{Detail, cut_note};
+use crate::render::cells::optional;
+use crate::render::document::{Block, Document};
+use crate::render::html::{Cell, Table};
+use crate::render::tables;
+use crate::report::{Executor, Failure, Job, Report, Share};
+use crate::words::list;
+
+const ROWS: usize = 300;
+
+#[derive(Template)]
+#[template(path = "details.html")]
+pub(super) struct View<'a> {
+    report: &'a Report,
+    sections: Vec<Section>,
+}
+
+struct Section {
+    heading: &'static str,
+    table: Table,
+    sorts: bool,
+    cut: Option<String>,
+}
+
+impl Section {
+    /// The first rows of `items`, which come most important first.
+    fn new<T, const N: usize>(
+        (heading, order): (&'static str, &str),
+        columns: [&str; N],
+        items: impl ExactSizeIterator<Item = T>,
+        detail: Detail,
+        row: impl Fn(T) -> [Cell; N],
+    ) -> Self {
+        let all = items.len();
+        let table = Table::new(&columns, items.take(detail.limit(ROWS)).map(row)).without_idle_columns();
+        Self { heading, cut: cut_note(table.rows.len(), all, order, "--format json has them all."), table, sorts: true }
+    }
+}
+
+impl<'a> View<'a> {
+    pub(super) fn new(report: &'a Report, detail: Detail) -> Self {
+        let shares = |heading, shares: &[Share]| {
+            Section::new(
+                (heading, "costliest"),
+                ["<Name", "Jobs", "Core time", "Share"],
+                shares.iter(),
+                detail,
+                |user| {
+                    [
+                        text(user.name.as_deref().unwrap_or("(none)")),
+                        tally(user.jobs),
+                        time(user.core_ms),
+                        gauge(Some(user.share)),
+                    ]
+                },
+            )
+        };
+        let settings = Section::new(
+            ("Settings that matter for tuning", "first"),
+            ["<Setting", "<Value"],
+            report.settings.iter(),
+            detail,
+            |(name, value)| [text(name), text(value)],
+        );
+        let sections = [failures(report, detail), executors(report, detail), jobs(report, detail)];
+        let sections = sections.into_iter().chain(task_metrics(report)).chain([
+            settings,
+            shares("Notebooks", &report.notebooks),
+            shares("Job groups", &report.job_groups),
+        ]);
+        Self { report, sections: sections.filter(|section| !section.table.rows.is_empty()).collect() }
+    }
+}
+
+fn failures(report: &Report, detail: Detail) -> Section {
+    let columns = ["<Cause", "Attempts", "First at", "Time lost", "<Stages", "<Executors"];
+    Section::new(
+        ("Failed task attempts", "most frequent"),
+        columns,
+        report.failures.iter(),
+        detail,
+        |failure: &Failure| {
+            [
+                Cell::new(&failure.cause),
+                tally(failure.count),
+                time(failure.start_ms),
+                time(failure.lost_ms),
+                text(&list(&failure.stages, 5)),
+                text(&list(&failure.executors, 5)),
+            ]
+        },
+    )
+}
+
+fn task_metrics(report: &Report) -> Option<Section> {
+    let mut page = Document::default();
+    tables::task_metrics(&mut page, report);
+    let Some(Block::Table(table)) = page.blocks.last() else { return None };
+    Some(Section { heading: "Task metrics over all attempts", table: table.into(), sorts: false, cut: None })
+}
+
+fn executors(report: &Report, detail: Detail) -> Section {
+    let columns =
+        ["Executor", "<Host", "Cores", "Joined at", "Lived", "Tasks", "Failed", "Utilization", "Peak heap", "<Removed"];
+    let executors = report.executors.iter().sorted_by_key(|executor| Reverse(executor.failed_tasks));
+    Section::new(("Executors", "first, after any with failures"), columns, executors, detail, |executor: &Executor| {
+        [
+            text(&executor.id),
+            text(&executor.host).with_badge(executor.excluded.then_some("excluded")),
+            tally(executor.cores.into()),
+            time(executor.start_ms),
+            time(executor.duration_ms),
+            tally(executor.tasks),
+            tally(executor.failed_tasks),
+            gauge(executor.utilization),
+            size(executor.peak_heap_bytes),
+            text(&optional(executor.removed_reason.as_ref())),
+        ]
+    })
+}
+
+fn jobs(report: &Report, detail: Detail) -> Section {
+    let columns = ["Job", "<What", "Start", "Time", "Core time", "Stages", "<Error"];
+    let jobs = report.jobs.iter().sorted_by_key(|job| Reverse((job.error.is_some(), job.core_ms)));
+    Section::new(("Jobs", "that failed or cost most"), columns, jobs, detail, |job: &Job| {
+        [
+            Cell::new(job.id),
+            text(&job.label).with_badge(badge(job.status)),
+            time(job.start_ms),
+            time(job.duration_ms),
+            time(job.core_ms),
+            tally(job.stages.len() as u64),
+            text(&optional(job.error.as_deref().map(crate::analysis::root_cause))),
+        ]
+    })
+}

@@ -1,0 +1,114 @@
+//! The report of one run. Text and tables are HTML; each chart's data is JSON, which the page's script draws.
+
+mod assets;
+mod cells;
+mod cluster;
+mod details;
+mod overview;
+mod simulation;
+mod sql;
+mod stages;
+mod streaming;
+mod timeline;
+
+use std::io::{self, Write};
+
+use askama::Template;
+use serde::Serialize;
+
+use crate::analysis::Analysis;
+use crate::render::cells::subject;
+use crate::report::{Options, Report};
+use crate::simulation::Simulator;
+use crate::timeline::Run;
+use crate::words::{number, shorten};
+
+/// What mail and ticket systems take as an attachment.
+const MAX_BYTES: usize = 5_000_000;
+const MAX_HALVINGS: u32 = 6;
+
+/// Analyzes a run and writes its page.
+pub fn report(run: &Run, options: &Options, out: &mut dyn Write) -> io::Result<()> {
+    let analysis = Analysis::new(run);
+    let simulator = Simulator::new(&analysis);
+    let mut report = Report::from_analysis(&analysis, simulator.as_ref(), options);
+    if let Some(simulator) = &simulator {
+        report.add_fixed_curve(&analysis, simulator, options.prices);
+    }
+    report_of(&analysis, &report, out)
+}
+
+/// For callers that already have the report.
+pub fn report_of(analysis: &Analysis, report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let mut detail = Detail { halvings: 0 };
+    loop {
+        let page = ReportPage::new(analysis, report, detail).render()?;
+        if page.len() < MAX_BYTES || detail.halvings == MAX_HALVINGS {
+            return out.write_all(page.as_bytes());
+        }
+        detail.halvings += 1;
+    }
+}
+
+/// How much of each long list the page holds. All are halved until it is small enough.
+#[derive(Clone, Copy)]
+struct Detail {
+    halvings: u32,
+}
+
+impl Detail {
+    fn limit(self, usual: usize) -> usize {
+        (usual >> self.halvings).max(1)
+    }
+}
+
+/// Says that a list was cut, and where the rest is.
+fn cut_note(shown: usize, all: usize, what: &str, rest: &str) -> Option<String> {
+    (shown < all)
+        .then(|| format!("Of {} in all, these are the {} {what}. {rest}", number(all as u64), number(shown as u64)))
+}
+
+#[derive(Template)]
+#[template(path = "report.html")]
+struct ReportPage<'a> {
+    title: String,
+    subject: Vec<String>,
+    overview: overview::View<'a>,
+    simulation: simulation::View<'a>,
+    timeline: timeline::View<'a>,
+    stages: stages::View,
+    cluster: cluster::View,
+    sql: sql::View<'a>,
+    streaming: streaming::View,
+    details: details::View<'a>,
+}
+
+impl<'a> ReportPage<'a> {
+    fn new(analysis: &'a Analysis, report: &'a Report, detail: Detail) -> Self {
+        let application = &report.application;
+        // The line opens with the name, which is the page's title and may hold the separator itself.
+        let unnamed = crate::report::Application { name: None, ..application.clone() };
+        let line = subject(&unnamed, &report.cluster, report.time.wall_ms);
+        let subject =
+            line.split(" | ").skip(1).map(str::to_owned).chain(application.start.map(|start| start.to_string()));
+        let (timeline, cluster) =
+            rayon::join(|| timeline::View::new(analysis, report, detail), || cluster::View::new(analysis, detail));
+        Self {
+            title: shorten(application.name.as_deref().unwrap_or("Unnamed application"), 120),
+            subject: subject.collect(),
+            overview: overview::View::new(report, detail),
+            simulation: simulation::View::new(report),
+            timeline,
+            stages: stages::View::new(analysis, report, detail),
+            cluster,
+            sql: sql::View::new(report, detail),
+            streaming: streaming::View::new(report, detail),
+            details: details::View::new(report, detail),
+        }
+    }
+}
+
+/// JSON that cannot end the script element that it stands in.
+fn embedded(data: &impl Serialize) -> askama::Result<String> {
+    Ok(serde_json::to_string(data).map_err(askama::Error::custom)?.replace('<', "\\u003c"))
+}

@@ -1,0 +1,140 @@
+//! The verdict, where the time went, and the findings.
+
+use askama::Template;
+use itertools::Itertools;
+
+use super::{Detail, cut_note};
+use crate::render::cells::or_unknown;
+use crate::render::document::{Block, Document, Item};
+use crate::render::summary;
+use crate::report::Report;
+use crate::rules::{self, Finding, FindingKind};
+use crate::units::Millis;
+use crate::words::{amount, count, list, percent};
+
+const FINDINGS: usize = 200;
+const LINKED_STAGES: usize = 4;
+
+#[derive(Template)]
+#[template(path = "overview.html")]
+pub(super) struct View<'a> {
+    report: &'a Report,
+    /// A term, its figure, and a line under it.
+    tiles: Vec<(&'static str, String, String)>,
+    findings: Vec<Card<'a>>,
+    cut: Option<String>,
+    /// Each under its heading.
+    splits: Vec<(&'static str, Vec<Part>)>,
+    bounds: Vec<Part>,
+    right_sizing: Vec<Block>,
+}
+
+struct Card<'a> {
+    finding: &'a Finding,
+    item: Item,
+    meaning: &'static str,
+    /// The address and text of each link to its evidence.
+    links: Vec<(String, String)>,
+}
+
+/// A term with its share of some whole.
+struct Part {
+    term: &'static str,
+    figure: String,
+    share: f64,
+}
+
+impl<'a> View<'a> {
+    pub(super) fn new(report: &'a Report, detail: Detail) -> Self {
+        let (time, cores) = (report.time, report.core_time);
+        let findings = report.findings.iter().take(detail.limit(FINDINGS)).map(Card::new).collect_vec();
+        let core_parts = [
+            ("used", cores.used_ms),
+            ("idle during jobs", cores.wasted_executor_ms),
+            ("idle between jobs", cores.wasted_driver_ms),
+        ];
+        let splits = [
+            ("Where the wall time went", parts(&report.wall_split.parts(), time.wall_ms)),
+            ("Where the core time went", parts(&core_parts, cores.available_ms)),
+        ];
+        let bounds =
+            [("actual", Some(time.wall_ms)), ("critical path", time.critical_path_ms), ("ideal", time.ideal_ms)];
+        let longest = bounds.iter().filter_map(|&(_, time)| time).max().unwrap_or_default();
+        let bound = |(term, time): (_, Option<Millis>)| Part {
+            term,
+            figure: or_unknown(time),
+            share: time.unwrap_or_default().share_of(longest),
+        };
+        let mut advice = Document::default();
+        report.right_sizing.iter().for_each(|sizing| summary::right_sizing(&mut advice, sizing, true));
+        Self {
+            report,
+            tiles: tiles(report),
+            cut: cut_note(findings.len(), report.findings.len(), "most valuable", "--format json has them all."),
+            findings,
+            splits: splits.into_iter().filter(|(_, parts)| !parts.is_empty()).collect(),
+            bounds: bounds.into_iter().map(bound).filter(|_| !report.stages.is_empty()).collect(),
+            right_sizing: advice.blocks,
+        }
+    }
+}
+
+fn parts(parts: &[(&'static str, Millis)], whole: Millis) -> Vec<Part> {
+    let part = |&(term, time): &(_, Millis)| Part { term, figure: time.to_string(), share: time.share_of(whole) };
+    parts.iter().filter(|(_, time)| *time > Millis::ZERO).map(part).collect()
+}
+
+fn tiles(report: &Report) -> Vec<(&'static str, String, String)> {
+    let Report { time, core_time, cost, counts, totals, .. } = report;
+    let hours = format!("{} core-hours", amount(cost.core_hours));
+    let (price, basis) = match cost.money {
+        Some(money) => (amount(money), hours),
+        None => (hours, format!("{} GB-hours", amount(cost.gb_hours))),
+    };
+    let failed = if counts.failed_tasks > 0 { format!(", {} failed", counts.failed_tasks) } else { String::new() };
+    vec![
+        ("Wall time", time.wall_ms.to_string(), format!("driver alone {}", time.driver_ms)),
+        (
+            "Utilization",
+            or_unknown(core_time.utilization.map(percent)),
+            format!("of {} at the peak", count(report.cluster.peak_cores, "core")),
+        ),
+        ("Cost", price, basis),
+        (
+            "Work",
+            count(counts.tasks, "task"),
+            format!("{}, {}{failed}", count(counts.jobs, "job"), count(counts.stages, "stage")),
+        ),
+        ("Input", or_unknown(totals.input_bytes), format!("shuffled {}", or_unknown(totals.shuffle_write_bytes))),
+    ]
+}
+
+impl<'a> Card<'a> {
+    fn new(finding: &'a Finding) -> Self {
+        let stages = finding.stage.iter().chain(&finding.stages).unique().take(LINKED_STAGES);
+        let stages = stages.map(|stage| (format!("stages/{stage}"), format!("Stage {stage}")));
+        let query = finding.place.query.map(|query| (format!("sql/{query}"), format!("Plan of query {query}")));
+        let view = |address: &str, text: &str| (address.to_owned(), text.to_owned());
+        let is_about = |marks: &[&str]| marks.iter().any(|mark| finding.rule.contains(mark));
+        let wider = match finding.stage {
+            _ if finding.kind == FindingKind::Fatal => view("details", "Failures"),
+            _ if is_about(&["task-failures", "executor-loss", "out-of-memory"]) => view("details", "Failures"),
+            _ if is_about(&["memory", "gc", "low-cpu", "slow-host", "churn"]) => view("cluster", "Cluster graphs"),
+            _ if is_about(&["idle-executors"]) => view("simulation", "Other cluster sizes"),
+            _ if is_about(&["stream-behind", "state-growth"]) => view("streaming", "Batches"),
+            _ if is_about(&["settings"]) => view("details", "Settings"),
+            Some(stage) => (format!("timeline/{stage}"), "On the timeline".to_owned()),
+            None => view("timeline", "Timeline"),
+        };
+        // The settings stand under the advice, ready to copy.
+        let advice =
+            finding.advice.replace(&format!("set {}", list(&finding.conf, usize::MAX)), "use the settings below");
+        let advice = if finding.conf.len() > 1 { advice } else { finding.advice.clone() };
+        Self {
+            finding,
+            item: summary::item(&Finding { advice, ..finding.clone() }, true),
+            meaning: rules::rule(&finding.rule).map_or("", |rule| rule.summary),
+            links: stages.chain(query).chain([wider]).collect(),
+        }
+    }
+}

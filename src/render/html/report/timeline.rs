@@ -1,0 +1,142 @@
+//! The critical path, jobs, stages and tasks on one time axis.
+
+use askama::Template;
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{Detail, cells};
+use crate::analysis::Analysis;
+use crate::analysis::series::{Mark, TaskMarks, lanes};
+use crate::export::trace::outcome;
+use crate::render::cells::stage_id;
+use crate::report::Report;
+use crate::units::{Bytes, Millis, Span, StageId, TaskId, Timestamp};
+use crate::words::{number, shorten};
+
+const TASK_MARKS: usize = 20_000;
+/// Of jobs, and of stages.
+const BARS: usize = 2000;
+const MAX_LABEL_CHARS: usize = 100;
+
+#[derive(Template)]
+#[template(path = "timeline.html")]
+pub(super) struct View<'a> {
+    notes: Vec<String>,
+    data: Data<'a>,
+}
+
+#[derive(Serialize)]
+struct Data<'a> {
+    wall: Millis,
+    chain: Vec<Bar>,
+    jobs: Vec<Bar>,
+    stages: Vec<Bar>,
+    executors: Vec<Executor<'a>>,
+    tasks: Vec<Task>,
+}
+
+#[derive(Default, Serialize)]
+struct Bar {
+    lane: u32,
+    start: Millis,
+    time: Millis,
+    label: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stage: Option<StageId>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    critical: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<&'static str>,
+}
+
+/// Id, host, first row, row after the last, arrival, lifetime.
+#[derive(Serialize)]
+struct Executor<'a>(&'a str, &'a str, usize, usize, Millis, Millis);
+
+/// Row, start, length, stage, number of tasks; then of the longest: id, duration, bytes read, and how it stands out.
+#[derive(Serialize)]
+struct Task(usize, Millis, Millis, StageId, u64, TaskId, Millis, Option<Bytes>, &'static str);
+
+impl<'a> View<'a> {
+    pub(super) fn new(analysis: &'a Analysis, report: &Report, detail: Detail) -> Self {
+        let (run, limit) = (analysis.run, detail.limit(BARS));
+        let origin = run.application.span.start;
+        let tasks = TaskMarks::new(analysis, detail.limit(TASK_MARKS));
+        let executors = tasks.executors.iter().map(|(position, rows)| {
+            let (executor, life) = (&run.executors[*position], run.executors[*position].life);
+            Executor(&executor.id, &executor.host, rows.start, rows.end, life.start - origin, life.length())
+        });
+        let task = |mark: &Mark| {
+            let task = mark.task;
+            let kind = match () {
+                () if mark.is_outlier => "outlier",
+                () if task.succeeded() || mark.tasks > 1 => "",
+                () => outcome(task),
+            };
+            let (start, stage) = (mark.span.start - origin, run.stages[mark.stage].id);
+            let read = task.measured.any.then(|| task.metrics.read());
+            Task(mark.row, start, mark.span.length(), stage, mark.tasks, task.id, task.duration(), read, kind)
+        };
+        let is_merged = tasks.marks.iter().any(|mark| mark.tasks > 1);
+        let notes = [
+            (
+                is_merged,
+                "Tasks that start close together share a bar; outliers and failures keep their own.".to_owned(),
+            ),
+            (!tasks.by_slot, "The cluster is too large for a row for each slot, so its slots share rows.".to_owned()),
+            (
+                report.jobs.len().max(report.stages.len()) > limit,
+                format!("Only the {} longest jobs and stages are drawn.", number(limit as u64)),
+            ),
+        ];
+        let executors = executors.take(detail.limit(TASK_MARKS));
+        Self {
+            notes: notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note).collect(),
+            data: Data {
+                wall: report.time.wall_ms,
+                chain: chain(report),
+                jobs: in_lanes(jobs(report), limit),
+                stages: in_lanes(stages(report), limit),
+                executors: executors.collect(),
+                tasks: tasks.marks.iter().map(task).collect(),
+            },
+        }
+    }
+}
+
+impl Bar {
+    fn new(start: Millis, time: Millis, label: &str) -> Self {
+        Self { start, time, label: shorten(label, MAX_LABEL_CHARS), ..Self::default() }
+    }
+}
+
+fn chain(report: &Report) -> Vec<Bar> {
+    let bars = report.critical_chain.iter().map(|link| {
+        let label = link.stage.map_or(link.label.clone(), |stage| format!("Stage {stage}: {}", link.label));
+        Bar { stage: link.stage, ..Bar::new(link.start_ms, link.duration_ms, &label) }
+    });
+    bars.collect()
+}
+
+fn jobs(report: &Report) -> impl Iterator<Item = Bar> {
+    report.jobs.iter().map(|job| Bar {
+        critical: job.critical,
+        status: cells::badge(job.status),
+        ..Bar::new(job.start_ms, job.duration_ms, &format!("Job {}: {}", job.id, job.label))
+    })
+}
+
+fn stages(report: &Report) -> impl Iterator<Item = Bar> {
+    report.stages.iter().map(|stage| Bar {
+        stage: Some(stage.id),
+        critical: stage.critical_ms > Millis::ZERO,
+        status: cells::badge(stage.status),
+        ..Bar::new(stage.start_ms, stage.duration_ms, &format!("Stage {}: {}", stage_id(stage), stage.label))
+    })
+}
+
+fn in_lanes(bars: impl Iterator<Item = Bar>, limit: usize) -> Vec<Bar> {
+    let bars = bars.k_largest_by_key(limit, |bar| bar.time).sorted_by_key(|bar| bar.start).collect_vec();
+    let lanes = lanes(bars.iter().map(|bar| Span::new(Timestamp(0) + bar.start, Timestamp(0) + bar.start + bar.time)));
+    bars.into_iter().zip(lanes).map(|(bar, lane)| Bar { lane, ..bar }).collect()
+}

@@ -1,0 +1,133 @@
+// Draws labelled boxes on a time axis, with tooltips. Heights are in pixels from the top.
+
+import { colour, literal, plot } from "./chart.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
+
+/** @typedef {import("./chart.js").Trace} Trace */
+/** @typedef {import("./chart.js").Interval} Interval */
+/**
+ * @typedef {object} Box
+ * @property {number} start
+ * @property {number} time
+ * @property {number} top
+ * @property {number} height
+ * @property {string} tone
+ * @property {() => string} describe
+ * @property {string} [label]
+ * @property {number} [stage] where a click leads
+ * @property {boolean} [critical]
+ */
+/** @typedef {{ boxes: Box[], labels: [number, string][], height: number }} Picture */
+
+/** Later tones are drawn over earlier ones. */
+const TONES = ["page", "line", "sky", "grey", "blue", "teal", "violet", "ember", "red"];
+const GUTTER = { l: 104, r: 12, t: 26, b: 4 };
+const CHAR_WIDTH = 6.4;
+/** More flags would hide the boxes. Zooming in shows those of the shorter ones. */
+const MAX_FLAGS = 40;
+
+/** @type {(text: string, length: number) => string} */
+const cutTo = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}\u2026` : text);
+
+/** @type {(element: HTMLElement, range: Interval) => number} */
+const timeOfPixel = (element, [from, to]) => (to - from) / (element.clientWidth - GUTTER.l - GUTTER.r);
+
+/**
+ * Many boxes as one shape, which draws far faster than as many bars.
+ * @param {Box[]} boxes
+ * @param {number} pixel in milliseconds
+ * @returns {Trace}
+ */
+function outlines(boxes, pixel) {
+  const [x, y] = /** @type {(number | null)[][]} */ ([[], []]);
+  for (const { start, time, top, height } of boxes) {
+    const end = start + (time > 4 * pixel ? time - pixel : Math.max(time, pixel));
+    x.push(start, end, end, start, start, null);
+    y.push(top, top, top + height, top + height, top, null);
+  }
+  return { x, y, mode: "lines", line: { width: 0, simplify: false } };
+}
+
+/**
+ * @param {Box[]} boxes
+ * @param {Interval} range
+ * @param {number} pixel
+ * @returns {Trace[]}
+ */
+function boxTraces(boxes, [from, to], pixel) {
+  const visible = boxes.filter((box) => box.start <= to && box.start + box.time >= from);
+  const ofTone = (/** @type {string} */ tone) => visible.filter((box) => box.tone === tone);
+  const middles = (/** @type {Box[]} */ some) => some.map((box) => box.top + box.height / 2);
+  const start = (/** @type {Box} */ box) => Math.max(box.start, from);
+  const end = (/** @type {Box} */ box) => Math.min(box.start + box.time, to);
+  const room = (/** @type {Box} */ box) => Math.floor(((end(box) - start(box)) / pixel - 12) / CHAR_WIDTH);
+
+  /** @type {Trace[]} */
+  const fills = TONES.map((tone) => ({ ...outlines(ofTone(tone), pixel), fill: "toself", fillcolor: colour(tone) }));
+  const critical = visible.filter((box) => box.critical && box.time > 6 * pixel);
+  const border = { ...outlines(critical, pixel), line: { color: colour("ink"), width: 1.2, simplify: false } };
+  /** @type {(tone: string, symbol: "diamond" | "x") => Trace} */
+  const flags = (tone, symbol) => {
+    const longest = ofTone(tone)
+      .sort((a, b) => b.time - a.time)
+      .slice(0, MAX_FLAGS);
+    const marker = { symbol, size: 9, color: colour(tone), line: { color: colour("card"), width: 1 } };
+    return { x: longest.map(end), y: middles(longest), mode: "markers", marker, cliponaxis: false };
+  };
+  const named = visible.filter((box) => box.label && box.height >= 13 && room(box) >= 9);
+  const [dark, light] = [colour("ink"), colour("card")];
+  /** @type {Trace} */
+  const names = {
+    x: named.map((box) => start(box) + 5 * pixel),
+    y: middles(named),
+    text: named.map((box) => literal(cutTo(box.label ?? "", room(box)))),
+    mode: "text",
+    textposition: "middle right",
+    textfont: { size: 11, color: named.map((box) => (["sky", "grey"].includes(box.tone) ? dark : light)) },
+  };
+  return [...fills, border, flags("ember", "diamond"), flags("red", "x"), names];
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {Picture} picture
+ * @param {Partial<Plotly.LayoutAxis>} xaxis
+ */
+export function plotBoxes(element, { boxes, labels, height }, xaxis) {
+  const range = /** @type {Interval} */ (xaxis.range);
+  const [tickvals, ticktext] = [labels.map(([top]) => top), labels.map(([, text]) => `${text}  `)];
+  return plot(element, boxTraces(boxes, range, timeOfPixel(element, range)), {
+    height: height + GUTTER.t + GUTTER.b,
+    margin: GUTTER,
+    showlegend: false,
+    hovermode: false,
+    xaxis: { ...xaxis, side: "top" },
+    yaxis: { range: [height, 0], tickvals, ticktext, showgrid: false, zeroline: false, fixedrange: true },
+  });
+}
+
+/**
+ * Describes the box under the mouse, and opens its stage on a click.
+ * @param {HTMLElement} element
+ * @param {Picture} picture
+ * @param {() => Interval} range
+ */
+export function followMouse(element, { boxes }, range) {
+  const boxAt = (/** @type {MouseEvent} */ { clientX, clientY }) => {
+    const [{ left, top }, pixel, [from]] = [element.getBoundingClientRect(), timeOfPixel(element, range()), range()];
+    const [time, y] = [from + (clientX - left - GUTTER.l) * pixel, clientY - top - GUTTER.t];
+    const isHit = (/** @type {Box} */ box) =>
+      y >= box.top && y <= box.top + box.height && time >= box.start - pixel && time <= box.start + box.time + pixel;
+    return time >= from ? boxes.findLast(isHit) : undefined;
+  };
+  element.addEventListener("mousemove", (event) => {
+    const box = boxAt(event);
+    if (box) showTooltip(box.describe(), event.clientX + 12, event.clientY + 6);
+    else hideTooltip();
+  });
+  element.addEventListener("mouseleave", hideTooltip);
+  element.addEventListener("click", (event) => {
+    const stage = boxAt(event)?.stage;
+    if (stage !== undefined) location.assign(`#stages/${stage}`);
+  });
+}
