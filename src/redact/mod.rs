@@ -6,7 +6,7 @@
 mod errors;
 mod plans;
 
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,7 +20,7 @@ pub struct Redactor(Mutex<StandIns>);
 
 impl Redactor {
     pub fn redact(&self, run: &mut Run) {
-        let mut stand_ins = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut stand_ins = self.stand_ins();
         let (operators, was_interactive) = (plans::operator_classes(run), run.is_interactive());
         let mut rewriter = Rewriter { stand_ins: &mut stand_ins, operators };
         run.rewrite_text(&mut |kind, text| *text = rewriter.rewrite(kind, text));
@@ -28,6 +28,15 @@ impl Redactor {
         if was_interactive && !run.is_interactive() {
             run.application.name = run.application.name.take().map(|name| format!("Spark shell {name}").into());
         }
+    }
+
+    /// A stand-in for the path or URL of a log.
+    pub fn source(&self, path: &str) -> String {
+        self.stand_ins().of("log", path)
+    }
+
+    fn stand_ins(&self) -> MutexGuard<'_, StandIns> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

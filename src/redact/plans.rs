@@ -32,7 +32,7 @@ static WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| VOCABULARY.split(' ')
 /// A path, a figure of Spark's own, or a word, which is a column if it has an id. Only ASCII punctuation lies between.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"(?<path>(?:[A-Za-z][A-Za-z0-9+.-]*:)*/[^\s,\])]+)",
+        r"(?<path>[A-Za-z0-9_+.:-]*/[^\s,\])]+)",
         r"|plan_id=[0-9]+|\([0-9]+ paths\)|(?:\)#[0-9]+L?)",
         r"|(?<word>[0-9A-Za-z_[^\x00-\x7f]]+)(?<id>#[0-9]+L?)?"
     ))

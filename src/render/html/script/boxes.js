@@ -40,8 +40,17 @@ const timeOfPixel = (element, [from, to]) => (to - from) / (element.clientWidth 
  */
 function outlines(boxes, pixel) {
   const [x, y] = /** @type {(number | null)[][]} */ ([[], []]);
+  /** @type {Map<number, number>} */
+  const lastInRow = new Map();
   for (const { start, time, top, height } of boxes) {
-    const end = start + (time > 4 * pixel ? time - pixel : Math.max(time, pixel));
+    const isDistinct = time > 4 * pixel && height >= 3;
+    const [end, last] = [start + (isDistinct ? time - pixel : Math.max(time, pixel)), lastInRow.get(top)];
+    // A box too small to tell from the one before it only lengthens that one.
+    if (!isDistinct && last !== undefined && start >= Number(x[last]) && start - Number(x[last + 1]) < pixel / 2) {
+      x[last + 1] = x[last + 2] = Math.max(end, Number(x[last + 1]));
+      continue;
+    }
+    lastInRow.set(top, x.length);
     x.push(start, end, end, start, start, null);
     y.push(top, top, top + height, top + height, top, null);
   }
@@ -74,7 +83,7 @@ function boxTraces(boxes, [from, to], pixel) {
     const marker = { symbol, size: 9, color: colour(tone), line: { color: colour("card"), width: 1 } };
     return { x: longest.map(end), y: middles(longest), mode: "markers", marker, cliponaxis: false };
   };
-  const named = visible.filter((box) => box.label && box.height >= 13 && room(box) >= 9);
+  const named = visible.filter((box) => box.label && box.height >= 12 && room(box) >= 9);
   const [dark, light] = [colour("ink"), colour("card")];
   /** @type {Trace} */
   const names = {

@@ -84,7 +84,7 @@ function describeTask([, start, time, stage, count, id, longest, read, kind]) {
 function addTasks(picture, { executors, tasks }, palette, room) {
   const rows = highest(executors.map(([, , , endRow]) => endRow));
   const pitch = Math.min(26, room / rows);
-  const gap = rows > executors.length && pitch > 4 ? Math.min(6, room / 8 / executors.length) : 0;
+  const gap = rows > executors.length && pitch >= 3 ? Math.min(6, room / 8 / executors.length) : 0;
   /** @type {number[]} */
   const tops = [];
   const middles = executors.map(([id, host, row, endRow, start, time], rank) => {
@@ -94,7 +94,7 @@ function addTasks(picture, { executors, tasks }, palette, room) {
     picture.boxes.push({ start, time, top, height, tone: "page", describe });
     return top + height / 2;
   });
-  const inset = pitch > 4 ? pitch * 0.08 : 0;
+  const inset = pitch > 5 ? pitch * 0.08 : 0;
   for (const task of tasks) {
     const [row, start, time, stage, , , , , kind] = task;
     const [top, height, tone] = [tops[row] + inset, pitch - 2 * inset, KIND_TONES[kind] ?? palette(stage)];
