@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use compact_str::CompactString;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
 use crate::eventlog::event::{
@@ -163,6 +163,28 @@ impl Cluster {
 
     pub(super) fn removal_time(&self, position: usize) -> Option<Timestamp> {
         self.executors[position].executor.removal.as_ref().map(|removal| removal.time)
+    }
+
+    /// Drops released RDDs, all but the latest memory samples, and executors that are long gone and not `in_use`.
+    /// Returns the new position of each executor that stays.
+    pub(super) fn forget_removed(
+        &mut self,
+        in_use: &FxHashSet<usize>,
+        is_long_past: impl Fn(Timestamp) -> bool,
+    ) -> Vec<usize> {
+        let is_gone = |at| at > 0 && !in_use.contains(&at) && self.removal_time(at).is_some_and(&is_long_past);
+        let gone = (0..self.executors.len()).map(is_gone).collect_vec();
+        let mut new_positions = Vec::new();
+        for (mut sighting, &is_gone) in std::mem::take(&mut self.executors).into_iter().zip(&gone) {
+            new_positions.push(self.executors.len());
+            sighting.executor.samples = sighting.executor.samples.pop().into_iter().collect();
+            self.executors.extend((!is_gone).then_some(sighting));
+        }
+        let renumber = |position: &mut usize| !gone[std::mem::replace(position, new_positions[*position])];
+        self.positions.retain(|_, position| renumber(position));
+        self.cached.retain(|_, rdd| !rdd.released);
+        self.cached.values_mut().for_each(|rdd| rdd.blocks.retain(|_, (executor, ..)| renumber(executor)));
+        new_positions
     }
 
     pub(super) fn finish(mut self, run: &mut Run, context: &mut Context) {

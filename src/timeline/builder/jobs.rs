@@ -1,7 +1,7 @@
 //! Jobs, and how they and their stages depend on each other.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
 use super::stages::Lineage;
@@ -86,6 +86,37 @@ impl Jobs {
     pub(super) fn ends_by_stage(&self) -> FxHashMap<StageId, Timestamp> {
         let succeeded = self.jobs.iter().rev().filter(|announced| announced.job.status == Status::Succeeded);
         succeeded.flat_map(|job| job.stage_ids.iter().filter_map(|&stage| Some((stage, job.completed?)))).collect()
+    }
+
+    pub(super) fn stages_of_running(&self) -> FxHashSet<StageId> {
+        let running = self.jobs.iter().filter(|announced| announced.job.status == Status::Unfinished);
+        running.flat_map(|announced| &announced.stage_ids).copied().collect()
+    }
+
+    pub(super) fn lists(&self, stage: StageId) -> bool {
+        self.planned.contains_key(&stage)
+    }
+
+    pub(super) fn queries(&self) -> impl Iterator<Item = QueryId> {
+        self.jobs.iter().filter_map(|announced| announced.query)
+    }
+
+    /// A failed job stays until its query's end shows whether it was only replanned. The latest two DStream batches
+    /// stay too: one may get further jobs, and then the other is the last completed.
+    pub(super) fn forget_finished(&mut self, under_way: &FxHashSet<StageId>, is_running: impl Fn(QueryId) -> bool) {
+        let batch_time = |job: &Job| job.batch.as_ref().filter(|(stream, _)| stream.is_empty()).map(|&(_, time)| time);
+        let latest =
+            self.jobs.iter().filter_map(|announced| batch_time(&announced.job)).unique().k_largest(2).collect_vec();
+        self.jobs.retain(|Announced { job, stage_ids, query, .. }| {
+            job.status == Status::Unfinished
+                || stage_ids.iter().any(|id| under_way.contains(id))
+                || job.status == Status::Failed && query.is_some_and(&is_running)
+                || batch_time(job).is_some_and(|time| latest.contains(&time))
+        });
+        self.positions =
+            self.jobs.iter().zip(0..).filter_map(|(announced, at)| Some((announced.job.id?, at))).collect();
+        let listed = self.jobs.iter().flat_map(|announced| &announced.stage_ids);
+        self.planned = listed.filter_map(|id| Some((*id, *self.planned.get(id)?))).collect();
     }
 
     /// Puts the jobs into the run and ties them to their stages. Returns each job's SQL execution.

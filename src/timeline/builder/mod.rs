@@ -21,9 +21,12 @@ use texts::Texts;
 use super::{Application, Damage, Platform, Run, Scope, ScopeError, Settings, Status};
 use crate::eventlog::event::{ApplicationEnd, ApplicationStart, Environment, LogStart};
 use crate::eventlog::{Event, Tally};
-use crate::units::{Span, Timestamp};
+use crate::units::{Millis, Span, Timestamp};
 
-/// Collects the events of one application attempt. Clone it to look at a run that is still going.
+/// A killed task can report long after its stage ended or its executor went. After this, its event was dropped.
+const LATE_EVENTS: Millis = Millis::seconds(300);
+
+/// Collects the events of one application attempt.
 #[derive(Clone, Default)]
 pub struct Builder {
     context: Context,
@@ -147,8 +150,32 @@ impl Builder {
         }
     }
 
+    /// A look at a run that is still going. It costs as much as the builder holds.
+    pub fn so_far(&self) -> Run {
+        self.clone().into_run()
+    }
+
+    /// Drops the tasks of finished stages, and the jobs, stages, queries, batches and executors that nothing active
+    /// refers to. A caller that wants totals keeps the difference between a look before and a look after.
+    pub fn forget_finished(&mut self) {
+        let now = self.context.time_or_now(None);
+        let is_long_past = |time: Timestamp| now - time > LATE_EVENTS;
+        let under_way = self.stages.forget_tasks(&self.jobs.stages_of_running(), is_long_past);
+        self.jobs.forget_finished(&under_way, |query| self.queries.is_running(query));
+        self.stages.forget_unless(|id| under_way.contains(&id) || self.jobs.lists(id));
+        self.queries.forget_finished(&self.jobs.queries().collect());
+        self.streams.forget_finished(is_long_past);
+        let in_use = self.stages.executors_in_use(&mut self.cluster, &mut self.context);
+        self.stages.renumber_executors(&self.cluster.forget_removed(&in_use, is_long_past));
+        self.context.texts.forget_unused();
+    }
+
     /// The run so far, narrowed to `scope`.
     pub fn finish(self, scope: &Scope) -> Result<Run, ScopeError> {
+        scope.narrow(self.into_run())
+    }
+
+    fn into_run(self) -> Run {
         let Self { mut context, mut application, settings, mut cluster, mut stages, .. } = self;
         stages.recover_running_tasks(&mut cluster, &mut context);
 
@@ -179,6 +206,6 @@ impl Builder {
         }
         run.damage = context.damage;
         context.texts.scrub_late_secrets(&mut run);
-        scope.narrow(run)
+        run
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
 use super::plan::{Accumulator, Plan};
@@ -96,6 +96,18 @@ impl Queries {
         for &(id, value) in &event.accum_updates {
             self.accumulators.entry(id).or_default().total = value.max(0) as u64;
         }
+    }
+
+    pub(super) fn is_running(&self, id: QueryId) -> bool {
+        self.positions.get(&id).is_some_and(|&position| self.executions[position].query.status == Status::Unfinished)
+    }
+
+    /// The values of SQL metrics go too, since nothing says which query one belongs to until its plan is decoded.
+    pub(super) fn forget_finished(&mut self, needed: &FxHashSet<QueryId>) {
+        self.executions
+            .retain(|Execution { query, .. }| query.status == Status::Unfinished || needed.contains(&query.id));
+        self.positions = self.executions.iter().map(|execution| execution.query.id).zip(0..).collect();
+        self.accumulators = FxHashMap::default();
     }
 
     /// Puts the queries into the run, given each job's execution id.

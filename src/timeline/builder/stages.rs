@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Cluster, Context, Jobs, tasks};
 use crate::eventlog::event::{StageInfo, TaskAttempt, TaskStart};
@@ -116,6 +116,53 @@ impl Stages {
             match start.decode() {
                 Some(task) => self.task_ended(task, cluster, context),
                 None => context.damage.unreadable_lines += 1,
+            }
+        }
+    }
+
+    /// Empties the attempts that are over, and returns the stages that are not. `wanted` are those of running jobs.
+    pub(super) fn forget_tasks(
+        &mut self,
+        wanted: &FxHashSet<StageId>,
+        is_long_past: impl Fn(Timestamp) -> bool,
+    ) -> FxHashSet<StageId> {
+        let running = self.running.values().filter_map(TaskStart::decode).collect_vec();
+        let busy: FxHashSet<_> = running.iter().map(|task| (task.stage, task.stage_attempt)).collect();
+        let mut under_way = FxHashSet::default();
+        for Attempt { stage, submitted, completed, .. } in &mut self.attempts {
+            let key = (stage.id, stage.attempt);
+            let awaits_tasks = busy.contains(&key) && !completed.or(*submitted).is_none_or(&is_long_past);
+            if awaits_tasks || stage.status == Status::Unfinished && wanted.contains(&stage.id) {
+                under_way.insert(key);
+            } else {
+                (stage.tasks, stage.errors, stage.resubmitted) = (Vec::new(), Vec::new(), 0);
+            }
+        }
+        for task in running.iter().filter(|task| !under_way.contains(&(task.stage, task.stage_attempt))) {
+            self.running.remove(&task.id);
+        }
+        under_way.into_iter().map(|(id, _)| id).collect()
+    }
+
+    /// The attempt that ended last stays in any case: it tells until when there was work.
+    pub(super) fn forget_unless(&mut self, is_needed: impl Fn(StageId) -> bool) {
+        let last_end = self.attempts.iter().filter_map(|attempt| attempt.completed).max();
+        self.attempts
+            .retain(|attempt| is_needed(attempt.stage.id) || last_end.is_some() && attempt.completed == last_end);
+        self.positions = self.attempts.iter().map(|Attempt { stage, .. }| (stage.id, stage.attempt)).zip(0..).collect();
+    }
+
+    pub(super) fn executors_in_use(&self, cluster: &mut Cluster, context: &mut Context) -> FxHashSet<usize> {
+        let running = self.running.values().filter_map(TaskStart::decode);
+        let ended = self.attempts.iter().flat_map(|attempt| &attempt.stage.tasks).map(|task| task.executor as usize);
+        running.map(|task| cluster.position(&task.executor, &task.host, context)).chain(ended).collect()
+    }
+
+    pub(super) fn renumber_executors(&mut self, new_positions: &[usize]) {
+        for Attempt { stage, .. } in &mut self.attempts {
+            let of_errors = stage.errors.iter_mut().map(|error| &mut error.executor);
+            for executor in stage.tasks.iter_mut().map(|task| &mut task.executor).chain(of_errors) {
+                *executor = new_positions[*executor as usize] as u32;
             }
         }
     }

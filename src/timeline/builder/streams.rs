@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Context;
 use crate::eventlog::event::{SourceProgress, StreamProgress, StreamStarted, StreamTerminated};
 use crate::timeline::{Batch, Stream};
-use crate::units::Text;
+use crate::units::{Text, Timestamp};
 
 /// By query id, which survives restarts.
 #[derive(Clone, Default)]
@@ -49,6 +49,14 @@ impl Streams {
         let error = event.exception.as_ref().map(|exception| context.texts.error(exception));
         let stream = self.stream(&event.id, None, context);
         (stream.terminated, stream.error) = (true, error);
+    }
+
+    /// Leaves each query its latest batch.
+    pub(super) fn forget_finished(&mut self, is_long_past: impl Fn(Timestamp) -> bool) {
+        self.0.retain(|_, stream| {
+            stream.batches = stream.batches.pop().into_iter().collect();
+            !stream.terminated || stream.batches.iter().any(|batch| !is_long_past(batch.start + batch.duration_ms))
+        });
     }
 
     pub(super) fn finish(self) -> Vec<Stream> {

@@ -73,6 +73,12 @@ impl Texts {
         Settings(set().map(|(name, value)| keep(name, value)).collect())
     }
 
+    pub(super) fn forget_unused(&mut self) {
+        self.sites = FxHashMap::default();
+        self.kept.retain(|_, text| Text::strong_count(text) > 1);
+        self.kept.shrink_to_fit();
+    }
+
     /// A job or query can name a secret that earlier text already held.
     pub(super) fn scrub_late_secrets(mut self, run: &mut Run) {
         if self.has_late_secret {
