@@ -1,11 +1,231 @@
 //! `emberlens watch`.
 
-use super::Exit;
+mod state;
 
-#[derive(clap::Args)]
-#[command(hide = true)]
-pub(super) struct Args {}
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
 
-pub(super) fn run(_args: &Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`watch` is not available in this build")
+use anyhow::{Context, anyhow, ensure};
+use itertools::Itertools;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use state::StateFile;
+
+use super::config::ConfigArgs;
+use super::export::target::{Monitor, TargetArgs};
+use super::output::{self, OutputArgs};
+use super::{Exit, values};
+use crate::export::delivery::{Receiver, Sender};
+use crate::units::Millis;
+use crate::watch::{Options, Server, Step, Watcher};
+
+const EXAMPLES: &str = "\
+Examples:
+  emberlens watch /var/log/spark/apps                              serves http://127.0.0.1:9478/metrics
+  emberlens watch s3://logs/spark/ --listen 0.0.0.0:9478 --interval 1m
+  emberlens watch DIR --to datadog --send localhost --spark-names
+  emberlens watch DIR --to ganglia --send gmond-host
+  emberlens watch DIR --once --since 7d                            prints last week's applications
+
+An object store shows only closed files and rolled parts, so a running application appears there late or not at all.";
+
+const DEFAULT_ADDRESS: &str = "127.0.0.1:9478";
+const SIGNAL_CHECK: Duration = Duration::from_millis(200);
+/// A first poll may have gigabytes to catch up with.
+const MIN_PATIENCE: Duration = Duration::from_secs(600);
+
+/// Follow a log directory, and serve or send the metrics of its applications as they run
+#[derive(clap::Args, Clone)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// The directory that spark.eventLog.dir names: a folder or an object store's URL
+    path: PathBuf,
+    /// Where to serve /metrics and /healthz [default: 127.0.0.1:9478, unless --to, -o or --once is given]
+    #[arg(long, value_name = "[HOST:]PORT", conflicts_with = "once")]
+    listen: Option<String>,
+    /// Send to this system at each interval
+    #[arg(long, value_enum, value_name = "TARGET", ignore_case = true)]
+    to: Option<Monitor>,
+    /// The time between polls
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = interval)]
+    interval: Millis,
+    /// How long an application stays once it has ended
+    #[arg(long, value_name = "TIME", default_value = "15m", value_parser = values::duration)]
+    keep: Millis,
+    /// Of the logs that are there when watching begins, take in those written this recently [default: as --keep]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    since: Option<Millis>,
+    /// Take a driver for dead once its unfinished log has not grown for this long
+    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = values::duration)]
+    stale_after: Millis,
+    /// Where to remember the applications that were dealt with [default: under ~/.local/state/emberlens]
+    #[arg(long, value_name = "FILE")]
+    state: Option<PathBuf>,
+    /// Poll once and exit
+    #[arg(long)]
+    once: bool,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    target: TargetArgs,
+    #[command(flatten)]
+    config: ConfigArgs,
+}
+
+fn interval(text: &str) -> Result<Millis, String> {
+    let is_sensible = |time: &Millis| (Millis(10)..=Millis::seconds(24 * 3600)).contains(time);
+    Some(values::duration(text)?).filter(is_sensible).ok_or_else(|| "expected between 10ms and 24h".to_owned())
+}
+
+impl Args {
+    fn has_target(&self) -> bool {
+        self.to.is_some() || self.output.output.is_some() || self.once
+    }
+
+    fn prints(&self) -> bool {
+        self.has_target() && !self.target.delivers()
+    }
+
+    fn options(&self) -> anyhow::Result<Options> {
+        Ok(Options {
+            location: self.path.clone(),
+            keep: self.keep,
+            since: self.since.unwrap_or(self.keep),
+            stale_after: self.stale_after,
+            per_executor: self.target.naming()?.per_executor,
+            per_host: self.to == Some(Monitor::Ganglia),
+            report: self.config.load()?.options,
+        })
+    }
+
+    fn server(&self) -> anyhow::Result<Option<Server>> {
+        let Some(address) = self.listen.as_deref().or((!self.has_target()).then_some(DEFAULT_ADDRESS)) else {
+            return Ok(None);
+        };
+        let port = address.trim_start_matches(':').parse::<u16>();
+        let address = port.map_or(address.to_owned(), |port| format!("127.0.0.1:{port}"));
+        let patience = MIN_PATIENCE.max(Duration::from_millis(self.interval.0) * 3);
+        let server = Server::start(&address, patience).with_context(|| format!("cannot listen on {address}"))?;
+        output::diagnostic(format_args!("serving http://{}/metrics", server.address));
+        Ok(Some(server))
+    }
+
+    /// A preview must not use up what a later delivery is to send.
+    fn state_file(&self) -> Option<StateFile> {
+        let is_preview = self.prints() && self.output.file().is_none();
+        let purpose = (self.to, &self.target.send, &self.listen, self.output.file());
+        match &self.state {
+            _ if is_preview => None,
+            Some(path) => Some(StateFile(path.clone())),
+            None => StateFile::usual(&self.path, &format!("{purpose:?}")),
+        }
+    }
+}
+
+struct Session {
+    args: Args,
+    watcher: Watcher,
+    sender: Sender,
+    server: Option<Server>,
+    state: Option<StateFile>,
+    /// Held from a delivery until it is on record, so that a signal cannot come between the two.
+    delivering: Arc<Mutex<()>>,
+}
+
+pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGTERM, SIGINT] {
+        // A second signal does not wait.
+        signal_hook::flag::register_conditional_default(signal, Arc::clone(&stop))?;
+        signal_hook::flag::register(signal, Arc::clone(&stop))?;
+    }
+    let session = Session::open(args.clone())?;
+    let delivering = Arc::clone(&session.delivering);
+    let worker = thread::spawn(move || session.run());
+    while !stop.load(Relaxed) {
+        if worker.is_finished() {
+            return worker.join().map_err(|_| anyhow!("watching stopped on an internal error"))?;
+        }
+        thread::sleep(SIGNAL_CHECK);
+    }
+    // Kept until the process ends, so that no further delivery starts.
+    std::mem::forget(delivering.lock());
+    Ok(Exit::Done)
+}
+
+impl Session {
+    fn open(args: Args) -> anyhow::Result<Self> {
+        ensure!(args.path.as_os_str() != "-", "watch follows a directory; for standard input use `emberlens export -`");
+        args.output.spare(&args.path)?;
+        let mut sender = args.target.sender(args.to.unwrap_or(Monitor::Prometheus), args.interval, args.keep)?;
+        if let Receiver::Pushgateway { by_run, .. } = &mut sender.receiver {
+            *by_run = true;
+        }
+        let (options, state) = (args.options()?, args.state_file());
+        let mut ledger = state.as_ref().map(StateFile::load).transpose()?.unwrap_or_default();
+        match &state {
+            Some(state) if args.state.is_some() => state.save(&mut ledger)?,
+            None if !args.prints() => {
+                output::warn(&["without a home folder or --state, a restart forgets what was sent".into()])
+            }
+            _ => {}
+        }
+        let (watcher, server) = (Watcher::new(options, ledger), args.server()?);
+        Ok(Self { args, watcher, sender, server, state, delivering: Arc::default() })
+    }
+
+    fn run(mut self) -> anyhow::Result<Exit> {
+        let mut started = Instant::now();
+        // A wrong path is a mistake to report now; later the same failure is an outage to sit out.
+        self.watcher.poll()?;
+        if self.args.once {
+            self.watcher.collect(None);
+            self.publish(true)?;
+            return Ok(if self.watcher.health.errors(Step::Read) > 0 { Exit::Partial } else { Exit::Done });
+        }
+        loop {
+            let next = started + Duration::from_millis(self.args.interval.0);
+            self.publish_or_warn(true);
+            if self.watcher.collect(Some(next)) && Instant::now() < next {
+                self.publish_or_warn(false);
+            }
+            thread::sleep(next.saturating_duration_since(Instant::now()));
+            started = Instant::now();
+            self.watcher.poll().unwrap_or_else(|error| self.watcher.health.failed(Step::List, error));
+        }
+    }
+
+    fn publish_or_warn(&mut self, is_due: bool) {
+        self.publish(is_due).unwrap_or_else(|error| self.watcher.health.failed(Step::Deliver, error));
+        self.tell();
+    }
+
+    /// Ended applications go out as soon as they are analyzed, and the rest when the interval `is_due`.
+    fn publish(&mut self, is_due: bool) -> anyhow::Result<()> {
+        let sender = self.args.target.delivers().then_some(&self.sender);
+        let guard = self.delivering.lock().unwrap_or_else(PoisonError::into_inner);
+        let delivered = self.watcher.deliver_ended(sender);
+        if let Some(Err(error)) = self.state.as_ref().map(|state| state.save(&mut self.watcher.ledger)) {
+            self.watcher.health.failed(Step::Save, error);
+        }
+        if let Some(server) = &self.server {
+            server.update(&mut self.watcher, &self.sender.naming);
+        }
+        if self.args.prints() && (is_due || self.args.output.file().is_some()) {
+            let own = self.watcher.own_snapshot();
+            let snapshots = self.watcher.snapshots().chain([&own]).collect_vec();
+            self.args.output.write(|out| self.sender.show(&snapshots, out))?;
+        }
+        drop(guard);
+        let sent =
+            delivered.and_then(|()| sender.filter(|_| is_due).map_or(Ok(()), |to| self.watcher.deliver_running(to)));
+        self.tell();
+        Ok(sent?)
+    }
+
+    fn tell(&mut self) {
+        self.watcher.health.take_messages().iter().for_each(|message| output::diagnostic(format_args!("{message}")));
+    }
 }

@@ -1,0 +1,73 @@
+//! Rereads ended logs for the figures that need a replay, on a thread of its own so that polls do not wait.
+
+use std::io;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use crate::analysis::Analysis;
+use crate::eventlog::ReadError;
+use crate::export::metrics::{Condition, Snapshot, Totals};
+use crate::load::{self, LoadError};
+use crate::report::{Options, Report};
+use crate::simulation::Simulator;
+use crate::source::Log;
+use crate::timeline::Platform;
+use crate::units::Timestamp;
+
+pub(super) struct Analyst {
+    requests: Sender<(String, Log, bool)>,
+    results: Receiver<Reread>,
+    pub backlog: usize,
+}
+
+pub(super) struct Reread {
+    pub key: String,
+    /// As they were listed.
+    pub size: u64,
+    pub modified: Option<Timestamp>,
+    pub outcome: Result<Snapshot, LoadError>,
+}
+
+impl Analyst {
+    pub(super) fn start(options: Options) -> Self {
+        let ((requests, queue), (done, results)) = (mpsc::channel::<(String, Log, bool)>(), mpsc::channel());
+        std::thread::spawn(move || {
+            queue.into_iter().try_for_each(|(key, log, is_over)| {
+                let outcome = analyze(&log, is_over, &options);
+                done.send(Reread { key, size: super::size(&log), modified: super::modified(&log), outcome }).ok()
+            })
+        });
+        Self { requests, results, backlog: 0 }
+    }
+
+    /// `is_over` says that the log will not grow, whether or not it has an end.
+    pub(super) fn request(&mut self, key: &str, log: Log, is_over: bool) {
+        self.requests.send((key.to_owned(), log, is_over)).expect("the analyst runs as long as the watcher");
+        self.backlog += 1;
+    }
+
+    pub(super) fn next(&mut self, deadline: Option<Instant>) -> Option<Reread> {
+        let patience = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+        let result = (self.backlog > 0).then(|| self.results.recv_timeout(patience).ok())??;
+        self.backlog -= 1;
+        Some(result)
+    }
+}
+
+fn analyze(log: &Log, is_over: bool, options: &Options) -> Result<Snapshot, LoadError> {
+    let run = load::read(log, &load::Options::default())?;
+    // A Databricks log counts as complete whenever its cluster is idle.
+    if !is_over && (!run.application.complete || run.application.platform == Platform::Databricks) {
+        return Ok(Snapshot::running(&run, Totals::of(&run)));
+    }
+    let analysis = Analysis::new(&run);
+    let report = Report::from_analysis(&analysis, Simulator::new(&analysis).as_ref(), options);
+    Ok(Snapshot::analyzed(&analysis, &report, Condition::Lost))
+}
+
+pub(super) fn io_kind(error: &LoadError) -> Option<io::ErrorKind> {
+    match error {
+        LoadError::Read { source: ReadError::Io(error), .. } => Some(error.kind()),
+        _ => None,
+    }
+}

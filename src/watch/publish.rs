@@ -1,0 +1,104 @@
+//! Hands on what the watcher holds, and lets go of what has been shown for long enough.
+
+use itertools::Itertools;
+
+use super::{Application, Entry, Phase, Watcher};
+use crate::export::delivery::{DeliveryError, Sender, now};
+use crate::export::metrics::{Condition, Metric, Snapshot};
+
+/// Ended applications go out in small groups, so that a failure repeats little.
+const ENDED_AT_ONCE: usize = 10;
+
+impl Watcher {
+    /// Every application in memory. Where two logs are of one application, the one that is further on stands for it.
+    pub fn snapshots(&self) -> impl Iterator<Item = &Snapshot> {
+        let all = self.applications.values().filter_map(|application| application.snapshot.as_ref());
+        let progress = |snapshot: &&Snapshot| {
+            (snapshot.condition != Condition::Running, snapshot.readings.get(Metric::LastEvent).map(|time| time as u64))
+        };
+        all.sorted_by_key(progress)
+            .rev()
+            .unique_by(|snapshot| snapshot.subject.as_ref().map(|of| (&of.id, &of.attempt)))
+    }
+
+    /// Whether [`snapshots`](Self::snapshots) may differ from what it was at the last call.
+    pub fn take_change(&mut self) -> bool {
+        std::mem::take(&mut self.has_changed)
+    }
+
+    /// The watcher's own metrics.
+    pub fn own_snapshot(&self) -> Snapshot {
+        let mut own = self.health.snapshot();
+        let conditions = || self.applications.values().filter_map(|one| Some(one.snapshot.as_ref()?.condition));
+        let statuses = [
+            ("running", Condition::Running),
+            ("finished", Condition::Finished),
+            ("failed", Condition::Failed),
+            ("lost", Condition::Lost),
+        ];
+        for (status, condition) in statuses {
+            own.readings.add_to(
+                Metric::WatchApplications,
+                status,
+                conditions().filter(|&its| its == condition).count(),
+            );
+        }
+        own.readings.add(Metric::WatchBacklog, self.analyst.backlog);
+        own.readings.add(Metric::WatchUndelivered, self.applications.values().filter_map(undelivered).count());
+        own
+    }
+
+    /// Sends each newly ended application, once, and withdraws those whose time is up. Without a sender they are only
+    /// booked. What fails is tried again at the next call.
+    pub fn deliver_ended(&mut self, sender: Option<&Sender>) -> Result<(), DeliveryError> {
+        let expired = self.ledger.expired(now());
+        for (key, _) in &expired {
+            if self.applications.get(key).is_some_and(|application| matches!(application.phase, Phase::Idle)) {
+                self.applications.remove(key);
+                self.has_changed = true;
+            }
+        }
+        for (key, subject) in expired {
+            sender.zip(subject).map(|(sender, subject)| sender.withdraw(&subject)).transpose()?;
+            self.ledger.withdrawn(&key);
+        }
+        while self.deliver_some(sender)? {}
+        Ok(())
+    }
+
+    /// False when none is left.
+    fn deliver_some(&mut self, sender: Option<&Sender>) -> Result<bool, DeliveryError> {
+        let waiting = self.applications.iter().filter_map(|(key, application)| Some((key, undelivered(application)?)));
+        let group = waiting.unique_by(|(_, (_, snapshot))| &snapshot.subject).take(ENDED_AT_ONCE).collect_vec();
+        let (known, new): (Vec<_>, Vec<_>) =
+            group.into_iter().partition(|(key, (size, snapshot))| self.ledger.recognizes(key, *size, snapshot));
+        if let Some(sender) = sender.filter(|_| !new.is_empty()) {
+            sender.send(&new.iter().map(|(_, (_, snapshot))| *snapshot).collect_vec())?;
+        }
+        let shown_until = Some(now() + self.options.keep);
+        new.iter().for_each(|(key, (size, snapshot))| {
+            self.ledger.record(key, Entry::delivered(*size, snapshot, shown_until))
+        });
+        let done = known.into_iter().chain(new).map(|(key, _)| key.clone()).collect_vec();
+        for key in &done {
+            if self.ledger.get(key).is_some_and(|entry| entry.shown_until.is_some()) {
+                self.applications.entry(key.clone()).and_modify(|application| application.phase = Phase::Idle);
+            } else {
+                self.applications.remove(key);
+            }
+        }
+        self.has_changed |= !done.is_empty();
+        Ok(!done.is_empty())
+    }
+
+    /// Sends the running applications and the watcher's own metrics.
+    pub fn deliver_running(&self, sender: &Sender) -> Result<(), DeliveryError> {
+        let own = self.own_snapshot();
+        sender.send(&self.snapshots().filter(|one| one.condition == Condition::Running).chain([&own]).collect_vec())
+    }
+}
+
+fn undelivered(application: &Application) -> Option<(u64, &Snapshot)> {
+    let Phase::Undelivered(size) = application.phase else { return None };
+    Some((size, application.snapshot.as_ref()?))
+}

@@ -1,0 +1,84 @@
+//! Serves `/metrics` and `/healthz`. The text is made when it changes, so a scrape only copies it.
+
+use std::io::{self, BufWriter, Read, Write};
+use std::net::{SocketAddr, TcpListener};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use tiny_http::{Header, Method, Request, Response};
+
+use super::Watcher;
+use crate::export::metrics::{Condition, Naming};
+use crate::export::prometheus;
+
+const WRITE_BYTES: usize = 256 << 10;
+
+pub struct Server {
+    pub address: SocketAddr,
+    page: Arc<Mutex<Page>>,
+}
+
+#[derive(Clone)]
+struct Page {
+    applications: Arc<String>,
+    own: String,
+    is_listing: bool,
+    updated: Instant,
+}
+
+impl Server {
+    /// It reports itself unhealthy when it has had no update for `patience`.
+    pub fn start(address: &str, patience: Duration) -> io::Result<Self> {
+        let listener = TcpListener::bind(address)?;
+        let address = listener.local_addr()?;
+        let server = tiny_http::Server::from_listener(listener, None).map_err(io::Error::other)?;
+        let page = Page { applications: Arc::default(), own: String::new(), is_listing: true, updated: Instant::now() };
+        let page = Arc::new(Mutex::new(page));
+        let shared = Arc::clone(&page);
+        std::thread::spawn(move || {
+            for request in server.incoming_requests() {
+                let page = lock(&shared).clone();
+                // A client that reads slowly must not hold up the others.
+                let _ = std::thread::Builder::new().spawn(move || page.answer(request, patience));
+            }
+        });
+        Ok(Self { address, page })
+    }
+
+    pub fn update(&self, watcher: &mut Watcher, naming: &Naming) {
+        let applications = watcher.take_change().then(|| Arc::new(prometheus::text(watcher.snapshots(), naming)));
+        let own = watcher.own_snapshot();
+        let mut page = lock(&self.page);
+        *page = Page {
+            applications: applications.unwrap_or_else(|| Arc::clone(&page.applications)),
+            own: prometheus::text([&own], naming),
+            is_listing: own.condition == Condition::Running,
+            updated: Instant::now(),
+        };
+    }
+}
+
+fn lock(page: &Mutex<Page>) -> MutexGuard<'_, Page> {
+    page.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Page {
+    fn answer(&self, request: Request, patience: Duration) -> io::Result<()> {
+        let (status, body) = match request.url().split('?').next().unwrap_or_default() {
+            _ if !matches!(request.method(), Method::Get | Method::Head) => (405, ["only GET and HEAD\n", ""]),
+            "/metrics" => (200, [&**self.applications, &self.own]),
+            "/healthz" if !self.is_listing => (503, ["the log directory cannot be listed\n", ""]),
+            "/healthz" if self.updated.elapsed() > patience => (503, ["polling has stalled\n", ""]),
+            "/healthz" => (200, ["ok\n", ""]),
+            path => (if path == "/" { 200 } else { 404 }, ["emberlens serves /metrics and /healthz\n", ""]),
+        };
+        let content_type = Header::from_bytes("Content-Type", prometheus::CONTENT_TYPE).into_iter().collect();
+        let (length, content) = (body[0].len() + body[1].len(), body[0].as_bytes().chain(body[1].as_bytes()));
+        let response = Response::new(status.into(), content_type, content, Some(length), None);
+        // The library's own `respond` writes megabytes in pieces of 8 KiB.
+        let (version, is_head) = (request.http_version().clone(), *request.method() == Method::Head);
+        let mut out = BufWriter::with_capacity(WRITE_BYTES, request.into_writer());
+        response.with_chunked_threshold(usize::MAX).raw_print(&mut out, version, &[], is_head, None)?;
+        out.flush()
+    }
+}

@@ -1,0 +1,12 @@
+//! `export` to monitoring systems, and `watch`.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod datadog;
+mod export;
+mod receivers;
+mod restarts;
+mod servers;
+mod support;
+mod watch;
