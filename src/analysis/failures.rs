@@ -90,11 +90,18 @@ fn classify(error: &TaskError) -> (FailureKind, String) {
         (Some(class), _) if error.message.is_empty() => root_cause(class),
         (Some(class), _) => root_cause(&format!("{class}: {}", error.message)),
         (None, reason) if error.message.is_empty() => format!("{reason:?}"),
+        (None, _) if error.message.ends_with("code 52") => {
+            "OutOfMemoryError (the executor exited with code 52)".to_owned()
+        }
         (None, _) => root_cause(&error.message),
     };
     let by_reason = match error.reason {
         EndReason::FetchFailed => return (FailureKind::FetchFailed, cause),
         EndReason::ExecutorLostFailure | EndReason::TaskResultLost => FailureKind::ExecutorLost,
+        // An executor that is going down turns its next tasks away.
+        _ if cause.starts_with("RejectedExecutionException") && cause.contains("TaskRunner") => {
+            FailureKind::ExecutorLost
+        }
         _ => FailureKind::Exception,
     };
     (FailureKind::of_memory(&cause).or_else(|| FailureKind::of_memory(&error.message)).unwrap_or(by_reason), cause)

@@ -77,6 +77,11 @@ impl Memory {
         self.heap + self.overhead + self.off_heap + self.python
     }
 
+    /// Whether most of the heap was never used. `None` without samples.
+    pub fn has_room(&self) -> Option<bool> {
+        self.peak_heap.map(|peak| peak.share_of(self.heap) < 0.4)
+    }
+
     /// What all tasks of an executor with this heap can hold before they spill.
     pub fn execution_pool(&self, heap: Bytes) -> Bytes {
         (heap - RESERVED).scaled(self.fraction) + self.off_heap

@@ -47,7 +47,11 @@ impl Place {
             stream_name(run, job).or(of_query.description).or_else(|| description(job.description.as_deref()?));
         let action =
             || Some(job.name.split_once(" at ")?.0).filter(|action| !action.starts_with(['$', '<'])).map(str::to_owned);
-        let operator = of_query.operator.or_else(|| action().filter(|_| call_site.is_none()));
+        let operator = job
+            .is_file_listing()
+            .then(|| "listing of files".to_owned())
+            .or(of_query.operator)
+            .or_else(|| action().filter(|_| call_site.is_none()));
         Self { stage: None, query: of_query.query, operator, call_site, description }
     }
 
@@ -65,6 +69,20 @@ impl Place {
                 .and_then(|&job| stream_name(run, &run.jobs[job]))
                 .or_else(|| description(&query.description)),
         }
+    }
+
+    /// The place in the fewest words that tell it: what `label` says, less a description that `context` adds.
+    pub fn short_label(&self) -> String {
+        if self.operator.is_some() { Self { description: None, ..self.clone() }.label() } else { self.label() }
+    }
+
+    /// The user's description as a sentence, if `short_label` leaves it out.
+    pub fn context(&self) -> Option<String> {
+        let description = self.description.as_ref().filter(|_| self.operator.is_some() || self.call_site.is_some())?;
+        Some(
+            self.query
+                .map_or(format!("In \"{description}\"."), |query| format!("In query {query}, \"{description}\".")),
+        )
     }
 
     /// The place in a few words, without its ids.
@@ -100,7 +118,8 @@ fn user_code(short_site: &str, site: &CallSite) -> Option<String> {
 
 /// Spark fills in the call site where the user gave no description, and Databricks its own wrapper code.
 fn description(text: &str) -> Option<String> {
-    let is_generated = text.is_empty() || SHORT_SITE.is_match(text) || text.contains("____databricks_");
+    const GENERATED: [&str; 4] = ["____databricks_", "(runId ", "Listing leaf files", "runId = "];
+    let is_generated = text.is_empty() || SHORT_SITE.is_match(text) || GENERATED.iter().any(|mark| text.contains(mark));
     (!is_generated).then(|| shorten(text, MAX_CHARS))
 }
 

@@ -76,7 +76,7 @@ pub(super) fn size_table(rows: &[Row], by_cores: bool, model_error: Option<f64>,
         let (row, last) = (same[0], same[same.len() - 1]);
         let this_run = model_error.filter(|_| row.recorded).map(|error| {
             let rounded = (error * 1000.0).round() / 10.0 + 0.0;
-            if with_memory { "<- this run".to_owned() } else { format!("<- this run (model {rounded:+.1}%)") }
+            if with_memory { "<-".to_owned() } else { format!("<- model {rounded:+.1}%") }
         });
         [
             number((if by_cores { row.cores_per_executor } else { row.executors }).into()),
@@ -91,7 +91,17 @@ pub(super) fn size_table(rows: &[Row], by_cores: bool, model_error: Option<f64>,
         ]
     });
     Table::new(
-        &[if by_cores { "Cores" } else { "Executors" }, "Size", "Time", "Range", "Busy", "Core-h", "GB-h", "Cost", "<"],
+        &[
+            if by_cores { "Cores" } else { "Executors" },
+            "Size",
+            "Time",
+            "Range",
+            "Busy",
+            "Core-h",
+            "GB-h",
+            "Cost",
+            "<This run",
+        ],
         rows,
     )
 }

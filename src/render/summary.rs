@@ -76,7 +76,14 @@ pub(super) fn item(finding: &Finding, in_detail: bool) -> Item {
     let evidence = format!("{}{}", finding.evidence, cores.unwrap_or_default());
     // The verdict has already told why the application failed.
     let evidence = (finding.kind != FindingKind::Fatal).then_some(evidence);
-    let details = evidence.into_iter().chain([format!("Try: {}", finding.advice)]).filter(|_| in_detail).collect();
+    let details = finding
+        .place
+        .context()
+        .into_iter()
+        .chain(evidence)
+        .chain([format!("Try: {}", finding.advice)])
+        .filter(|_| in_detail)
+        .collect();
     Item { figure, title: format!("{} [{}]", finding.title, finding.rule), details }
 }
 
@@ -100,7 +107,7 @@ fn facts(report: &Report) -> Vec<(String, String)> {
         (
             "Bounds",
             format!(
-                "critical path {}, ideal {} (rarely reached), one core {}",
+                "critical path {}, ideal {} (a bound), one core {}",
                 or_unknown(time.critical_path_ms),
                 or_unknown(time.ideal_ms),
                 or_unknown(time.single_core_ms)

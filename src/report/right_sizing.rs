@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cost, Prices, Report};
 use crate::analysis::{Analysis, Memory};
+use crate::rules::Finding;
 use crate::simulation::size_conf;
 use crate::timeline::parse_size;
-use crate::units::Bytes;
+use crate::units::{Bytes, Millis};
 use crate::words::percent;
 
 /// The settings that size a job. Their values come from the findings, so the two cannot disagree.
@@ -61,16 +62,30 @@ impl RightSizing {
         let (bound_by, reason) = bottleneck(analysis);
 
         // The most valuable finding decides each setting.
-        let advised =
-            report.findings.iter().rev().flat_map(|finding| &finding.conf).filter_map(|conf| conf.split_once('='));
-        let advised: BTreeMap<_, _> = advised.filter(|(name, _)| SIZING_SETTINGS.contains(name)).collect();
+        let settings = |finding: &'_ Finding| {
+            finding
+                .conf
+                .iter()
+                .filter_map(|conf| conf.split_once('='))
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+                .collect()
+        };
+        let is_sizing = |settings: &Vec<(String, String)>| {
+            settings.iter().all(|(name, _)| SIZING_SETTINGS.contains(&name.as_str()))
+        };
+        let advised: BTreeMap<_, _> = report.findings.iter().rev().map(settings).filter(is_sizing).flatten().collect();
         let size_of = |name: &str| advised.get(name).and_then(|size| parse_size(size, Bytes::mib(1)));
         let heap = size_of(if run.is_local() { "spark.driver.memory" } else { "spark.executor.memory" })
             .unwrap_or(memory.heap);
         let sized =
             Memory { heap, overhead: size_of("spark.executor.memoryOverhead").unwrap_or(memory.overhead), ..memory };
 
-        let is_oversized = report.findings.iter().any(|finding| finding.rule == "idle-executors");
+        // Where more partitions are the better cure for idle cores, the cores must stay.
+        let cure = report
+            .findings
+            .iter()
+            .find(|finding| ["idle-executors", "low-parallelism"].contains(&finding.rule.as_str()));
+        let is_oversized = cure.is_some_and(|finding| finding.rule == "idle-executors");
         let smaller = report
             .scaling
             .keeps_time
@@ -83,7 +98,8 @@ impl RightSizing {
 
         let mut conf = size_conf(analysis, executors, cores, run.has_dynamic_allocation());
         conf.extend(advised.iter().map(|(name, value)| format!("{name}={value}")));
-        let is_known = (memory.peak_heap.is_some() || heap > memory.heap) && !run.is_local();
+        // A heap that was barely used, in a run too short to judge, says nothing of what to buy.
+        let is_known = (heap != memory.heap || memory.has_room() == Some(false)) && !run.is_local();
         let gb_per_core = is_known.then(|| sized.container().as_gib() / f64::from(cores));
         Some(Self {
             bound_by,
@@ -92,7 +108,7 @@ impl RightSizing {
             cores_per_executor: cores,
             executor_heap_bytes: heap,
             gb_per_core,
-            instance_kind: gb_per_core.map(|gb| instance_kind(gb).to_owned()),
+            instance_kind: gb_per_core.map(|gb| instance_kind(gb, bound_by).to_owned()),
             conf,
             cost: priced(on_cluster.core_hours, gb_hours),
             saving: priced(report.cost.core_hours - on_cluster.core_hours, report.cost.gb_hours - gb_hours),
@@ -102,9 +118,9 @@ impl RightSizing {
 }
 
 /// Clouds sell about 2, 4 and 8 GiB a core, of which the system keeps some.
-fn instance_kind(gb_per_core: f64) -> &'static str {
+fn instance_kind(gb_per_core: f64, bound_by: Bottleneck) -> &'static str {
     match gb_per_core {
-        ..=1.8 => "compute-optimized",
+        ..=1.8 if bound_by != Bottleneck::Memory => "compute-optimized",
         ..=3.6 => "general-purpose",
         _ => "memory-optimized",
     }
@@ -117,14 +133,14 @@ fn bottleneck(analysis: &Analysis) -> (Bottleneck, String) {
     let in_python = (0..analysis.stages.len())
         .filter(|&stage| analysis.runs_python(stage))
         .map(|stage| analysis.stages[stage].run_time);
-    let python = in_python.sum::<crate::units::Millis>().share_of(totals.run);
+    let python = in_python.sum::<Millis>().share_of(totals.run);
     let ran_out = analysis.failures.iter().any(|failure| failure.kind.is_memory());
     match analysis.cpu_share() {
         _ if ran_out => (Bottleneck::Memory, "Bound by memory: executors ran out of it.".to_owned()),
         _ if driver > 0.5 => {
             (Bottleneck::Driver, format!("Bound by the driver: it works alone for {} of the time.", percent(driver)))
         }
-        _ if gc > 0.15 => {
+        _ if gc > 0.15 && analysis.memory.has_room() != Some(true) && totals.run >= Millis::seconds(10) => {
             (Bottleneck::Memory, format!("Bound by memory: GC takes {} of task time.", percent(gc.min(1.0))))
         }
         _ if totals.disk_spill > totals.read().per(4) && totals.disk_spill > Bytes::mib(32) => {

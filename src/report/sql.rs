@@ -12,7 +12,7 @@ use crate::timeline::{self, Batch, MetricType, OperatorMetric, Status};
 use crate::units::{JobId, Millis, Nanos, QueryId, StageId, Text};
 
 /// Plans are included for the costliest queries, until they hold this many operators.
-const MAX_OPERATORS: usize = 2000;
+const MAX_OPERATORS: usize = 1000;
 /// An operator is hot with this share of the time that its plan's operators measured.
 const HOT_SHARE: f64 = 0.2;
 const MAX_BATCHES: usize = 1000;

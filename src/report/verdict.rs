@@ -48,10 +48,14 @@ pub(super) fn verdict(analysis: &Analysis, report: &Report) -> String {
                 percent(saving.share_of(report.core_time.available_ms))
             )
         }
-        Some(Finding { title, kind: FindingKind::Risk, .. }) => {
-            format!("Nothing slows {this_run} much, but one thing needs a look. {title}.")
+        Some(Finding { title, saves_memory_share: Some(share), .. }) => {
+            format!("{title}: about {} of the memory of {this_run} can go.", percent(*share))
         }
-        Some(Finding { title, .. }) => format!("{title}, in {this_run}."),
+        Some(Finding { title, .. }) => {
+            let kind = if report.findings.len() > 1 { "several things need" } else { "one thing needs" };
+            let title = title[..1].to_lowercase() + &title[1..];
+            format!("No fix would shorten {this_run} measurably, but {kind} a look: {title}.")
+        }
         None => {
             let lead = format!("Nothing is worth fixing in {this_run}.");
             match doubling.filter(|(_, gain, _)| gain.share_of(wall) >= WORTH_SCALING) {

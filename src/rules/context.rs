@@ -120,9 +120,9 @@ impl Place {
     /// "in stage 14, join on customer_id at Orders.scala:88".
     pub(super) fn phrase(&self) -> String {
         match (self.stage, self.query) {
-            (Some(stage), _) => format!("in stage {stage} ({})", self.label()),
-            (None, Some(query)) => format!("in query {query} ({})", self.label()),
-            (None, None) => format!("in {}", self.label()),
+            (Some(stage), _) => format!("in stage {stage} ({})", self.short_label()),
+            (None, Some(query)) => format!("in query {query} ({})", self.short_label()),
+            (None, None) => format!("in {}", self.short_label()),
         }
     }
 }

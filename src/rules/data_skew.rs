@@ -38,10 +38,10 @@ fn check(context: &Context) -> Vec<Candidate> {
         let (advice, conf) = advice(view, task);
         Some(Candidate {
             evidence: format!(
-                "The slowest task took {}, the median {}; it handled {} the data ({}, {}).",
+                "The slowest task took {}, the median {}; it handled {} ({}, {}).",
                 task.duration(),
                 view.stats.usual_duration()?,
-                times(outlier.data_ratio),
+                if outlier.data_ratio < 1000.0 { times(outlier.data_ratio) + " the data" } else { "far more data".to_owned() },
                 task.metrics.read().max(task.metrics.written()),
                 count(task.metrics.records_read(), "row")
             ),

@@ -41,9 +41,9 @@ fn check(context: &Context) -> Vec<Candidate> {
         };
         let (raise, conf) = context.raise_heap(if share > 0.3 { 2.0 } else { 1.5 });
         let is_cache_heavy = memory.peak_storage.is_some_and(|cached| cached.share_of(memory.heap) > 0.3);
-        let is_roomy = memory.peak_heap.is_some_and(|peak| peak.share_of(memory.heap) < 0.5);
+        
         let (advice, conf) = match () {
-            () if is_roomy => ("allocate less for each row, in UDFs above all; the heap itself has room.".to_owned(), Vec::new()),
+            () if memory.has_room() == Some(true) => ("allocate less for each row, in UDFs above all; the heap itself has room.".to_owned(), Vec::new()),
             () if is_cache_heavy => (format!("cache less, or {raise}."), vec![conf]),
             () => (format!("{raise}."), vec![conf]),
         };

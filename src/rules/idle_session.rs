@@ -2,7 +2,7 @@
 
 use super::{Candidate, Context, Rule, Saving, Threshold};
 use crate::analysis::{Intervals, PauseKind};
-use crate::timeline::{Platform};
+use crate::timeline::{Outcome, Platform};
 use crate::units::{Millis, Span};
 use crate::words::{list, percent};
 
@@ -24,11 +24,17 @@ const GRACE_SECONDS: Threshold = Threshold {
     meaning: "How long an executor may idle before it could have been released: Spark's default idle timeout.",
 };
 
+/// Less than this is one look at a result.
+const MIN_NEEDLESS: Millis = Millis::seconds(120);
+
 fn check(context: &Context) -> Vec<Candidate> {
     let (analysis, run) = (context.analysis, context.analysis.run);
     let grace = Millis::seconds(1).scaled(context.threshold(&GRACE_SECONDS));
     let pauses = analysis.chain.pauses.iter().filter(|pause| pause.kind == PauseKind::Idle && !run.is_local());
     let needless = Intervals::union(pauses.map(|pause| Span::new(pause.span.start + grace, pause.span.end)));
+    if needless.total() < MIN_NEEDLESS || run.outcome() == Outcome::Failed {
+        return Vec::new();
+    }
     let wasted = run.workers().map(|(_, executor)| needless.overlap(executor.life) * executor.cores.into()).sum();
     let mut conf = Vec::new();
     let advice = match run.application.platform {

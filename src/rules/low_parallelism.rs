@@ -38,7 +38,8 @@ fn check(context: &Context) -> Vec<Candidate> {
         let usual = view.stats.usual_duration()?;
         let is_narrow = tasks as f64 <= slots as f64 * context.threshold(&MAX_SLOT_SHARE) && view.stage.attempt == 0 && !view.stage.barrier;
         let is_divisible = totals.records_read() == 0 || totals.records_read() >= tasks * MIN_ROWS || totals.read() >= Bytes::mib(tasks);
-        (is_narrow && is_divisible && usual.as_f64() >= context.threshold(&MIN_TASK_SECONDS) * 1000.0).then_some(())?;
+        // One slow task among its peers is another rule's matter.
+ (is_narrow && is_divisible && (tasks < 4 || view.outliers().is_empty()) && usual.as_f64() >= context.threshold(&MIN_TASK_SECONDS) * 1000.0).then_some(())?;
         // No task should become so short that launching it is most of its time.
         let partitions = (slots * 2).min(view.stats.task_time.0 / 500).max(tasks + 1);
         let (advice, conf) = advice(view, partitions);

@@ -52,7 +52,7 @@ fn check(context: &Context) -> Vec<Candidate> {
         (reads_files && is_small(files, bytes)).then(|| candidate(view, files, bytes, false))
     });
     let mut found: Vec<_> = by_plan.chain(by_tasks).collect();
-    let is_listing = |view: &StageView| view.analysis.run.jobs[view.stage.job].description.as_ref().is_some_and(|text| text.starts_with("Listing leaf files"));
+    let is_listing = |view: &StageView| view.analysis.run.jobs[view.stage.job].is_file_listing();
     let listings = (0..context.analysis.stages.len()).map(|stage| context.stage(stage)).filter(is_listing);
     if let Some(Candidate { saving: Saving::Replay(changes, bound), stages, .. }) = found.first_mut() {
         for listing in listings {

@@ -111,7 +111,9 @@ impl<'a> StageView<'a> {
 
     /// A task that is slow only because its executor has just started.
     pub fn is_warming_up(&self, task: &Task, excess: Millis) -> bool {
-        task.span.start < self.analysis.accounts.warm_since[task.executor as usize] && excess < MAX_WARM_UP
+        let is_loading = (task.duration() - self.stage.run_time(&task.metrics)) * 2 > task.duration();
+        task.span.start < self.analysis.accounts.warm_since[task.executor as usize]
+            && (excess < MAX_WARM_UP || is_loading)
     }
 
     /// The tasks that stand out, the slowest first. A whole first wave that is a little slow is warming up.

@@ -185,6 +185,10 @@ impl Supply {
         }
     }
 
+    pub(super) fn keep_recorded_arrivals(&mut self) {
+        self.recorded_allocation = None;
+    }
+
     pub(super) fn recorded_allocation(&self) -> Option<&Allocation> {
         self.recorded_allocation.as_ref()
     }
@@ -227,7 +231,7 @@ impl Allocation {
         Self {
             min,
             initial,
-            max: count("maxExecutors").unwrap_or(u32::MAX),
+            max: u32::MAX,
             cores: analysis.accounts.cores_per_executor.unwrap_or(1),
             ratio: run
                 .settings

@@ -23,6 +23,11 @@ use workload::{Driver, Workload};
 use crate::analysis::Analysis;
 use crate::units::Millis;
 
+/// The part of a replay's error that the order of tasks can explain.
+const PACKING_ERROR: f64 = 0.03;
+
+const MAX_ALLOCATION_ERROR: f64 = 0.08;
+
 /// A run's workload and cluster, ready to be replayed.
 pub struct Simulator<'a> {
     analysis: &'a Analysis<'a>,
@@ -63,7 +68,7 @@ impl<'a> Simulator<'a> {
         if analysis.accounts.used == Millis::ZERO || analysis.accounts.peak_executors == 0 {
             return None;
         }
-        let (workload, supply) = (Workload::derive(analysis), Supply::new(analysis));
+        let (workload, mut supply) = (Workload::derive(analysis), Supply::new(analysis));
         let recorded = Size { executors: analysis.accounts.peak_executors, cores: None };
         let ((raw, by_rules), unlimited) = rayon::join(
             || {
@@ -74,6 +79,12 @@ impl<'a> Simulator<'a> {
             },
             || replay(&workload, &supply.unlimited()),
         );
+        // Some platforms hand out executors by rules of their own. Then the recorded arrivals are the better guide.
+        let error = |replay: Replay| (replay.wall.share_of(analysis.wall()) - 1.0).abs();
+        let by_rules = by_rules.filter(|&by_rules| error(by_rules) <= error(raw) + MAX_ALLOCATION_ERROR);
+        if by_rules.is_none() {
+            supply.keep_recorded_arrivals();
+        }
         Some(Self {
             analysis,
             other_drivers: analysis.other_drivers.iter().map(|graph| Driver::new(graph.clone(), run)).collect(),
@@ -105,16 +116,18 @@ impl<'a> Simulator<'a> {
     }
 
     pub fn limit(&self) -> Limit {
-        let (peak, Some(rules)) = (self.analysis.accounts.peak_executors, self.supply.recorded_allocation()) else {
+        let (run, peak) = (self.analysis.run, self.analysis.accounts.peak_executors);
+        let cap = run.settings.number("spark.dynamicAllocation.maxExecutors").unwrap_or(u32::MAX);
+        if !run.has_dynamic_allocation() {
             return Limit::Fixed;
-        };
-        if peak >= rules.max {
+        } else if peak >= cap {
             return Limit::MaxExecutors;
         }
-        let roomy = Size { executors: rules.max.min(peak.saturating_mul(2)), cores: None };
+        let roomy = Size { executors: cap.min(peak.saturating_mul(2)), cores: None };
         let wanted = replay(&self.workload, &self.supply.cluster(roomy, Scaling::default()));
         // Short bursts can end before the executors that they called for arrive, so only a lasting shortage counts.
-        let would_gain = wanted.wall < self.baseline.wall.scaled(0.95) && wanted.peak_allocated > Some(peak);
+        let would_gain =
+            wanted.wall < self.baseline.wall.scaled(0.95) && wanted.peak_allocated.is_none_or(|most| most > peak);
         if would_gain { Limit::Capacity } else { Limit::Demand }
     }
 
@@ -133,15 +146,17 @@ impl<'a> Simulator<'a> {
     }
 
     /// Corrects a replay on `growth` times the cores by what the baseline got wrong, which is taken to lie in the
-    /// time that jobs ran. Most of that error comes from how tasks fell into slots, and fades at other sizes.
+    /// time that jobs ran. An error from how tasks fell into slots belongs to that size, and fades at others.
     fn calibrated(&self, raw: Replay, growth: f64) -> Estimate {
-        const LASTING_SHARE: f64 = 0.3;
-        let weight = LASTING_SHARE + (1.0 - LASTING_SHARE) * (-4.0 * growth.log2().abs()).exp();
         let (accounts, wall, baseline) = (&self.analysis.accounts, self.analysis.wall(), self.baseline);
         let fixed = accounts.driver_time.min(raw.wall).min(baseline.wall.per(2));
-        let factor = (wall - fixed).over(baseline.wall - fixed).unwrap_or(1.0).powf(weight);
+        let full = (wall - fixed).over(baseline.wall - fixed).unwrap_or(1.0);
+        let fading =
+            if self.supply.recorded_allocation().is_some() { 0.0 } else { 1.0 - (-4.0 * growth.log2().abs()).exp() };
+        let factor = full - (full - 1.0).clamp(-PACKING_ERROR, PACKING_ERROR) * fading;
         let estimate = fixed + (raw.wall - fixed).scaled(factor);
-        let allocated = raw.allocated.scaled(accounts.available.over(baseline.allocated).unwrap_or(1.0).powf(weight));
+        let allocated =
+            raw.allocated.scaled(accounts.available.over(baseline.allocated).unwrap_or(1.0) * factor / full);
         Estimate {
             wall: estimate,
             used: accounts.used.scaled(raw.used.over(baseline.used).unwrap_or(1.0)).min(allocated),

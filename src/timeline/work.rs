@@ -42,6 +42,13 @@ pub struct Job {
     pub skipped_tasks: u64,
 }
 
+impl Job {
+    /// Spark lists a table of many folders in a job of its own.
+    pub fn is_file_listing(&self) -> bool {
+        self.description.as_ref().is_some_and(|text| text.starts_with("Listing leaf files"))
+    }
+}
+
 /// One attempt of a stage.
 #[derive(Clone, Debug, Default)]
 pub struct Stage {

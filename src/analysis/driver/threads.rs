@@ -158,7 +158,8 @@ impl Threads {
         let ended = self.open.range(..=(now, usize::MAX)).rev().take(MAX_OPEN_THREADS).map(|&(_, earlier)| earlier);
         let continuations = ended.chain(on_main).map(|earlier| {
             let end = actions[earlier].span.end;
-            let lull = if end < self.resumed && Some(earlier) != on_main { PAST_A_LULL } else { 1.0 };
+            let lull =
+                if end < self.resumed && Some(earlier) != on_main && !action.in_loop { PAST_A_LULL } else { 1.0 };
             (
                 Cause::End(earlier),
                 history.after_end.likelihood(action, end) * resemblance(&actions[earlier], action) * lull,
@@ -169,6 +170,8 @@ impl Threads {
             // The main thread cannot begin again, but it can go on from where it started another thread.
             let odds = match on_main {
                 Some(main) => (other.is_one_off && other.span.start >= actions[main].span.end).then_some(1.0)?,
+                // A thread that loops has most likely been here before.
+                None if action.in_loop && now - other.span.start > TOGETHER => NEW_THREAD * NEW_THREAD,
                 None => NEW_THREAD,
             };
             Some((Cause::Fork(previous), history.after_start.likelihood(action, other.span.start) * odds))
