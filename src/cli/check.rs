@@ -18,7 +18,7 @@ use crate::compare::{Profile, stored};
 use crate::gate::{Baseline, Budget, Gate, Limits, Outcome, Verdict, document, junit};
 use crate::report::Options;
 use crate::words::{count, list};
-use crate::{render, rules};
+use crate::{render, rules, source};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,9 +35,8 @@ const NOTHING_TO_CHECK: &str = "there is nothing to check: give a --baseline or 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// Event logs or JSON reports of `analyze`, or folders of them. Each application is checked
-    #[arg(value_name = "LOG", required = true)]
-    logs: Vec<PathBuf>,
+    /// An event log or a JSON report of `analyze`; or a folder of them, whose every application is checked
+    log: PathBuf,
     /// The form of the result [default: by the extension of --output, else text]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
@@ -59,7 +58,7 @@ pub(super) struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Regression")]
 struct RegressionArgs {
-    /// Earlier runs: logs, JSON reports, files from --save-baseline, or folders of them
+    /// Earlier runs: logs, JSON reports, files from --save-baseline, or folders of them. May be repeated
     #[arg(long, value_name = "PATH")]
     baseline: Vec<PathBuf>,
     /// The growth that passes, for the same amount of data [default: 10%]
@@ -153,6 +152,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         outcome.notes.push(save(&runs, file, outcome.verdict)?);
     }
     args.outputs().try_for_each(|(output, format)| write(&outcome, &output, format))?;
+    // The process ends here, and freeing many baselines would only delay that.
+    std::mem::forget((runs, baselines));
     Ok(match outcome.verdict {
         Verdict::Pass => Exit::Done,
         Verdict::Fail => Exit::GateFailed,
@@ -195,36 +196,40 @@ impl Args {
 
     fn spare_inputs(&self, baselines: &[PathBuf]) -> anyhow::Result<()> {
         let saved = OutputArgs { output: self.regression.save_baseline.clone() };
-        self.logs.iter().try_for_each(|log| saved.spare(log))?;
+        saved.spare(&self.log)?;
         self.outputs()
-            .try_for_each(|(output, _)| self.logs.iter().chain(baselines).try_for_each(|input| output.spare(input)))
+            .try_for_each(|(output, _)| baselines.iter().chain([&self.log]).try_for_each(|input| output.spare(input)))
     }
 
     fn read(&self, places: &[PathBuf], options: &Options) -> anyhow::Result<(Vec<Profile>, Vec<Baseline>)> {
-        let mut baselines = Vec::new();
-        for place in places {
-            let found = Found::at(place).and_then(|found| found.runs(&self.input, options, &[]));
-            let found = found.context("cannot use the baseline")?;
+        let (checked, stored) = std::thread::scope(|scope| {
+            let stored = scope.spawn(|| places.iter().map(|place| Found::at(place)).collect_vec());
+            let checked = Found::at(&self.log).and_then(|found| found.started(&self.input));
+            (checked, stored.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let (checked, mut baselines) = (checked?, Vec::new());
+        for found in stored {
+            let found =
+                found.and_then(|found| found.runs(&self.input, options, &[])).context("cannot use the baseline")?;
             let is_named = found.len() == 1;
             baselines.extend(found.into_iter().map(|run| Baseline { run, is_named }));
         }
         let clusters = baselines.iter().map(|baseline| baseline.run.cluster).unique().collect_vec();
-        let mut runs = Vec::new();
-        for log in &self.logs {
-            let mut found = Found::at(log)?.runs(&self.input, options, &clusters)?;
-            found.retain(|run| run.record.is_some());
-            ensure!(!found.is_empty(), "{} holds a baseline, which goes after --baseline, and no log", log.display());
-            runs.extend(found);
-        }
+        let mut runs = checked.runs(&self.input, options, &clusters)?;
+        runs.retain(|run| run.record.is_some());
+        ensure!(!runs.is_empty(), "{} is a baseline, which goes after --baseline", source::display(&self.log));
         // In a folder of all runs so far, the newest would widen the spread by just its own regression.
         if let [run] = &runs[..] {
-            let own = Path::new(&run.source).canonicalize().ok();
-            let is_own =
-                |other: &Profile| other.wall_ms == run.wall_ms && Path::new(&other.source).canonicalize().ok() == own;
-            baselines.retain(|baseline| baseline.is_named || own.is_none() || !is_own(&baseline.run));
+            baselines.retain(|baseline| {
+                baseline.is_named || !is_same_file(run.source.as_ref(), baseline.run.source.as_ref())
+            });
         }
         Ok((runs, baselines))
     }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.file_name() == other.file_name() && one.canonicalize().is_ok_and(|one| other.canonicalize().ok() == Some(one))
 }
 
 /// Says what it did.

@@ -12,8 +12,8 @@ use super::config::ConfigArgs;
 use super::input::InputArgs;
 use super::output::{self, OutputArgs};
 use crate::compare::{Comparison, Pairing, Profile, document};
-use crate::render;
 use crate::words::{count, list};
+use crate::{render, source};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -88,6 +88,10 @@ fn the_one<'a>(location: &Path, runs: &'a [Profile], others: &[Profile]) -> anyh
     let is_meant = |run: &&Profile| runs.len() == 1 || matches!(others, [other] if other.name == run.name);
     runs.iter().filter(is_meant).exactly_one().map_err(|_| {
         let names = list(runs.iter().map(|run| format!("{} ({})", run.source, run.name)), 5);
-        anyhow::anyhow!("{} holds {}: {names}. Name one of them", location.display(), count(runs.len() as u64, "run"))
+        anyhow::anyhow!(
+            "{} holds {}: {names}. Name one of them",
+            source::display(location),
+            count(runs.len() as u64, "run")
+        )
     })
 }

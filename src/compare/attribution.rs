@@ -9,12 +9,13 @@
 
 use serde::Serialize;
 
+use super::leveling::{Level, has_same_room, on_common_cluster};
 use super::pairing::{Pairing, StagePair, WorkPair};
 use super::profile::{Profile, Stage};
 use crate::units::Millis;
 
 /// What does not shrink with the data: each core's first task loads and compiles code, and any task has its overhead.
-const WARM_UP: Millis = Millis(500);
+const WARM_UP: Millis = Millis::seconds(2);
 const TASK_OVERHEAD: Millis = Millis(10);
 /// The rest shrinks at least by this power of the data: lookups, groups and files get fewer more slowly than rows.
 const SLOWEST_SHRINKING: f64 = 0.8;
@@ -84,52 +85,6 @@ pub(super) fn difference(before: Millis, after: Millis) -> f64 {
     after.as_f64() - before.as_f64()
 }
 
-/// A run's wall and allocated core time on some cluster.
-#[derive(Clone, Copy)]
-struct Level {
-    wall: Millis,
-    range: (Millis, Millis),
-    allocated: Millis,
-}
-
-impl Level {
-    fn recorded(run: &Profile) -> Self {
-        Self { wall: run.wall_ms, range: (run.wall_ms, run.wall_ms), allocated: run.allocated_core_ms }
-    }
-
-    fn replayed(run: &Profile, Profile { cluster, .. }: &Profile) -> Option<Self> {
-        let size = (cluster.executors, cluster.cores_per_executor);
-        let replay = run.replays.iter().find(|replay| (replay.executors, replay.cores_per_executor) == size)?;
-        Some(Self { wall: replay.wall, range: replay.range, allocated: replay.allocated })
-    }
-
-    /// How much longer the run's stages take here than they did.
-    fn stretch(self, run: &Profile) -> f64 {
-        (self.wall - run.driver_ms).over(run.wall_ms - run.driver_ms).unwrap_or(1.0)
-    }
-}
-
-/// Under one cap, dynamic allocation gives more executors to a run that has more to do.
-fn has_same_room(before: &Profile, after: &Profile) -> bool {
-    let (old, new) = (before.cluster, after.cluster);
-    let cap = |run: &Profile| run.settings.get("spark.dynamicAllocation.maxExecutors").cloned();
-    let has_grown_by_itself = old.dynamic_allocation
-        && new.dynamic_allocation
-        && cap(before) == cap(after)
-        && old.cores_per_executor == new.cores_per_executor
-        && old.executors <= new.executors;
-    old.has_size_of(&new) || has_grown_by_itself
-}
-
-/// Both runs on one cluster: the earlier one's if possible.
-fn on_common_cluster(before: &Profile, after: &Profile) -> Option<(Level, Level)> {
-    let (old, new) = (Level::recorded(before), Level::recorded(after));
-    if has_same_room(before, after) {
-        return Some((old, new));
-    }
-    Level::replayed(after, before).map(|new| (old, new)).or(Level::replayed(before, after).map(|old| (old, new)))
-}
-
 /// What the data did, summed over queries and jobs, in milliseconds.
 #[derive(Default)]
 struct DataEffect {
@@ -162,7 +117,7 @@ impl DataEffect {
 impl Attribution {
     pub fn new(pairing: &Pairing) -> Self {
         let Pairing { before, after, .. } = *pairing;
-        let common = on_common_cluster(before, after);
+        let common = on_common_cluster(pairing);
         let (old, new) = common.unwrap_or((Level::recorded(before), Level::recorded(after)));
         let effect = DataEffect::new(pairing, old, new);
         let (old_tasks, new_tasks) = (before.task_core_time(), after.task_core_time());

@@ -3,6 +3,7 @@
 //! Items that are plainly the same are paired first. What is left goes by likeness, best first, so an added item does
 //! not shift its neighbours and work that ran side by side may come in any order.
 
+use std::cell::OnceCell;
 use std::hash::{BuildHasher, Hash};
 
 use itertools::{EitherOrBoth, Itertools};
@@ -41,7 +42,9 @@ impl Matchable for Stage {
     fn traits(&self) -> Vec<u64> {
         // The description that follows is the whole query's.
         let own = self.label.split(" in \"").next().unwrap_or_default();
-        let role = [(0, self.reads_input()), (1, self.parents.is_empty()), (2, self.shuffles())];
+        // Where its rows come from counts twice, since the label follows whichever operator stands out.
+        let (reads, is_first) = (self.reads_input(), self.parents.is_empty());
+        let role = [(0, reads), (1, reads), (2, is_first), (3, is_first), (4, self.shuffles())];
         words(own).chain(role.map(hash)).collect()
     }
 
@@ -73,9 +76,9 @@ impl Matchable for Work {
 }
 
 struct Item<'a> {
-    /// Sorted, each once.
-    traits: Vec<u64>,
-    shape: u64,
+    work: &'a dyn Matchable,
+    /// Sorted, each once. Most items are paired without them.
+    traits: OnceCell<Vec<u64>>,
     label: &'a str,
     size: [u64; 2],
     /// In its list, from 0 to 1.
@@ -83,22 +86,23 @@ struct Item<'a> {
 }
 
 fn items<T: Matchable>(all: &[T]) -> Vec<Item<'_>> {
-    let items = all.iter().enumerate().map(|(at, item)| {
-        let mut traits = item.traits();
-        traits.sort_unstable();
-        traits.dedup();
+    let items = all.iter().enumerate().map(|(at, work)| {
         let position = (at as f64 + 0.5) / all.len() as f64;
-        Item { shape: hash(&traits), traits, label: item.label(), size: item.size(), position }
+        Item { work, traits: OnceCell::new(), label: work.label(), size: work.size(), position }
     });
     items.collect()
 }
 
 impl Item<'_> {
+    fn traits(&self) -> &[u64] {
+        self.traits.get_or_init(|| self.work.traits().into_iter().sorted_unstable().dedup().collect())
+    }
+
     /// `None` for different work.
     fn score(&self, other: &Self) -> Option<f64> {
-        let merged = self.traits.iter().merge_join_by(&other.traits, Ord::cmp);
+        let merged = self.traits().iter().merge_join_by(other.traits(), Ord::cmp);
         let shared = merged.filter(EitherOrBoth::is_both).count();
-        let likeness = shared as f64 / (self.traits.len() + other.traits.len() - shared) as f64;
+        let likeness = shared as f64 / (self.traits().len() + other.traits().len() - shared) as f64;
         let closeness = |at: usize| {
             let (own, others) = (self.size[at] as f64 + 1.0, other.size[at] as f64 + 1.0);
             own.min(others) / own.max(others)
@@ -159,13 +163,13 @@ impl Matcher<'_> {
 pub(super) fn pairs<'a, T: Matchable>(before: &'a [T], after: &'a [T]) -> Vec<(Option<&'a T>, Option<&'a T>)> {
     let (partners, is_taken) = (vec![None; after.len()], vec![false; before.len()]);
     let mut matcher = Matcher { before: items(before), after: items(after), partners, is_taken };
-    matcher.by_key(true, |item| hash((item.shape, without_line(item.label), item.size)));
-    matcher.by_key(true, |item| hash((item.shape, without_line(item.label))));
-    matcher.by_key(false, |item| hash((item.shape, item.label, item.size)));
-    matcher.by_key(true, |item| item.shape);
+    matcher.by_key(true, |item| hash((without_line(item.label), item.size)));
+    matcher.by_key(true, |item| hash((item.traits(), without_line(item.label))));
+    matcher.by_key(false, |item| hash((item.traits(), item.label, item.size)));
+    matcher.by_key(true, |item| hash(item.traits()));
     matcher.by_likeness();
     // Long loops of unequal length outrun the reach of the search.
-    matcher.by_key(false, |item| item.shape);
+    matcher.by_key(false, |item| hash(item.traits()));
     let present = matcher.partners.iter().zip(after).map(|(old, new)| (old.map(|at| &before[at]), Some(new)));
     present.chain(matcher.unpaired().0.into_iter().map(|at| (Some(&before[at]), None))).collect()
 }

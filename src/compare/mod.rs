@@ -6,6 +6,7 @@
 mod attribution;
 mod changes;
 pub mod document;
+mod leveling;
 mod matching;
 mod pairing;
 mod plan;
@@ -29,6 +30,8 @@ use crate::words::{about, percent};
 /// Two runs of one job on an idle cluster differ by less.
 const NOISE: f64 = 0.05;
 const MIN_CHANGE: Millis = Millis(500);
+/// The share of task time in matched work, below which two runs look unrelated.
+const MIN_IN_COMMON: f64 = 0.1;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
@@ -160,7 +163,8 @@ fn warnings(Pairing { before, after, work, .. }: &Pairing, wall: &Split) -> Vec<
     let flaws = [("earlier", before), ("later", after)].into_iter().filter_map(|(which, run)| {
         Some(format!("The {which} run {}, so its figures do not cover all of its work.", run.flaw()?))
     });
-    let matched = work.iter().filter(|pair| pair.before.is_some() && pair.after.is_some()).count();
+    let matched = work.iter().filter_map(|pair| pair.before.and(pair.after)).flat_map(|work| &work.stages);
+    let in_common = matched.map(|stage| stage.core_ms).sum::<Millis>().over(after.task_core_time());
     let notes = [
         (
             wall.cluster_ms.is_none(),
@@ -168,8 +172,8 @@ fn warnings(Pairing { before, after, work, .. }: &Pairing, wall: &Split) -> Vec<
              unknown. A replay needs an undamaged event log.",
         ),
         (
-            matched == 0 && !work.is_empty(),
-            "The runs have no query or job in common. Are they of the same application?",
+            in_common.is_some_and(|share| share < MIN_IN_COMMON),
+            "The runs have little work in common. Are they of the same application?",
         ),
         (
             before.cluster.local || after.cluster.local,

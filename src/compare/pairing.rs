@@ -143,7 +143,19 @@ impl<'a> Sources<'a> {
             .all(|stage| (stage.scanned_rows..=stage.input_bytes.0).contains(&stage.input_records));
         let by_bytes = of(|stage| stage.input_bytes.0).filter(|_| has_real_bytes && self.has_same_columns);
         let by_input = by_records.into_iter().chain(by_bytes).reduce(f64::max);
-        by_input.or_else(|| self.stand_in(before, after))
+        by_input.map(|growth| self.bounded(growth)).or_else(|| self.stand_in(before, after))
+    }
+
+    /// In a changed plan, a small input's stage may have been matched with a large one's. The sum is safe from that.
+    fn bounded(&self, growth: f64) -> f64 {
+        let records = |work: &Work| {
+            work.stages.iter().map(|stage| stage.input_records.max(stage.scanned_rows) as f64).sum::<f64>()
+        };
+        if self.before.stages.len() == self.after.stages.len() {
+            return growth;
+        }
+        let overall = records(self.after).max(1.0) / records(self.before).max(1.0);
+        growth.clamp(overall.min(1.0), overall.max(1.0))
     }
 
     /// An RDD made in the driver logs no input. Its first shuffle is the only sign of its size.

@@ -32,6 +32,9 @@ pub struct Profile {
     #[serde(default, skip_serializing_if = "is_default")]
     pub executor_wait_ms: Millis,
     pub allocated_core_ms: Millis,
+    /// The time that tasks spent on a CPU.
+    #[serde(default)]
+    pub cpu_ms: Option<Millis>,
     #[serde(default)]
     pub settings: BTreeMap<Text, Text>,
     #[serde(default)]
@@ -173,10 +176,11 @@ impl Profile {
         let analysis = Analysis::new(run);
         let simulator = Simulator::new(&analysis);
         let report = Report::from_analysis(&analysis, simulator.as_ref(), options);
-        let mut profile = SavedReport::from(&report).into_profile();
+        let is_reliable = report.scaling.reliable;
+        let mut profile = SavedReport::from(report).into_profile();
         let is_new = |other: &&Cluster| other.cores > 0 && !other.has_size_of(&profile.cluster);
         let others: Vec<_> = others.iter().filter(is_new).collect();
-        if let Some(simulator) = simulator.filter(|_| report.scaling.reliable && !others.is_empty()) {
+        if let Some(simulator) = simulator.filter(|_| is_reliable && !others.is_empty()) {
             let scenario = simulator.scenario(&[], Default::default());
             let replay = |&Cluster { executors, cores_per_executor, .. }: &Cluster| {
                 let cores = Some(cores_per_executor).filter(|&cores| cores != profile.cluster.cores_per_executor);

@@ -13,7 +13,7 @@ use super::plan;
 use super::profile::{self, Profile, Record, Replay, Work, WorkKind};
 use crate::report::Report;
 use crate::timeline::Damage;
-use crate::units::{Bytes, Millis, StageId, Text, ratio};
+use crate::units::{Bytes, Millis, Nanos, StageId, Text, ratio};
 
 macro_rules! lenient {
     ($($name:ident { $($field:ident: $kind:ty),* $(,)? })*) => {
@@ -61,7 +61,8 @@ lenient! {
     CoreTime { available_ms: Millis, used_ms: Millis }
     WallSplit { executor_wait_ms: Millis }
     Totals {
-        run_ms: Option<Millis>, gc_ms: Option<Millis>, input_bytes: Option<u64>, input_records: Option<u64>,
+        run_ms: Option<Millis>, cpu_ns: Option<Nanos>, gc_ms: Option<Millis>,
+        input_bytes: Option<u64>, input_records: Option<u64>,
         shuffle_write_bytes: Option<u64>, shuffle_write_records: Option<u64>, disk_spill_bytes: Option<u64>,
     }
     Stage {
@@ -78,10 +79,17 @@ lenient! {
     Scaling { reliable: bool, by_cores: Vec<Row> }
 }
 
-impl From<&Report> for SavedReport {
+impl From<Report> for SavedReport {
     /// By way of JSON, so that a log and its saved report cannot compare differently.
-    fn from(report: &Report) -> Self {
-        let json = serde_json::to_string(report).expect("a report has only string keys");
+    fn from(mut report: Report) -> Self {
+        // Most of a large report's bytes, and of no use here.
+        for operator in report.queries.iter_mut().flat_map(|query| &mut query.plan) {
+            operator.metrics.clear();
+            if !plan::is_stored_scan(&operator.name) {
+                operator.description = Text::default();
+            }
+        }
+        let json = serde_json::to_string(&report).expect("a report has only string keys");
         serde_json::from_str(&json).expect("a report of this release can be read")
     }
 }
@@ -107,6 +115,7 @@ impl SavedReport {
             driver_ms: self.time.driver_ms,
             executor_wait_ms: self.wall_split.executor_wait_ms,
             allocated_core_ms: self.core_time.available_ms,
+            cpu_ms: self.totals.cpu_ns.map(Nanos::millis),
             settings: self.settings,
             findings: findings.collect(),
             work,

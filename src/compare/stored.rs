@@ -1,12 +1,13 @@
 //! Runs that users keep: baseline files and JSON reports.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
 use super::profile::Profile;
 use super::saved_report::SavedReport;
-use crate::render;
+
 use crate::report::SCHEMA_VERSION;
 
 /// Rises when an older release would misread a baseline file.
@@ -39,17 +40,24 @@ struct Versions {
     core_time: Option<serde::de::IgnoredAny>,
 }
 
+/// The indentation of the fields of a stage or scan, which are put on one line.
+const INSIDE_A_STAGE: &str = "              ";
 const BASELINE: &str = "baseline file";
 const REPORT: &str = "report";
 const BASELINE_MARK: &str = "\"emberlens_baseline_version\"";
 
-fn decoded(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+/// With any byte-order mark.
+fn decoded(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+fn opening(bytes: &[u8]) -> Cow<'_, str> {
+    decoded(&bytes[..bytes.len().min(OPENING_BYTES)])
+}
+
 /// Whether a file that opens with these bytes is for [`read`], and not an event log.
-pub fn is_stored(opening: &[u8]) -> bool {
-    let text = decoded(&opening[..opening.len().min(OPENING_BYTES)]);
+pub fn is_stored(bytes: &[u8]) -> bool {
+    let text = opening(bytes);
     // A tool that sorts keys puts `application` first.
     let marks = [BASELINE_MARK, "\"schema_version\"", "\"application\""];
     text.trim_start().starts_with('{') && !text.contains("\"Event\"") && marks.iter().any(|mark| text.contains(mark))
@@ -58,7 +66,7 @@ pub fn is_stored(opening: &[u8]) -> bool {
 /// The runs in a baseline file or a report.
 pub fn read(bytes: &[u8]) -> Result<Vec<Profile>, StoredError> {
     let text = decoded(bytes);
-    let (kind, known, parsed) = if memchr::memmem::find(text.as_bytes(), BASELINE_MARK.as_bytes()).is_some() {
+    let (kind, known, parsed) = if opening(bytes).contains(BASELINE_MARK) {
         let file = serde_json::from_str::<BaselineFile<Vec<Profile>>>(&text);
         (BASELINE, BASELINE_VERSION, file.map(|file| (file.emberlens_baseline_version, file.runs)))
     } else {
@@ -84,5 +92,14 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Profile>, StoredError> {
 pub fn write_baseline(runs: &[Profile], out: &mut dyn Write) -> io::Result<()> {
     let mut runs: Vec<_> = runs.iter().collect();
     runs.sort_by_key(|run| &run.name);
-    render::json(&BaselineFile { emberlens_baseline_version: BASELINE_VERSION, runs }, out)
+    let json = serde_json::to_string_pretty(&BaselineFile { emberlens_baseline_version: BASELINE_VERSION, runs })?;
+    let mut lines = json.lines().peekable();
+    while let Some(line) = lines.next() {
+        let is_inner = |line: &str| line.starts_with(INSIDE_A_STAGE);
+        let end = if is_inner(line) || lines.peek().copied().is_some_and(is_inner) { " " } else { "\n" };
+        let is_continued =
+            is_inner(line) || line.strip_prefix(&INSIDE_A_STAGE[2..]).is_some_and(|rest| rest.starts_with('}'));
+        write!(out, "{}{end}", if is_continued { line.trim_start() } else { line })?;
+    }
+    Ok(())
 }

@@ -6,7 +6,7 @@ use crate::compare::profile::{Stage, Work};
 use crate::compare::{Join, Pairing, StagePair};
 use crate::units::Bytes;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Shape {
     Joins,
     CrossJoins,

@@ -92,3 +92,14 @@ fn of_several_runs_the_name_picks_one() {
     assert_eq!(compare("testdata/baselines/baseline-v1.json", BASE)["before"]["name"], "revenue");
     assert!(refusal(&["compare", "testdata/cores/join", BASE]).contains("holds 2 runs"));
 }
+
+#[test]
+fn tasks_that_crowd_each_other_on_more_cores_are_no_change_of_code() {
+    for workload in ["join", "scan-aggregate", "sort-window"] {
+        let [one, two] = [1, 2].map(|cores| format!("testdata/cores/{workload}/local{cores}.zstd"));
+        for comparison in [compare(&one, &two), compare(&two, &one)] {
+            let [code, wall] = ["code_ms", "before_ms"].map(|key| comparison["wall"][key].as_f64().unwrap());
+            assert!(comparison["cause"] == "cluster" && code.abs() < wall * 0.1, "{workload}: {code} of {wall}");
+        }
+    }
+}

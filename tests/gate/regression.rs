@@ -160,3 +160,15 @@ fn a_failed_baseline_is_left_out() {
     let outcome = check(&[BASE, "--baseline", text(&failed), "--baseline", &saved_report(&scratch, "r.json", BASE)]);
     assert_eq!((verdict(&outcome).as_str(), &outcome["applications"][0]["baselines"]), ("pass", &1.into()));
 }
+
+#[test]
+fn on_a_cluster_a_new_shape_alone_fails_only_a_short_run() {
+    let scratch = Scratch::new();
+    // Both runs shortened or lengthened to the same task time.
+    let outcome = |factor: f64| {
+        let baseline = scratch.log("old", &slowed("gate/base.zstd", factor));
+        against(text(&scratch.log("new", &slowed("gate/lost-broadcast.zstd", factor * 0.82))), text(&baseline))
+    };
+    assert_eq!(named(&outcome(0.5), "fail"), ["joins", "exchanges", "shuffle"]);
+    assert_eq!(named(&outcome(4.0), "warn"), ["joins", "exchanges", "shuffle"]);
+}

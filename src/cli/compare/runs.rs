@@ -15,14 +15,16 @@ use crate::compare::profile::Cluster;
 use crate::compare::stored::{self, StoredError};
 use crate::load::{self, LoadError};
 use crate::report::Options;
-use crate::secrets::Scrubber;
+
 use crate::source::{self, Consumer, Content, Log};
+use crate::timeline::Run;
 
 /// A location whose stored runs have been read, and whose logs have not yet.
 pub(in crate::cli) struct Found {
     location: String,
     stored: Vec<Profile>,
     logs: Vec<Log>,
+    first: Option<Run>,
     /// It is a folder or an archive, where files of other kinds are to be expected.
     holds_several: bool,
 }
@@ -53,9 +55,8 @@ fn stored_bytes(log: &mut Log) -> io::Result<Option<Vec<u8>>> {
     Ok(None)
 }
 
-/// A path that the user typed can hold a password.
 fn sourced(run: Profile, path: &str) -> Profile {
-    Profile { source: Scrubber::default().scrub(path).into_owned(), ..run }
+    Profile { source: path.to_owned(), ..run }
 }
 
 impl Found {
@@ -73,31 +74,44 @@ impl Found {
         let stored = stored.collect::<anyhow::Result<Vec<_>>>()?;
         let logs = logs.into_iter().zip(&stored).filter(|(_, runs)| runs.is_none()).map(|(log, _)| log).collect();
         let stored = stored.into_iter().flatten().flatten().collect();
-        Ok(Self { location: location.display().to_string(), stored, logs, holds_several })
+        Ok(Self { location: source::display(location), stored, logs, first: None, holds_several })
     }
 
     pub(in crate::cli) fn has_logs(&self) -> bool {
         !self.logs.is_empty()
     }
 
+    /// `None` for a file of another kind among several.
+    fn read(&self, log: &Log, input: &InputArgs) -> Result<Option<Run>, LoadError> {
+        let progress = ReadProgress::new();
+        let reading = load::Options { scope: input.scope(), progress: &progress, ..Default::default() };
+        reading.progress.begin(log.size());
+        match load::read(log, &reading) {
+            Err(LoadError::NotALog { .. }) if self.holds_several && !log.in_progress => Ok(None),
+            run => run.map(Some),
+        }
+    }
+
+    /// Reads the first log now, for a caller that has other things to read meanwhile.
+    pub(in crate::cli) fn started(mut self, input: &InputArgs) -> anyhow::Result<Self> {
+        self.first = self.logs.first().map(|log| self.read(log, input)).transpose()?.flatten();
+        Ok(self)
+    }
+
     /// Every run, of which there is at least one. Those with a log are replayed on the `others`.
     pub(in crate::cli) fn runs(
-        self,
+        mut self,
         input: &InputArgs,
         options: &Options,
         others: &[Cluster],
     ) -> anyhow::Result<Vec<Profile>> {
-        let Self { location, stored: mut runs, logs, holds_several } = self;
+        let (mut runs, mut first) = (std::mem::take(&mut self.stored), self.first.take());
         // One log at a time has every thread, and only its profile is kept.
-        for log in &logs {
-            let progress = ReadProgress::new();
-            let reading = load::Options { scope: input.scope(), progress: &progress, ..Default::default() };
-            reading.progress.begin(log.size());
-            match load::read(log, &reading) {
-                Err(LoadError::NotALog { .. }) if holds_several && !log.in_progress => {}
-                run => runs.push(sourced(Profile::of_run(&run?, options, others), &log.path)),
-            }
+        for log in &self.logs {
+            let run = first.take().map_or_else(|| self.read(log, input), |run| Ok(Some(run)))?;
+            runs.extend(run.map(|run| sourced(Profile::of_run(&run, options, others), &log.path)));
         }
+        let Self { location, logs, .. } = self;
         if runs.is_empty() {
             return Err(LoadError::NoLogs { path: location, files: logs.len() as u64 }.into());
         }

@@ -1,7 +1,11 @@
 //! Holds a run against its baselines.
 //!
 //! On a cluster, time and cost decide, and a change of shape fails only if the tasks got costlier with it. In local
-//! mode time follows the machine's load, so the shape alone decides.
+//! mode time follows the machine's load, and in a short run it tells little, so there the shape decides by itself.
+
+mod remarks;
+
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -9,7 +13,7 @@ use rayon::prelude::*;
 use super::check::{Check, Status, Unit};
 use super::reading::{Reading, Standing};
 use super::shape::Shape;
-use crate::compare::document::{signed, story};
+use crate::compare::document::story;
 use crate::compare::profile::Work;
 use crate::compare::{Attribution, Cause, Change, Pairing, Profile, Split, StagePair};
 use crate::units::Millis;
@@ -85,8 +89,9 @@ impl<'a> Regression<'a> {
     }
 
     pub(super) fn checks(&self) -> Vec<Check> {
-        let shapes = Shape::ALL.map(|shape| self.standing(|pairing, _| shape.read(pairing)));
-        let of = |wanted: Shape| shapes[Shape::ALL.iter().take_while(|&&shape| shape != wanted).count()];
+        let standing = |shape: Shape| self.standing(|pairing, _| shape.read(pairing));
+        let shapes: BTreeMap<_, _> = Shape::ALL.into_par_iter().map(|shape| (shape, standing(shape))).collect();
+        let of = |shape| shapes[&shape];
         let mut checks = vec![self.wall(), self.core_hours()];
         checks.extend(Shape::ALL.map(|shape| self.shape(shape, of)));
         if self.is_local() && self.run.record.as_ref().is_some_and(|record| record.lacks_plans()) {
@@ -185,11 +190,10 @@ impl<'a> Regression<'a> {
         if check.status != Status::Fail {
             return check;
         }
-        let is_slower_anywhere = self.wall.exceeds(self.allowed_growth) && !self.is_replay_in_doubt();
-        let split = attribution.core_time;
-        let is_resized = !pairing.before.cluster.has_size_of(&self.run.cluster);
-        let is_mostly_code = is_resized && split.code_ms > split.cluster_ms;
-        if attribution.is_same_cluster || is_slower_anywhere || is_mostly_code {
+let is_code = if self.wall.exceeds(self.allowed_growth) { !self.is_replay_in_doubt() } else {
+let is_resized = !pairing.before.cluster.has_size_of(&self.run.cluster);
+is_resized && attribution.core_time.code_ms > attribution.core_time.cluster_ms };
+if attribution.is_same_cluster || is_code {
             self.blame_time(&mut check, pairing);
         } else {
             check.cause = Some(Cause::Cluster);
@@ -223,11 +227,18 @@ impl<'a> Regression<'a> {
         let share = if shape == Shape::Spill { self.allowed_growth.max(MIN_SPILL_GROWTH) } else { self.allowed_growth };
         let limit =
             shape.floor().map_or(standing.limit(0.0), |floor| standing.limit(share).max(standing.baseline + floor));
+        let (pairing, attribution) = self.typical();
+        let is_short =
+            pairing.before.wall_ms.scaled(self.allowed_growth.max(super::DEFAULT_MAX_REGRESSION)) < MIN_CHANGE;
+        let is_decisive = self.is_local() || is_short && attribution.is_same_cluster;
         let excuse = match shape {
-            _ if !self.is_local() && !self.task_time.exceeds(self.allowed_growth) => {
+            _ if !is_decisive && !self.task_time.exceeds(self.allowed_growth) => {
                 Some("the tasks cost little more for it")
             }
-            Shape::Tasks if !self.is_local() && !self.typical().1.is_same_cluster => Some("the cluster differs"),
+            Shape::Tasks | Shape::Shuffle if !self.is_local() && !attribution.is_same_cluster => {
+                Some("the cluster differs")
+            }
+            Shape::Spill if !attribution.is_same_cluster => Some("the cluster differs"),
             Shape::Spill if self.has_more_input() => Some("more input no longer fits the same memory"),
             Shape::Exchanges if of(Shape::Shuffle).actual < of(Shape::Shuffle).baseline * (1.0 - share) => {
                 Some("less is shuffled in all")
@@ -249,45 +260,5 @@ impl<'a> Regression<'a> {
             }
         }
         check
-    }
-
-    /// What moved time or cost, where nothing is to blame.
-    pub(super) fn benign_cause(&self) -> Option<Cause> {
-        let (pairing, Attribution { wall, is_same_cluster, .. }) = self.typical();
-        let data = self.has_other_input().then_some((wall.data_ms.unsigned_abs(), Cause::Data));
-        let cluster = (!is_same_cluster).then_some((wall.cluster_ms.unwrap_or(0).unsigned_abs(), Cause::Cluster));
-        let is_comparable = pairing.work.iter().any(|pair| pair.before.is_some() && pair.after.is_some());
-        cluster.into_iter().chain(data).max().map(|(_, cause)| cause).filter(|_| is_comparable)
-    }
-
-    fn has_other_input(&self) -> bool {
-        let growth = self.typical().0.input_growth;
-        growth.is_some_and(|growth| growth.max(1.0 / growth) > 1.0 + super::DEFAULT_MAX_REGRESSION)
-    }
-
-    /// What a reader should know even if every check passes.
-    pub(super) fn notes(&self) -> Vec<String> {
-        let (pairing, Attribution { wall, core_time, is_same_cluster, .. }) = self.typical();
-        let mut notes = Vec::new();
-        if let Some(growth) = pairing.input_growth.filter(|_| self.has_other_input()) {
-            let size = if growth > 1.0 { times(growth) } else { format!("{} of", percent(growth)) };
-            let effect = (!self.is_local()).then(|| format!(", which explains {} of wall time", signed(wall.data_ms)));
-            notes.push(format!("The input is {size} the baseline's{}.", effect.unwrap_or_default()));
-        }
-        if !is_same_cluster {
-            let effect = match wall.cluster_ms.zip(core_time.cluster_ms) {
-                Some((wall, cost)) => {
-                    let share = percent(Millis(cost.unsigned_abs()).share_of(core_time.before_ms));
-                    let way = if cost > 0 { "more" } else { "fewer" };
-                    format!("which explains {} of its {} and {share} {way} core-hours", signed(wall), self.run.wall_ms)
-                }
-                None => "and the run cannot be replayed there, so task time stands in for wall time".to_owned(),
-            };
-            notes.push(format!(
-                "The cluster is {} and the baseline's was {}, {effect}.",
-                self.run.cluster, pairing.before.cluster
-            ));
-        }
-        notes
     }
 }
