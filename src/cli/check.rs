@@ -127,6 +127,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let has_purpose = !places.is_empty() || saved_to.is_some();
     ensure!(has_purpose || !flags.is_empty() || !section.is_empty(), NOTHING_TO_CHECK);
     ensure!(args.regression.max_regression.is_none() || has_purpose, "--max-regression needs a --baseline");
+    ensure!(
+        args.input.redactor().is_none() || saved_to.is_none() && !section.names_applications(),
+        "--redact replaces the names that --save-baseline and [check.applications] depend on"
+    );
     args.spare_inputs(&places)?;
 
     let (runs, baselines) = args.read(&places, &config.options)?;
@@ -229,7 +233,8 @@ impl Args {
 }
 
 fn is_same_file(one: &Path, other: &Path) -> bool {
-    one.file_name() == other.file_name() && one.canonicalize().is_ok_and(|one| other.canonicalize().ok() == Some(one))
+    let is_one_on_disk = || one.canonicalize().is_ok_and(|one| other.canonicalize().ok() == Some(one));
+    one == other || one.file_name() == other.file_name() && is_one_on_disk()
 }
 
 /// Says what it did.

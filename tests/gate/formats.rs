@@ -48,3 +48,16 @@ fn text_from_a_log_stays_text_and_keeps_no_secret() {
         assert_eq!(page.contains(&format!("load {tag}")), ["text", "json"].contains(&format), "{format}");
     }
 }
+
+#[test]
+fn redaction_hides_names_and_keeps_the_verdict() {
+    for args in [&["check", LOST_BROADCAST, "--baseline", BASE][..], &["compare", BASE, LOST_BROADCAST]] {
+        let page = common::run(&[args, &["--redact", "--format", "json"]].concat());
+        assert_eq!(page.json()["cause"], "code");
+        assert!(
+            ["revenue", "user_id", "sales", "testdata"].iter().all(|name| !page.stdout.to_lowercase().contains(name))
+        );
+    }
+    let stored = "testdata/baselines/report-v1.json";
+    assert!(crate::refusal(&["compare", stored, BASE, "--redact"]).contains("needs event logs"));
+}

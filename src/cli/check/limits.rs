@@ -122,6 +122,10 @@ impl Section {
         self.general.is_empty() && self.overrides.is_empty()
     }
 
+    pub(super) fn names_applications(&self) -> bool {
+        !self.overrides.is_empty()
+    }
+
     /// The section, then what it says of this application, then the flags.
     pub(super) fn limits(&self, application: &str, flags: &[Setting]) -> Limits {
         let own = self.overrides.iter().filter(|special| special.pattern.is_match(application));

@@ -4,7 +4,7 @@ use std::io::{self, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -55,10 +55,6 @@ fn stored_bytes(log: &mut Log) -> io::Result<Option<Vec<u8>>> {
     Ok(None)
 }
 
-fn sourced(run: Profile, path: &str) -> Profile {
-    Profile { source: path.to_owned(), ..run }
-}
-
 impl Found {
     pub(in crate::cli) fn at(location: &Path) -> anyhow::Result<Self> {
         let mut logs = source::find(location).map_err(LoadError::from)?;
@@ -67,7 +63,9 @@ impl Found {
             let Some(bytes) = stored_bytes(log)? else { return Ok(None) };
             match stored::read(&bytes) {
                 Err(StoredError::OtherJson) if holds_several => Ok(Some(Vec::new())),
-                runs => Ok(Some(runs?.into_iter().map(|run| sourced(run, &log.path)).collect_vec())),
+                runs => {
+                    Ok(Some(runs?.into_iter().map(|run| Profile { source: log.path.clone(), ..run }).collect_vec()))
+                }
             }
         };
         let stored = logs.par_iter_mut().map(|log| read(log).with_context(|| format!("cannot read {}", log.path)));
@@ -86,10 +84,12 @@ impl Found {
         let progress = ReadProgress::new();
         let reading = load::Options { scope: input.scope(), progress: &progress, ..Default::default() };
         reading.progress.begin(log.size());
-        match load::read(log, &reading) {
-            Err(LoadError::NotALog { .. }) if self.holds_several && !log.in_progress => Ok(None),
-            run => run.map(Some),
-        }
+        let mut run = match load::read(log, &reading) {
+            Err(LoadError::NotALog { .. }) if self.holds_several && !log.in_progress => return Ok(None),
+            run => run?,
+        };
+        input.redactor().inspect(|redactor| redactor.redact(&mut run));
+        Ok(Some(run))
     }
 
     /// Reads the first log now, for a caller that has other things to read meanwhile.
@@ -105,11 +105,17 @@ impl Found {
         options: &Options,
         others: &[Cluster],
     ) -> anyhow::Result<Vec<Profile>> {
+        ensure!(
+            input.redactor().is_none() || self.stored.is_empty(),
+            "--redact needs event logs, and {} holds a saved report or baseline",
+            self.location
+        );
         let (mut runs, mut first) = (std::mem::take(&mut self.stored), self.first.take());
         // One log at a time has every thread, and only its profile is kept.
         for log in &self.logs {
             let run = first.take().map_or_else(|| self.read(log, input), |run| Ok(Some(run)))?;
-            runs.extend(run.map(|run| sourced(Profile::of_run(&run, options, others), &log.path)));
+            let source = || input.redactor().map_or_else(|| log.path.clone(), |redactor| redactor.source(&log.path));
+            runs.extend(run.map(|run| Profile { source: source(), ..Profile::of_run(&run, options, others) }));
         }
         let Self { location, logs, .. } = self;
         if runs.is_empty() {

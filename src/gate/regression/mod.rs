@@ -190,10 +190,13 @@ impl<'a> Regression<'a> {
         if check.status != Status::Fail {
             return check;
         }
-let is_code = if self.wall.exceeds(self.allowed_growth) { !self.is_replay_in_doubt() } else {
-let is_resized = !pairing.before.cluster.has_size_of(&self.run.cluster);
-is_resized && attribution.core_time.code_ms > attribution.core_time.cluster_ms };
-if attribution.is_same_cluster || is_code {
+        let is_code = if self.wall.exceeds(self.allowed_growth) {
+            !self.is_replay_in_doubt()
+        } else {
+            let is_resized = !pairing.before.cluster.has_size_of(&self.run.cluster);
+            is_resized && attribution.core_time.code_ms > attribution.core_time.cluster_ms
+        };
+        if attribution.is_same_cluster || is_code {
             self.blame_time(&mut check, pairing);
         } else {
             check.cause = Some(Cause::Cluster);
