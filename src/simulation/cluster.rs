@@ -13,9 +13,6 @@ use crate::units::{Millis, ProfileId};
 /// The most executors that can be simulated.
 pub const MAX_EXECUTORS: u32 = 1_000_000;
 
-/// Where the log gives no hint of how long an executor takes to start.
-const USUAL_START_DELAY: Millis = Millis::seconds(5);
-
 /// A cluster to simulate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Size {
@@ -219,7 +216,7 @@ impl Allocation {
         let median = |delays: Vec<Millis>| delays.iter().copied().sorted().nth(delays.len().saturating_sub(1) / 2);
         let mut start_delays = delays_by_lane.into_iter().filter_map(median).collect_vec();
         if start_delays.is_empty() {
-            start_delays.push(inferred_start_delay(run, initial, backlog_timeout).unwrap_or(USUAL_START_DELAY));
+            start_delays.push(inferred_start_delay(run, initial, backlog_timeout).unwrap_or_default());
         }
         let was_released = |executor: &Executor| executor.removal.as_ref().is_some_and(Removal::is_planned);
         let never_released = |keeps: &dyn Fn(usize) -> bool| {
@@ -253,13 +250,14 @@ impl Allocation {
     }
 }
 
-/// Before Spark 3.4: from the backlog that called for the first further executor until it came.
+/// Before Spark 3.4: from the backlog that called for the first further executor until it came, or else
+/// from the application's start until the first of all did.
 fn inferred_start_delay(run: &Run, initial: u32, backlog_timeout: Millis) -> Option<Millis> {
     let arrivals = run.workers().map(|(_, executor)| executor.life.start).sorted().collect_vec();
-    let Some(&arrival) = arrivals.get(initial as usize) else {
-        return Some(*arrivals.first()? - run.application.span.start);
-    };
-    let calling =
-        run.stages.iter().find(|stage| stage.span.start < arrival && stage.span.length() > backlog_timeout)?;
-    Some(arrival - (calling.span.start + backlog_timeout))
+    let after_backlog = arrivals.get(initial as usize).and_then(|&arrival| {
+        let calling =
+            run.stages.iter().find(|stage| stage.span.start < arrival && stage.span.length() > backlog_timeout)?;
+        Some(arrival - (calling.span.start + backlog_timeout))
+    });
+    after_backlog.or(arrivals.first().map(|&first| first - run.application.span.start))
 }

@@ -53,7 +53,8 @@ pub fn lines(name: &str) -> Vec<String> {
 
 /// Whether a line is an event whose class ends in `name`.
 pub fn is_event(line: &str, name: &str) -> bool {
-    line.split('"').nth(3).is_some_and(|class| class.ends_with(name))
+    let class = line.split_once(r#""Event":""#).and_then(|(_, rest)| rest.split('"').next());
+    class.is_some_and(|class| class.ends_with(name))
 }
 
 /// Changes each event of one kind.

@@ -1,0 +1,183 @@
+#!/usr/bin/env python3
+"""Times the whole process of every command and format, with its peak memory, on logs of several shapes and sizes.
+
+    benches/process.py target/release/emberlens [--tasks 1000,100000,1000000] [--shapes many-tasks,...] [LOG...]
+
+The logs are generated from the lines of a real one in testdata/; any LOG is timed as well. Needs the zstd command.
+"""
+
+import argparse
+import json
+import os
+import random
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+TEMPLATE_LOG = Path(__file__).resolve().parent.parent / "testdata/jobs/demo.zstd"
+START = 1_800_000_000_000
+CORES = 4
+SQL = "org.apache.spark.sql.execution.ui.SparkListener"
+PROGRESS = "org.apache.spark.sql.streaming.StreamingQueryListener$QueryProgressEvent"
+
+
+@dataclass(frozen=True)
+class Shape:
+    executors: int
+    tasks_per_job: int
+    plan_nodes: int = 0
+    streaming: bool = False
+
+
+SHAPES = {
+    "many-tasks": Shape(executors=20, tasks_per_job=10_000),
+    "many-jobs": Shape(executors=4, tasks_per_job=20),
+    "many-executors": Shape(executors=2_000, tasks_per_job=25_000),
+    "huge-plans": Shape(executors=8, tasks_per_job=500, plan_nodes=900),
+    "streaming": Shape(executors=2, tasks_per_job=20, plan_nodes=8, streaming=True),
+}
+
+COMMANDS = [
+    "analyze {log}",
+    "analyze {log} --full",
+    "analyze {log} --format json",
+    "analyze {log} --format markdown",
+    "analyze {log} --format html",
+    "simulate {log}",
+    "compare {log} {log}",
+    "check {log} --max-wasted 100%",
+    "batch {log} --no-cache",
+    *(f"export {{log}} --to {target}" for target in ("prometheus", "openmetrics", "datadog", "ganglia", "trace", "csv")),
+]
+
+
+def line(kind: str, **fields: Any) -> str:
+    """An event; underscores in the field names stand for spaces."""
+    named = {name.replace("_", " "): value for name, value in fields.items()}
+    return json.dumps({"Event": kind if "." in kind else f"SparkListener{kind}", **named}, separators=(",", ":"))
+
+
+def task_templates() -> list[str]:
+    """A real task's start and end, with holes for what differs from task to task."""
+    events = [json.loads(text) for text in subprocess.check_output(["zstd", "-dc", TEMPLATE_LOG]).splitlines()]
+    templates = []
+    for kind in ("SparkListenerTaskStart", "SparkListenerTaskEnd"):
+        event = [event for event in events if event["Event"] == kind][12]
+        event["Stage ID"] = "<stage>"
+        event["Task Info"] |= {"Task ID": "<task>", "Index": "<index>", "Launch Time": "<launch>"}
+        event["Task Info"]["Executor ID"] = "%(executor)d"
+        if "Task Metrics" in event:
+            event["Task Info"]["Finish Time"] = "<finish>"
+            event["Task Metrics"] |= {"Executor Run Time": "<run>", "JVM GC Time": 0, "Executor Deserialize Time": 1}
+        templates.append(json.dumps(event, separators=(",", ":")).replace('"<', "%(").replace('>"', ")d"))
+    return templates
+
+
+def plan(nodes: int, first_id: int) -> dict[str, Any]:
+    def node(number: int, children: list[dict[str, Any]]) -> dict[str, Any]:
+        metric = {"name": "number of output rows", "accumulatorId": first_id + number, "metricType": "sum"}
+        text = f"Filter (isnotnull(column{number}#{first_id + number}) AND (amount#{first_id} > {number}))"
+        return {"nodeName": "Filter", "simpleString": text, "children": children, "metadata": {}, "metrics": [metric]}
+
+    return node(0, [node(number, [node(number + 1, [])]) for number in range(1, nodes, 2)])
+
+
+def generate(shape: Shape, tasks: int) -> Iterator[str]:
+    rng, (start, end) = random.Random(1), task_templates()
+    yield line("LogStart", Spark_Version="3.5.7")
+    yield line("EnvironmentUpdate", Spark_Properties={"spark.master": "yarn"})
+    yield line("ApplicationStart", App_Name="bench", App_ID="app-1", Timestamp=START)
+    for executor in range(shape.executors):
+        info = {"Host": f"node-{executor // 4}", "Total Cores": CORES}
+        yield line("ExecutorAdded", Timestamp=START, Executor_ID=str(executor), Executor_Info=info)
+    now, per_job = START + 1000, min(shape.tasks_per_job, tasks)
+    for job in range(tasks // per_job):
+        began, first_id = now, job * shape.plan_nodes
+        properties = {"sql.streaming.queryId": "q", "streaming.sql.batchId": str(job)} if shape.streaming else {}
+        if shape.plan_nodes:
+            properties["spark.sql.execution.id"] = str(job)
+            yield line(f"{SQL}SQLExecutionStart", executionId=job, time=now, sparkPlanInfo=plan(shape.plan_nodes, first_id))
+        stage = {"Stage ID": job, "Stage Name": "count at Job.scala:1", "Number of Tasks": per_job, "Submission Time": now}
+        yield line("JobStart", Job_ID=job, Submission_Time=now, Stage_Infos=[stage], Properties=properties)
+        yield line("StageSubmitted", Stage_Info=stage)
+        free = [now] * (shape.executors * CORES)
+        for index in range(per_job):
+            slot, run = index % len(free), int(rng.lognormvariate(6, 0.3))
+            values = {"stage": job, "task": job * per_job + index, "index": index, "executor": slot // CORES}
+            values |= {"launch": free[slot], "finish": free[slot] + run + 3, "run": run}
+            free[slot] = values["finish"]
+            yield start % values
+            yield end % values
+        now = max(free)
+        totals = [{"ID": first_id + number, "Value": "7"} for number in range(shape.plan_nodes)]
+        yield line("StageCompleted", Stage_Info=stage | {"Completion Time": now, "Accumulables": totals})
+        yield line("JobEnd", Job_ID=job, Completion_Time=now, Job_Result={"Result": "JobSucceeded"})
+        if shape.plan_nodes:
+            yield line(f"{SQL}SQLExecutionEnd", executionId=job, time=now)
+        if shape.streaming:
+            fired = datetime.fromtimestamp(began / 1000, UTC).isoformat()
+            times = {"addBatch": now - began, "triggerExecution": now - began}
+            yield line(PROGRESS, progress={"id": "q", "batchId": job, "timestamp": fired, "durationMs": times})
+        now = (now // 3000 + 1) * 3000 if shape.streaming else now + rng.randrange(20, 200)
+    yield line("ApplicationEnd", Timestamp=now)
+
+
+def write_log(path: Path, lines: Iterator[str]) -> Path:
+    with subprocess.Popen(["zstd", "-q1", "-o", path], stdin=subprocess.PIPE, text=True) as compressor:
+        assert compressor.stdin is not None
+        compressor.stdin.writelines(text + "\n" for text in lines)
+    return path
+
+
+def measure(command: list[str], rounds: int) -> tuple[float, float]:
+    """The median seconds, and the peak megabytes."""
+    seconds, peak = [], 0
+    for _ in range(rounds):
+        began = time.perf_counter()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds.append(time.perf_counter() - began)
+        if os.waitstatus_to_exitcode(status) not in (0, 1, 3):
+            raise SystemExit(f"failed: {' '.join(command)}")
+        peak = max(peak, usage.ru_maxrss)
+    return statistics.median(seconds), peak / 1024
+
+
+def report(binary: str, log: Path, commands: list[str], rounds: int) -> None:
+    floor, _ = measure(["zstd", "-qt", str(log)] if log.suffix == ".zstd" else ["cat", str(log)], rounds)
+    print(f"{log.name}: reading alone {floor:.3f} s", flush=True)
+    for command in commands:
+        seconds, peak = measure([binary, *(word.format(log=log) for word in command.split())], rounds)
+        print(f"  {command.replace(' {log}', ''):28} {seconds:7.3f} s {peak:6.0f} MB", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("binary")
+    parser.add_argument("logs", nargs="*", type=Path)
+    parser.add_argument("--tasks", default="1000,100000,1000000", help="the sizes to generate")
+    parser.add_argument("--shapes", default=",".join(SHAPES))
+    parser.add_argument("--only", default="", help="time only the commands that contain this")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the generated logs for later runs")
+    args = parser.parse_args()
+    commands = [command for command in COMMANDS if args.only in command]
+    for log in args.logs:
+        report(args.binary, log, commands, args.rounds)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in filter(None, args.shapes.split(",")):
+            for tasks in map(int, args.tasks.split(",")):
+                log = (args.keep or Path(scratch)) / f"{name}-{tasks}.zstd"
+                if not log.exists():
+                    write_log(log, generate(SHAPES[name], tasks))
+                report(args.binary, log, commands, args.rounds)
+
+
+if __name__ == "__main__":
+    main()

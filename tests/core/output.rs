@@ -1,0 +1,102 @@
+//! What the commands print, where, and how they take their settings.
+
+use crate::common::*;
+
+const DEMO: &str = "testdata/jobs/demo.zstd";
+
+#[test]
+fn snapshots() {
+    insta::assert_snapshot!("full", run(&[DEMO, "--full"]).stdout);
+    insta::assert_snapshot!("markdown", run(&["testdata/jobs/failed.zstd", "--format", "markdown"]).stdout);
+    insta::assert_snapshot!("simulate", run(&["simulate", DEMO, "--fix", "skew", "--price-core-hour", "$3"]).stdout);
+    insta::assert_snapshot!("sparklens", run(&["simulate", DEMO, "--format", "sparklens"]).stdout);
+    insta::assert_snapshot!("explain", run(&["explain", "Data_Skew"]).stdout);
+}
+
+#[test]
+fn the_default_text_fits_a_screen() {
+    for log in ["jobs", "planted"].iter().flat_map(|folder| std::fs::read_dir(testdata(folder)).unwrap()) {
+        let text = Output::of(emberlens().arg(log.unwrap().path())).stdout;
+        assert!(
+            (2..=50).contains(&text.lines().count()) && text.lines().all(|line| line.chars().count() <= 80),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn colour_follows_the_environment() {
+    let is_coloured =
+        |variables: &[(&str, &str)]| Output::of(emberlens().arg(DEMO).envs(variables.to_vec())).stdout.contains('\x1b');
+    assert!(is_coloured(&[("CLICOLOR_FORCE", "1")]));
+    assert!(!is_coloured(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]) && !is_coloured(&[]));
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let ended = std::process::Command::new(env!("CARGO_BIN_EXE_emberlens"))
+        .arg(testdata("jobs/demo.zstd"))
+        .stdout(writer)
+        .output()
+        .unwrap();
+    assert!(ended.status.success() && ended.stderr.is_empty());
+}
+
+#[test]
+fn an_output_file_is_replaced_whole_or_not_at_all() {
+    let scratch = Scratch::new();
+    let file = scratch.file("report.JSON", "old");
+    let write = |log: &std::path::Path, to: &std::path::Path| Output::of(emberlens().arg(log).arg("-o").arg(to));
+    assert_eq!((write("missing".as_ref(), &file).code, std::fs::read_to_string(&file).unwrap().as_str()), (2, "old"));
+    assert_eq!(write(DEMO.as_ref(), &file).code, 0);
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), run(&[DEMO, "--format", "json"]).stdout);
+    assert_eq!(std::fs::read_dir(scratch.path()).unwrap().count(), 1);
+
+    assert!(write(DEMO.as_ref(), &scratch.path().join("no/folder")).stderr.contains("cannot write"));
+    let log = scratch.log("app", &lines("jobs/demo.zstd"));
+    assert!(write(&log, &log).stderr.contains("was not overwritten"));
+    #[cfg(target_os = "linux")]
+    assert!(write(&log, "/dev/full".as_ref()).stderr.contains("No space left"));
+}
+
+fn configured(config: impl AsRef<[u8]>) -> Output {
+    let scratch = Scratch::new();
+    scratch.file("emberlens.toml", config);
+    Output::of(emberlens().current_dir(scratch.path()).arg(testdata("jobs/demo.zstd")).args(["--format", "json"]))
+}
+
+#[test]
+fn rules_and_prices_come_from_the_settings_file() {
+    let has_skew = |config: &str| configured(config).json()["findings"].to_string().contains("data-skew");
+    assert!(has_skew("") && has_skew("[rules.data-skew]\nmin-data-ratio = 10"));
+    for config in [
+        "[rules]\noff = ['data-skew']",
+        "\u{feff}[Rules]\r\nData_Skew = false\r\n",
+        "rules.data-skew.min-data-ratio = 50",
+        "rules.min-saving = '1m'",
+    ] {
+        assert!(!has_skew(config), "{config}");
+    }
+    let cost = configured("[prices]\ncore-hour = 2").json()["cost"].clone();
+    assert_eq!(cost["money"].as_f64(), cost["core_hours"].as_f64().map(|hours| hours * 2.0));
+}
+
+#[test]
+fn a_mistake_in_the_settings_file_is_named() {
+    for (config, named) in [
+        ("[rulez]", "rulez"),
+        ("rules.off = ['skew']", "`skew`"),
+        ("rules.gc.max-share = 1", "max-share"),
+        ("rules.gc.min-share = 'lots'", "lots"),
+        ("prices.core-hours = 1", "core-hours"),
+    ] {
+        let refused = configured(config);
+        assert!(
+            refused.code == 2 && refused.stderr.contains(named) && refused.stderr.contains("emberlens.toml"),
+            "{}",
+            refused.stderr
+        );
+    }
+}

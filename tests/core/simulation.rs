@@ -1,0 +1,177 @@
+//! The simulator: cases worked out by hand, laws that hold for any workload, and real runs.
+
+use emberlens::report::{Amount, Fix, FixKind, Question, SimulationReport};
+use emberlens::simulation::Scaling;
+use emberlens::timeline::Run;
+use emberlens::units::Millis;
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::common::*;
+use crate::synthetic::{App, GIB, START, task, tasks};
+
+fn walls(run: &Run, executors: &[u32], question: Question) -> Vec<u64> {
+    let executors = executors.iter().map(|&count| (Amount::Count(count), Amount::Count(count), None)).collect();
+    let report = SimulationReport::new(run, &Question { executors, ..question }).unwrap();
+    report.simulation.iter().map(|row| row.wall_ms.0).collect()
+}
+
+fn fixed(app: &App, executors: u32, kind: FixKind) -> u64 {
+    walls(&app.run(), &[executors], Question { fixes: vec![Fix { kind, stages: Vec::new() }], ..Question::default() })
+        [0]
+}
+
+#[test]
+fn tasks_run_in_waves_and_stages_in_turn() {
+    let run = App::new(2, 2).think(500).job(vec![tasks(9, task(1000)), tasks(2, task(3000))]).run();
+    assert_eq!(walls(&run, &[1, 2, 3, 5, 1_000_000], Question::default()), [8500, 6500, 5500, 4500, 4500]);
+    assert_eq!(walls(&run, &[1], Question { cores: Some(9), ..Question::default() }), [4500]);
+}
+
+#[test]
+fn a_task_of_two_cpus_leaves_an_odd_core_unused() {
+    let mut app = App::with(1, 1, json!({"spark.task.cpus": "2"}));
+    app.events[3]["Executor Info"]["Total Cores"] = 3.into();
+    assert_eq!(walls(&app.stage(tasks(4, task(1000))).run(), &[1, 2], Question::default()), [4000, 2000]);
+}
+
+#[test]
+fn a_retry_waits_for_the_attempt_before_it() {
+    let mut app = App::new(1, 1);
+    app.stage(vec![
+        task(2000).field("Task End Reason", json!({"Reason": "ExceptionFailure"})),
+        task(1000).field("Task Info", json!({"Index": 0, "Attempt": 1})),
+    ]);
+    assert_eq!(walls(&app.run(), &[4], Question::default()), [3000]);
+    assert_eq!(fixed(&app, 1, FixKind::Failures), 1000);
+}
+
+#[test]
+fn a_task_count_that_follows_the_cores_follows_them() {
+    let mut app = App::new(2, 2);
+    app.stage_info = json!({"RDD Info": [{"RDD ID": 0, "Name": "ParallelCollectionRDD"}]});
+    // Each of the new tasks keeps its fixed cost of 10 ms.
+    assert_eq!(walls(&app.stage(tasks(4, task(8010))).run(), &[1, 4], Question::default()), [16_010, 4010]);
+}
+
+#[test]
+fn fixes_take_out_what_they_name() {
+    let mut app = App::new(1, 4);
+    app.stage([tasks(3, task(1000).reads(GIB)), vec![task(9000).reads(9 * GIB)]].concat()).think(5000);
+    app.stage(tasks(1, task(4010).metric("JVM GC Time", 1000)));
+    assert_eq!(fixed(&app, 1, FixKind::Skew), 3000 + 5000 + 4010);
+    assert_eq!(fixed(&app, 1, FixKind::Gc), 9000 + 5000 + 3010);
+    assert_eq!(fixed(&app, 1, FixKind::Driver), 9000 + 4010);
+    assert_eq!(fixed(&app, 1, FixKind::Partitions(4)), 9000 + 5000 + 1010);
+}
+
+#[test]
+fn dynamic_allocation_ramps_up_and_releases_idle_executors() {
+    let run = App::new(4, 1).stage(tasks(4, task(100_000))).think(100_000).run();
+    let scaling = Scaling { initial_executors: Some(1), idle_timeout: Some(Millis::seconds(10)), ..Scaling::default() };
+    let question =
+        Question { executors: vec![(Amount::Count(4), Amount::Count(4), None)], scaling, ..Question::default() };
+    let row = SimulationReport::new(&run, &question).unwrap().simulation[0];
+    // One more executor after 1 s of backlog and two after 2 s, each kept for its task and 10 s more.
+    assert_eq!(row.wall_ms, Millis(202_000));
+    assert!((row.cost.core_hours * 3600.0 - 440.0).abs() < 1.0, "{row:?}");
+}
+
+#[test]
+fn an_executor_that_came_late_comes_late_again() {
+    let mut app = App::new(1, 1);
+    app.stage(tasks(2, task(1000)));
+    app.events[3]["Timestamp"] = (START + 1).into();
+    app.events[2]["Timestamp"] = (START - 4999).into();
+    assert_eq!(walls(&app.run(), &[2], Question::default())[0] / 10, 600);
+}
+
+fn simulate(flags: &[&str]) -> Output {
+    run(&[&["simulate", "testdata/jobs/demo.zstd"], flags].concat())
+}
+
+#[test]
+fn sizes_are_read_as_people_type_them() {
+    let found = simulate(&["--executors", "1, 150%,8..12:2,20-21", "--format", "json"]).json();
+    let counts: Vec<_> = found["simulation"].as_array().unwrap().iter().map(|row| row["executors"].clone()).collect();
+    assert_eq!(counts, [1, 6, 8, 10, 12, 20, 21]);
+    for (flags, named) in [
+        (["--executors", "1000001"], "1,000,000"),
+        (["--executors", "99999999%"], "1,000,000"),
+        (["--executors", "eight"], "eight"),
+        (["--fix", "skwe"], "skwe"),
+        (["--partitions", "99=4"], "no stage 99"),
+        (["--deadline", "soon"], "soon"),
+    ] {
+        let refused = simulate(&flags);
+        assert!(refused.code == 2 && refused.stderr.contains(named), "{}", refused.stderr);
+    }
+}
+
+#[test]
+fn a_deadline_gets_the_cheapest_size_or_the_reason_why_none_meets_it() {
+    let deadline = |time| simulate(&["--deadline", time, "--format", "json"]).json()["scaling"]["deadline"].clone();
+    assert_eq!(deadline("65s")["cheapest"]["conf"], json!(["spark.cores.max=4"]));
+    assert!(deadline("20s")["reason"].as_str().unwrap().contains("unlimited executors"));
+}
+
+#[test]
+fn fatter_executors_are_checked_against_memory() {
+    let mut app = App::with(4, 2, json!({"spark.executor.memory": "4g"}));
+    let run = app.stage(tasks(16, task(1000).metric("Peak Execution Memory", GIB))).run();
+    let notes = |cores| {
+        SimulationReport::new(&run, &Question { cores: Some(cores), ..Question::default() })
+            .unwrap()
+            .scaling
+            .notes
+            .concat()
+    };
+    assert!(notes(4).contains("Memory would no longer fit") && !notes(1).contains("Memory"));
+}
+
+#[test]
+fn real_runs_are_predicted_from_each_other() {
+    let mut errors = Vec::new();
+    for workload in std::fs::read_dir(testdata("truth")).unwrap().map(|entry| entry.unwrap().path()) {
+        let real: Value = serde_json::from_slice(&std::fs::read(workload.join("walls.json")).unwrap()).unwrap();
+        for (from, to) in [(2, 8), (4, 6), (8, 2)] {
+            let run = emberlens::load::load(&workload.join(format!("n{from}.zstd")), &Default::default()).unwrap();
+            errors.push(
+                (walls(&run, &[to], Question::default())[0] as f64 / real[format!("n{to}")].as_f64().unwrap() - 1.0)
+                    .abs(),
+            );
+        }
+    }
+    let (mean, worst) = (errors.iter().sum::<f64>() / errors.len() as f64, errors.iter().copied().fold(0.0, f64::max));
+    assert!(errors.len() == 21 && mean < 0.035 && worst < 0.1, "mean {mean}, worst {worst}");
+}
+
+/// Jobs of stages of task times, each with the driver's time before it. Also their sum.
+fn workload() -> impl Strategy<Value = (App, u64)> {
+    let job = (0..3000u64, prop::collection::vec(prop::collection::vec(1..5000u64, 1..20), 1..4));
+    (1..5usize, 1..4usize, prop::collection::vec(job, 1..6)).prop_map(|(executors, cores, jobs)| {
+        let (mut app, mut serial) = (App::new(executors, cores), 0);
+        for (gap, stages) in jobs {
+            serial += gap + stages.iter().flatten().sum::<u64>();
+            app.think(gap).job(stages.into_iter().map(|times| times.into_iter().map(task).collect()).collect());
+        }
+        (app, serial)
+    })
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(64))]
+
+    #[test]
+    fn laws_of_any_workload((app, serial) in workload()) {
+        let (run, report) = (app.run(), app.report());
+        prop_assert_eq!(report.model_error, Some(0.0));
+        for row in &report.simulation {
+            prop_assert!(Some(row.wall_ms) >= report.time.critical_path_ms);
+            prop_assert!(row.wall_ms >= report.time.driver_ms + report.core_time.used_ms.per(u64::from(row.executors * row.cores_per_executor)));
+        }
+        prop_assert_eq!(walls(&run, &[1], Question { cores: Some(1), ..Question::default() }), [serial]);
+        prop_assert_eq!(walls(&run, &[1000], Question::default()), [report.time.critical_path_ms.unwrap().0]);
+        prop_assert_eq!(serde_json::to_string(&report).unwrap(), serde_json::to_string(&app.report()).unwrap());
+    }
+}
