@@ -129,12 +129,14 @@ def measure(pid: int, url: str, logs: Logs, folder: Path, seconds: float) -> lis
         if logs.rounds % 10 == 0:
             wait_for_tasks(url, logs)
     quarter = len(sizes) // 4
-    early, late = statistics.median(sizes[quarter : 2 * quarter]), statistics.median(sizes[-quarter:])
+    # The allocator holds between none and two spare copies of the page, so a median would jump between those levels.
+    early, late = statistics.mean(sizes[quarter : 2 * quarter]), statistics.mean(sizes[-quarter:])
+    tasks = logs.rounds * logs.tasks * GROWING
     return [
         (max(delays) <= 2, f"a new event shows after {statistics.median(delays):.2f} intervals, at most {max(delays):.2f}"),
         (ours <= 2 * static, f"a scrape takes {ours:.1f} ms, {ours / static:.2f} times nginx's {static:.1f} ms"),
         (idle_ms <= 20, f"an idle poll takes {idle_ms:.1f} ms of CPU"),
-        (late <= 1.05 * early, f"{early:.0f} MiB in the second quarter and {late:.0f} MiB in the last of {logs.rounds * logs.tasks * GROWING:,} tasks"),
+        (late <= 1.05 * early, f"{early:.0f} MiB in the second quarter of {tasks:,} tasks, {late:.0f} in the last"),
     ]
 
 

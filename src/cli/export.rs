@@ -22,7 +22,7 @@ const EXAMPLES: &str = "\
 Examples:
   emberlens export LOG --to prometheus -o /var/lib/node_exporter/etl.prom
   emberlens export LOG --to prometheus --send http://pushgateway:9091
-  emberlens export LOG --to openmetrics -o run.om        for promtool tsdb create-blocks-from openmetrics
+  emberlens export LOG --to openmetrics -o run.om        to backfill with promtool
   emberlens export LOG --to datadog --send localhost     the agent's DogStatsD port
   emberlens export LOG --to datadog --send api           with DD_API_KEY and DD_SITE
   emberlens export LOG --to ganglia --send gmond-host

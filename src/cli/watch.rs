@@ -23,11 +23,11 @@ use crate::watch::{Options, Server, Step, Watcher};
 
 const EXAMPLES: &str = "\
 Examples:
-  emberlens watch /var/log/spark/apps                              serves http://127.0.0.1:9478/metrics
+  emberlens watch /var/log/spark/apps       serves http://127.0.0.1:9478/metrics
   emberlens watch s3://logs/spark/ --listen 0.0.0.0:9478 --interval 1m
   emberlens watch DIR --to datadog --send localhost --spark-names
   emberlens watch DIR --to ganglia --send gmond-host
-  emberlens watch DIR --once --since 7d                            prints last week's applications
+  emberlens watch DIR --once --since 7d     prints last week's applications
 
 An object store shows only closed files and rolled parts, so a running application appears there late or not at all.";
 

@@ -78,7 +78,8 @@ impl Metric {
     pub fn packets(&self, interval: Millis, lifetime: Millis) -> [Vec<u8>; 2] {
         let lifetime = if self.is_live { interval * MISSED_SENDS } else { lifetime };
         let spoof = format!("{0}:{0}", self.host);
-        let seconds = |time: Millis| u32::try_from(time.0.div_ceil(1000)).unwrap_or(u32::MAX);
+        // To gmond, zero means for ever.
+        let seconds = |time: Millis| u32::try_from(time.0.div_ceil(1000).max(1)).unwrap_or(u32::MAX);
         let header = |kind| Xdr::default().number(kind).text(&spoof).text(&self.name).number(SPOOFED);
         let metadata = header(METADATA).text("double").text(&self.name).text(self.units).number(RISES_AND_FALLS);
         let extras = [("GROUP", "emberlens"), ("DESC", self.help), ("SPOOF_HOST", &spoof)];

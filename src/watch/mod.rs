@@ -29,7 +29,7 @@ pub use server::Server;
 
 use crate::export::delivery::now;
 use crate::export::metrics::{Condition, Snapshot};
-use crate::load::LoadError;
+use crate::load::{self, LoadError};
 use crate::report;
 use crate::source::{self, Log, SourceError};
 use crate::units::{Millis, Timestamp};
@@ -116,12 +116,12 @@ impl Watcher {
     }
 
     fn visit_all(&mut self, logs: Vec<Log>) {
-        let (now, mut listed, root) =
-            (now(), FxHashSet::default(), self.options.location.to_string_lossy().into_owned());
-        // Spark creates the file before its first flush.
-        for log in logs.into_iter().filter(|log| size(log) > 0) {
+        let (now, mut listed, root) = (now(), FxHashSet::default(), source::display(&self.options.location));
+        for log in logs {
             let key = key(&log, &root);
-            if !listed.contains(&key) {
+            if size(&log) == 0 {
+                self.check_empty(&log);
+            } else if !listed.contains(&key) {
                 self.visit(&key, log, now);
                 listed.insert(key);
             }
@@ -131,6 +131,15 @@ impl Watcher {
             let (logs, age) = (count(skipped, "file"), self.options.since);
             self.health
                 .note(format!("passed over {logs} last written more than {age} ago; a longer --since takes them in"));
+        }
+    }
+
+    /// Spark creates a file before its first flush. Without a date, it stands for a folder that could not be listed.
+    fn check_empty(&mut self, log: &Log) {
+        if modified(log).is_none()
+            && let Err(error @ LoadError::Read { .. }) = load::identify(log)
+        {
+            self.read_failed(error);
         }
     }
 

@@ -143,6 +143,12 @@ fn an_awkward_name_stays_one_label() {
 }
 
 #[test]
+fn redaction_reaches_the_labels() {
+    let metrics = Metrics::of(&testdata("jobs/demo.zstd"), &["--redact"]);
+    assert_ne!(metrics.0[0].labels["app_name"], "orders-daily");
+}
+
+#[test]
 fn history_rises_in_time_and_ends_on_the_totals() {
     let log = testdata("streaming.zstd");
     let text = export(&log, &["--to", "openmetrics"]).stdout;

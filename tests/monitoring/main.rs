@@ -3,6 +3,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+#[cfg(feature = "remote")]
+mod bucket;
 mod datadog;
 mod export;
 mod receivers;

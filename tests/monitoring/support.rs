@@ -126,8 +126,13 @@ pub struct Watch {
 
 impl Watch {
     pub fn start(directory: &Path, args: &[&str]) -> Self {
+        Self::with_environment(directory, args, &[])
+    }
+
+    pub fn with_environment(directory: &Path, args: &[&str], environment: &[(&str, &str)]) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_emberlens"));
-        command.env_clear().arg("watch").arg(directory).args(["--listen", "0", "--interval", "50ms"]).args(args);
+        command.env_clear().envs(environment.iter().copied());
+        command.arg("watch").arg(directory).args(["--listen", "0", "--interval", "50ms"]).args(args);
         let mut process = Process(command.stderr(Stdio::piped()).spawn().unwrap());
         let (stderr, messages) = (process.0.stderr.take().unwrap(), Arc::<Mutex<String>>::default());
         let shared = Arc::clone(&messages);

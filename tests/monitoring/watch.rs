@@ -8,11 +8,11 @@ use crate::support::{Metrics, Watch, append, backdate, eventually, renamed};
 const TASKS: &str = "emberlens_tasks_total";
 const RUNNING: &str = "emberlens_application_running";
 
-fn text(lines: &[String]) -> String {
+pub fn text(lines: &[String]) -> String {
     lines.iter().map(|line| format!("{line}\n")).collect()
 }
 
-fn task_ends(lines: &[String]) -> Option<f64> {
+pub fn task_ends(lines: &[String]) -> Option<f64> {
     Some(lines.iter().filter(|line| is_event(line, "TaskEnd")).count() as f64)
 }
 

@@ -13,8 +13,9 @@ use crate::units::{Millis, Timestamp};
 /// A query looks back five minutes for a sample, so a long run still gets one each minute.
 const LONGEST_STEP_SECONDS: u64 = 60;
 const USUAL_STEPS: u64 = 200;
-/// More than two months of minutes. A longer run gets longer steps.
-const MAX_STEPS: u64 = 100_000;
+/// A week of minutes. A longer run gets longer steps, unless the user asks for up to ten times as many.
+const MOST_USUAL_STEPS: u64 = 10_080;
+const MAX_STEPS: u64 = 10 * MOST_USUAL_STEPS;
 
 pub struct History {
     pub subject: Option<Subject>,
@@ -36,6 +37,7 @@ impl History {
     pub fn new(analysis: &Analysis, last: &Snapshot, step: Option<Millis>, with_hosts: bool) -> Self {
         let (run, wall) = (analysis.run, analysis.wall());
         let usual = Millis::seconds(wall.per(USUAL_STEPS).0.div_ceil(1000).clamp(1, LONGEST_STEP_SECONDS));
+        let usual = usual.max(wall.per(MOST_USUAL_STEPS));
         let grid = Grid::with_step(run.application.span, step.unwrap_or(usual).max(wall.per(MAX_STEPS)));
         let series = Series::on(analysis, grid);
         let mut history = Self { subject: last.subject.clone(), series: BTreeMap::new() };
