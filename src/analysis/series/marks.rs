@@ -12,11 +12,13 @@ use itertools::Itertools;
 
 use super::{Grid, by_number, held};
 use crate::analysis::Analysis;
-use crate::timeline::Task;
-use crate::units::Span;
+use crate::timeline::{Run, Task};
+use crate::units::{Millis, Span};
 
 /// More rows than this would be thinner than a line.
 const MAX_ROWS: usize = 256;
+/// Where tasks must share marks, fewer rows leave more marks for each.
+const MAX_MERGED_ROWS: usize = 64;
 
 pub struct TaskMarks<'run> {
     /// Each executor's position in the run and its rows, in order of id.
@@ -32,6 +34,9 @@ pub struct Mark<'run> {
     pub row: usize,
     pub span: Span,
     pub tasks: u64,
+    /// The time of its tasks, and how many could have run at once in its row.
+    busy: Millis,
+    slots: usize,
     /// The longest of them, and its stage's position.
     pub task: &'run Task,
     pub stage: usize,
@@ -42,23 +47,30 @@ impl<'run> TaskMarks<'run> {
     /// About `limit` marks at most, of which a fifth are kept for outliers and attempts that did not succeed.
     pub fn new(analysis: &Analysis<'run>, limit: usize) -> Self {
         let run = analysis.run;
-        let (executors, by_slot) = rows(analysis);
+        let (lanes, fits) = (lane_counts(analysis), analysis.slots.iter().map(Vec::len).sum::<usize>() <= limit);
+        let most_rows = if fits { MAX_ROWS } else { MAX_MERGED_ROWS };
+        let by_slot = lanes.iter().sum::<usize>() <= most_rows;
+        let executors = rows(run, &lanes, by_slot, most_rows);
+        let mut row_slots = vec![0; most_rows];
+        executors.iter().for_each(|(executor, rows)| row_slots[rows.start] += lanes[*executor]);
         let mut first_rows = vec![0; run.executors.len()];
         executors.iter().for_each(|(executor, rows)| first_rows[*executor] = rows.start);
-        let first_rows = &first_rows;
+        let (first_rows, row_slots) = (&first_rows, &row_slots);
         let all = || {
             run.stages.iter().zip(&analysis.slots).enumerate().flat_map(move |(position, (stage, slots))| {
                 stage.tasks.iter().zip(slots).map(move |(task, &slot)| Mark {
                     row: first_rows[task.executor as usize] + if by_slot { slot.lane as usize } else { 0 },
                     span: held(task, slot),
                     tasks: 1,
+                    busy: held(task, slot).length(),
+                    slots: if by_slot { 1 } else { row_slots[first_rows[task.executor as usize]] },
                     task,
                     stage: position,
                     is_outlier: analysis.stages[position].outlier(task).is_some(),
                 })
             })
         };
-        if analysis.slots.iter().map(Vec::len).sum::<usize>() <= limit {
+        if fits {
             return Self { executors, by_slot, marks: all().collect() };
         }
 
@@ -78,13 +90,25 @@ impl<'run> TaskMarks<'run> {
 }
 
 impl Mark<'_> {
+    /// The share of its row's slots that its tasks kept busy.
+    pub fn fill(&self) -> f64 {
+        self.busy.share_of(self.span.length() * self.slots as u64).min(1.0)
+    }
+
     fn merged(self, other: Self) -> Self {
         let longest = if other.task.duration() > self.task.duration() { other } else { self };
-        Self { span: self.span.cover(other.span), tasks: self.tasks + other.tasks, is_outlier: false, ..longest }
+        Self {
+            span: self.span.cover(other.span),
+            tasks: self.tasks + other.tasks,
+            busy: self.busy + other.busy,
+            is_outlier: false,
+            ..longest
+        }
     }
 }
 
-fn rows(Analysis { run, slots, .. }: &Analysis) -> (Vec<(usize, Range<usize>)>, bool) {
+/// By the executor's position in the run.
+fn lane_counts(Analysis { run, slots, .. }: &Analysis) -> Vec<usize> {
     let task_cpus = run.stages.iter().map(|stage| stage.task_cpus).min().unwrap_or(1);
     let mut lanes = run.executors.iter().map(|executor| executor.cores.div_ceil(task_cpus) as usize).collect_vec();
     for (stage, slots) in run.stages.iter().zip(slots) {
@@ -93,14 +117,17 @@ fn rows(Analysis { run, slots, .. }: &Analysis) -> (Vec<(usize, Range<usize>)>, 
             *lanes = (*lanes).max(slot.lane as usize + 1);
         }
     }
-    let by_slot = lanes.iter().sum::<usize>() <= MAX_ROWS;
+    lanes
+}
+
+fn rows(run: &Run, lanes: &[usize], by_slot: bool, most: usize) -> Vec<(usize, Range<usize>)> {
     let executors = (0..lanes.len()).filter(|&executor| lanes[executor] > 0);
     let executors = executors.sorted_by_key(|&executor| by_number(&run.executors[executor].id)).collect_vec();
-    let (mut next, in_a_row) = (0, executors.len().div_ceil(MAX_ROWS));
+    let (mut next, in_a_row) = (0, executors.len().div_ceil(most));
     let rows = executors.into_iter().enumerate().map(|(rank, executor)| {
         let (first, count) = if by_slot { (next, lanes[executor]) } else { (rank / in_a_row, 1) };
         next = first + count;
         (executor, first..next)
     });
-    (rows.collect(), by_slot)
+    rows.collect()
 }

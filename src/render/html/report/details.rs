@@ -7,6 +7,8 @@ use itertools::Itertools;
 
 use super::cells::{badge, gauge, size, tally, text, time};
 use super::{Detail, cut_note};
+use crate::analysis::root_cause;
+use crate::analysis::series::by_number;
 use crate::render::cells::optional;
 use crate::render::document::{Block, Document};
 use crate::render::html::{Cell, Table};
@@ -110,7 +112,8 @@ fn task_metrics(report: &Report) -> Option<Section> {
 fn executors(report: &Report, detail: Detail) -> Section {
     let columns =
         ["Executor", "<Host", "Cores", "Joined at", "Lived", "Tasks", "Failed", "Utilization", "Peak heap", "<Removed"];
-    let executors = report.executors.iter().sorted_by_key(|executor| Reverse(executor.failed_tasks));
+    let executors =
+        report.executors.iter().sorted_by_key(|&executor| (Reverse(executor.failed_tasks), by_number(&executor.id)));
     Section::new(("Executors", "first, after any with failures"), columns, executors, detail, |executor: &Executor| {
         [
             text(&executor.id),
@@ -138,7 +141,7 @@ fn jobs(report: &Report, detail: Detail) -> Section {
             time(job.duration_ms),
             time(job.core_ms),
             tally(job.stages.len() as u64),
-            text(&optional(job.error.as_deref().map(crate::analysis::root_cause))),
+            text(&optional(job.error.as_deref().map(root_cause))),
         ]
     })
 }

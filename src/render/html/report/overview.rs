@@ -91,8 +91,14 @@ fn tiles(report: &Report) -> Vec<(&'static str, String, String)> {
         Some(money) => (amount(money), hours),
         None => (hours, format!("{} GB-hours", amount(cost.gb_hours))),
     };
-    let failed = if counts.failed_tasks > 0 { format!(", {} failed", counts.failed_tasks) } else { String::new() };
-    vec![
+    let failed = if counts.failed_tasks > 0 {
+        format!("; {} failed", count(counts.failed_tasks, "task"))
+    } else {
+        String::new()
+    };
+    let data = totals.input_bytes.zip(totals.shuffle_write_bytes);
+    let data = data.map(|(input, shuffled)| ("Input", input.to_string(), format!("shuffled {shuffled}")));
+    let tiles = [
         ("Wall time", time.wall_ms.to_string(), format!("driver alone {}", time.driver_ms)),
         (
             "Utilization",
@@ -105,8 +111,8 @@ fn tiles(report: &Report) -> Vec<(&'static str, String, String)> {
             count(counts.tasks, "task"),
             format!("{}, {}{failed}", count(counts.jobs, "job"), count(counts.stages, "stage")),
         ),
-        ("Input", or_unknown(totals.input_bytes), format!("shuffled {}", or_unknown(totals.shuffle_write_bytes))),
-    ]
+    ];
+    tiles.into_iter().chain(data).collect()
 }
 
 impl<'a> Card<'a> {

@@ -4,6 +4,7 @@ use askama::Template;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use crate::render::cells;
 use crate::render::html::Table;
 use crate::render::simulation::size_table;
 use crate::report::{Choice, Cost, Report, Row};
@@ -51,11 +52,7 @@ impl<'a> View<'a> {
                 true => count(choice.cores_per_executor.into(), "core"),
                 false => count(choice.executors.into(), "executor"),
             };
-            Some((
-                goal,
-                format!("{size}, {}, {}", about(choice.wall_ms), crate::render::cells::cost(choice.cost)),
-                choice,
-            ))
+            Some((goal, format!("{size}, {}, {}", about(choice.wall_ms), cells::cost(choice.cost)), choice))
         });
         // One executor's curve is by cores, where a choice of several executors has no place.
         let recommended =

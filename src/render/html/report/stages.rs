@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 
 use super::cells::{badge, gauge, ratio, share, size, tally, text, time};
 use super::{Detail, cut_note};
-use crate::analysis::Analysis;
 use crate::analysis::series::Spread;
+use crate::analysis::{Analysis, Quantiles};
 use crate::render::cells::{self, or_unknown, stage_id};
 use crate::render::html::{Cell, Table};
 use crate::report::{Report, Stage};
 use crate::units::Millis;
-use crate::words::{number, shorten};
+use crate::words::{list, number, shorten};
 
 const STAGES: usize = 600;
 /// Points of time against data: over all stages, and for one.
@@ -93,16 +93,16 @@ fn in_detail(analysis: &Analysis, position: usize, stage: &Stage, points: usize)
         let figures = [task.duration_ms.to_string(), or_unknown(task.read_bytes), or_unknown(task.gc_ms)];
         [task.id.to_string(), task.executor.to_string()].into_iter().chain(figures).collect_vec()
     });
-    let of_tasks =
-        |pick: fn(&crate::analysis::Quantiles<Millis>) -> Millis| or_unknown(stage.task_ms.as_ref().map(pick));
+    let of_tasks = |pick: fn(&Quantiles<Millis>) -> Millis| or_unknown(stage.task_ms.as_ref().map(pick));
     let tasks = stage.tasks;
     let attempts = [(tasks.succeeded, "succeeded"), (tasks.failed, "failed"), (tasks.killed, "killed")];
     let attempts =
         attempts.iter().filter(|(count, _)| *count > 0).map(|&(count, end)| format!("{} {end}", number(count)));
+    let attempts = Some(list(attempts, 3)).filter(|words| !words.is_empty()).unwrap_or("none ended".to_owned());
     json!({
         "id": stage_id(stage), "stage": stage.id, "label": stage.label, "query": stage.place.query,
         "error": stage.error.as_ref().map(|error| shorten(error, MAX_ERROR_CHARS)),
-        "summary": format!("Started at {} and ran for {}. Tasks: {}", stage.start_ms, stage.duration_ms, { attempts }.join(", ")),
+        "summary": format!("Started at {} and ran for {}. Task attempts: {attempts}.", stage.start_ms, stage.duration_ms),
         // In the order of the template's terms.
         "facts": [
             of_tasks(|time| time.median), of_tasks(|time| time.p95), of_tasks(|time| time.max),

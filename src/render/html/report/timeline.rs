@@ -9,11 +9,11 @@ use crate::analysis::Analysis;
 use crate::analysis::series::{Mark, TaskMarks, lanes};
 use crate::export::trace::outcome;
 use crate::render::cells::stage_id;
-use crate::report::Report;
+use crate::report::{Report, Stage};
 use crate::units::{Bytes, Millis, Span, StageId, TaskId, Timestamp};
 use crate::words::{number, shorten};
 
-const TASK_MARKS: usize = 20_000;
+const TASK_MARKS: usize = 16_000;
 /// Of jobs, and of stages.
 const BARS: usize = 2000;
 const MAX_LABEL_CHARS: usize = 100;
@@ -53,9 +53,10 @@ struct Bar {
 #[derive(Serialize)]
 struct Executor<'a>(&'a str, &'a str, usize, usize, Millis, Millis);
 
-/// Row, start, length, stage, number of tasks; then of the longest: id, duration, bytes read, and how it stands out.
+/// Row, start, length, stage, number of tasks; then of the longest: id, duration, bytes read, and how it stands out;
+/// and how full the row was, in percent.
 #[derive(Serialize)]
-struct Task(usize, Millis, Millis, StageId, u64, TaskId, Millis, Option<Bytes>, &'static str);
+struct Task(usize, Millis, Millis, StageId, u64, TaskId, Millis, Option<Bytes>, &'static str, u8);
 
 impl<'a> View<'a> {
     pub(super) fn new(analysis: &'a Analysis, report: &Report, detail: Detail) -> Self {
@@ -74,14 +75,15 @@ impl<'a> View<'a> {
                 () => outcome(task),
             };
             let (start, stage) = (mark.span.start - origin, run.stages[mark.stage].id);
+            let fill = (mark.fill() * 100.0).round() as u8;
             let read = task.measured.any.then(|| task.metrics.read());
-            Task(mark.row, start, mark.span.length(), stage, mark.tasks, task.id, task.duration(), read, kind)
+            Task(mark.row, start, mark.span.length(), stage, mark.tasks, task.id, task.duration(), read, kind, fill)
         };
         let is_merged = tasks.marks.iter().any(|mark| mark.tasks > 1);
         let notes = [
             (
                 is_merged,
-                "Tasks that start close together share a bar; outliers and failures keep their own.".to_owned(),
+                "Tasks that start close together share a bar, as high as its slots were busy. Outliers and failures keep their own.".to_owned(),
             ),
             (!tasks.by_slot, "The cluster is too large for a row for each slot, so its slots share rows.".to_owned()),
             (
@@ -94,7 +96,7 @@ impl<'a> View<'a> {
             notes: notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note).collect(),
             data: Data {
                 wall: report.time.wall_ms,
-                chain: chain(report),
+                chain: chain(analysis, report, limit),
                 jobs: in_lanes(jobs(report), limit),
                 stages: in_lanes(stages(report), limit),
                 executors: executors.collect(),
@@ -110,12 +112,18 @@ impl Bar {
     }
 }
 
-fn chain(report: &Report) -> Vec<Bar> {
-    let bars = report.critical_chain.iter().map(|link| {
-        let label = link.stage.map_or(link.label.clone(), |stage| format!("Stage {stage}: {}", link.label));
-        Bar { stage: link.stage, ..Bar::new(link.start_ms, link.duration_ms, &label) }
+/// The report lists only the longest links, so the stages come from the chain itself.
+fn chain(analysis: &Analysis, report: &Report, limit: usize) -> Vec<Bar> {
+    let pauses = report.critical_chain.iter().filter(|link| link.stage.is_none());
+    let stages = analysis.chain.stages.iter().k_largest_by_key(limit, |link| link.span.length()).map(|link| {
+        let (start, stage) = (link.span.start - analysis.run.application.span.start, &report.stages[link.stage]);
+        Bar { stage: Some(stage.id), ..Bar::new(start, link.span.length(), &stage_label(stage)) }
     });
-    bars.collect()
+    pauses.map(|link| Bar::new(link.start_ms, link.duration_ms, &link.label)).chain(stages).collect()
+}
+
+fn stage_label(stage: &Stage) -> String {
+    format!("Stage {}: {}", stage_id(stage), stage.label)
 }
 
 fn jobs(report: &Report) -> impl Iterator<Item = Bar> {
@@ -131,7 +139,7 @@ fn stages(report: &Report) -> impl Iterator<Item = Bar> {
         stage: Some(stage.id),
         critical: stage.critical_ms > Millis::ZERO,
         status: cells::badge(stage.status),
-        ..Bar::new(stage.start_ms, stage.duration_ms, &format!("Stage {}: {}", stage_id(stage), stage.label))
+        ..Bar::new(stage.start_ms, stage.duration_ms, &stage_label(stage))
     })
 }
 

@@ -43,7 +43,7 @@ function outlines(boxes, pixel) {
   /** @type {Map<number, number>} */
   const lastInRow = new Map();
   for (const { start, time, top, height } of boxes) {
-    const isDistinct = time > 4 * pixel && height >= 3;
+    const isDistinct = time > 5 * pixel && height >= 3;
     const [end, last] = [start + (isDistinct ? time - pixel : Math.max(time, pixel)), lastInRow.get(top)];
     // A box too small to tell from the one before it only lengthens that one.
     if (!isDistinct && last !== undefined && start >= Number(x[last]) && start - Number(x[last + 1]) < pixel / 2) {

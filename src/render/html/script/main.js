@@ -52,7 +52,7 @@ async function route() {
   markCurrent(all(document, "nav a"), (link) => link.getAttribute("href") === `#${view.dataset.view}`);
   hideTooltip();
   view.ariaBusy = "true";
-  await library;
+  if (view.querySelector(".chart")) await library;
   if (view.classList.contains("current")) drawView(view, place);
   if (place) view.querySelector(".chosen h2")?.scrollIntoView({ block: "nearest" });
   view.ariaBusy = "false";

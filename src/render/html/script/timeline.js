@@ -9,7 +9,7 @@ import { Zoom } from "./zoom.js";
 /**
  * @typedef {{ lane: number, start: number, time: number, label: string, stage?: number, critical?: true, status?: string }} Work
  * @typedef {[id: string, host: string, row: number, endRow: number, start: number, time: number]} Life
- * @typedef {[row: number, start: number, time: number, stage: number, count: number, id: number, longest: number, read: number | null, kind: string]} Task
+ * @typedef {[row: number, start: number, time: number, stage: number, count: number, id: number, longest: number, read: number | null, kind: string, fill: number]} Task
  * @typedef {{ wall: number, chain: Work[], jobs: Work[], stages: Work[], executors: Life[], tasks: Task[] }} Timeline
  * @typedef {(stage: number | undefined) => string} Palette
  */
@@ -67,10 +67,10 @@ function withCriticalPath({ wall, chain }, palette) {
 }
 
 /** @param {Task} task */
-function describeTask([, start, time, stage, count, id, longest, read, kind]) {
+function describeTask([, start, time, stage, count, id, longest, read, kind, fill]) {
   const figures = `${inWords.time(longest)}${read === null ? "" : `, read ${inWords.bytes(read)}`}`;
   return count > 1
-    ? `${inWords.number(count)} tasks in ${when(start, time)}\nLongest: task ${id} of stage ${stage}, ${figures}`
+    ? `${inWords.number(count)} tasks in ${when(start, time)}; slots ${fill}% busy\nLongest: task ${id} of stage ${stage}, ${figures}`
     : `Task ${id} of stage ${stage}${kind && ` (${kind})`}: ${figures}\nStarted at ${inWords.time(start)}`;
 }
 
@@ -81,7 +81,7 @@ function describeTask([, start, time, stage, count, id, longest, read, kind]) {
  * @param {Palette} palette
  * @param {number} room the height to share among the rows
  */
-function addTasks(picture, { executors, tasks }, palette, room) {
+function addTasks(picture, { executors, tasks, stages }, palette, room) {
   const rows = highest(executors.map(([, , , endRow]) => endRow));
   const pitch = Math.min(26, room / rows);
   const gap = rows > executors.length && pitch >= 3 ? Math.min(6, room / 8 / executors.length) : 0;
@@ -94,10 +94,15 @@ function addTasks(picture, { executors, tasks }, palette, room) {
     picture.boxes.push({ start, time, top, height, tone: "page", describe });
     return top + height / 2;
   });
+  // A shared bar would then span several stages, and its colour would mean nothing.
+  const hasShortStages = stages.length > tasks.length / rows / 4;
   const inset = pitch > 5 ? pitch * 0.08 : 0;
   for (const task of tasks) {
-    const [row, start, time, stage, , , , , kind] = task;
-    const [top, height, tone] = [tops[row] + inset, pitch - 2 * inset, KIND_TONES[kind] ?? palette(stage)];
+    const [row, start, time, stage, count, , , , kind, fill] = task;
+    // In steps of a pixel, so that neighbours of about the same height are drawn as one.
+    const empty = count > 1 ? Math.floor((pitch - 2 * inset) * (1 - fill / 100)) : 0;
+    const [top, height] = [tops[row] + inset + empty, pitch - 2 * inset - empty];
+    const tone = KIND_TONES[kind] ?? (count > 1 && hasShortStages ? STAGE_TONES[0] : palette(stage));
     const label = kind && describeTask(task).split("\n")[0];
     picture.boxes.push({ start, time, stage, top, height, tone, label, describe: () => describeTask(task) });
   }
