@@ -126,6 +126,11 @@ impl Millis {
         Self(seconds * 1000)
     }
 
+    /// For the compact records of single tasks. It saturates at 49 days.
+    pub fn compact(self) -> u32 {
+        self.0.try_into().unwrap_or(u32::MAX)
+    }
+
     pub fn hours(self) -> f64 {
         self.as_f64() / 3_600_000.0
     }

@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::timeline::{Executor, Run};
-use crate::units::{Millis, Span, Timestamp};
+use crate::units::{Span, Timestamp};
 
 /// A task attempt on an executor.
 #[derive(Clone, Copy)]
@@ -47,7 +47,10 @@ impl Default for Wait {
 
 /// Each executor's tasks in launch order.
 pub(super) fn stints(run: &Run) -> Vec<Vec<Stint>> {
-    let mut stints = vec![Vec::new(); run.executors.len()];
+    // Growing these lists by doubling would cost more memory than the tasks' slots do.
+    let mut counts = vec![0; run.executors.len()];
+    run.stages.iter().flat_map(|stage| &stage.tasks).for_each(|task| counts[task.executor as usize] += 1);
+    let mut stints: Vec<_> = counts.into_iter().map(Vec::with_capacity).collect();
     for (stage, position) in run.stages.iter().zip(0..) {
         for (task, &index) in stage.launched().zip(&stage.launch_order) {
             stints[task.executor as usize].push(Stint {
@@ -70,10 +73,6 @@ pub(super) fn assign(run: &Run, stints: &[Vec<Stint>]) -> Vec<Vec<Slot>> {
     slots
 }
 
-fn short(time: Millis) -> u32 {
-    time.0.try_into().unwrap_or(u32::MAX)
-}
-
 fn assign_on(executor: &Executor, stints: &[Stint], submitted: impl Fn(usize) -> Timestamp, slots: &mut [Vec<Slot>]) {
     let mut running = BinaryHeap::<Reverse<(Timestamp, u32)>>::new();
     // The lane freed last is taken first, so a lane that locality keeps idle stays out of the picture.
@@ -87,7 +86,7 @@ fn assign_on(executor: &Executor, stints: &[Stint], submitted: impl Fn(usize) ->
             running.pop();
             let earlier = &stints[earlier as usize];
             let slot = &mut slots[earlier.stage as usize][earlier.task as usize];
-            slot.overlap_ms = short(finish - launch);
+            slot.overlap_ms = (finish - launch).compact();
             idle.push((slot.lane, finish.min(launch)));
             busy -= u64::from(earlier.cpus);
         }
@@ -97,8 +96,8 @@ fn assign_on(executor: &Executor, stints: &[Stint], submitted: impl Fn(usize) ->
         });
         let submitted = submitted(stint.stage as usize);
         let wait = match free_since <= submitted {
-            true => Wait::SinceSubmission(short(launch - submitted)),
-            false => Wait::SinceRelease(short(launch - free_since)),
+            true => Wait::SinceSubmission((launch - submitted).compact()),
+            false => Wait::SinceRelease((launch - free_since).compact()),
         };
         slots[stint.stage as usize][stint.task as usize] = Slot { lane, overlap_ms: 0, wait };
         running.push(Reverse((stint.span.end, position)));

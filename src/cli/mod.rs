@@ -8,6 +8,7 @@ mod config;
 mod explain;
 mod export;
 mod input;
+mod manual;
 mod output;
 mod progress;
 mod simulate;
@@ -28,6 +29,9 @@ Examples:
   emberlens app-20270101-0001.zstd              what to fix first, and other cluster sizes
   emberlens eventlog_v2_app-1/ --full           every table
   emberlens simulate LOG --executors 8,16,150%  time and cost on other clusters
+  emberlens LOG -o report.html                  one offline page to look at or share
+  emberlens check LOG --baseline main.json      a CI gate
+  emberlens batch s3://bucket/spark-logs/       the most wasteful jobs of a fleet
   emberlens explain data-skew                   what a finding means
 
 Exit codes: 0 done, 1 gate failed, 2 bad usage or nothing could be read, 3 gate inconclusive or some logs unreadable.";
@@ -56,6 +60,8 @@ enum Command {
     Export(export::Args),
     Watch(watch::Args),
     Explain(explain::Args),
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
 }
 
 /// How a command ended.
@@ -90,6 +96,8 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
         Command::Batch(args) => batch::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Watch(args) => watch::run(&args),
+        Command::Completions(args) => manual::completions(&args),
+        Command::Man(args) => manual::man(&args),
         Command::Explain(args) => explain::run(&args),
     }
 }

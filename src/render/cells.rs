@@ -30,7 +30,7 @@ pub fn stage_id(stage: &Stage) -> String {
 }
 
 pub fn cost(cost: Cost) -> String {
-    let money = optional(cost.money.map(|money| format!(", {} for the allocated executors", amount(money))));
+    let money = optional(cost.money.map(|money| format!(", {} in money (allocated executors only)", amount(money))));
     format!("{} core-hours, {} GB-hours{money}", amount(cost.core_hours), amount(cost.gb_hours))
 }
 

@@ -14,8 +14,8 @@ pub fn simulation(report: &SimulationReport) -> Document {
     let subject = cells::subject(&report.application, &report.cluster, report.time.wall_ms);
     page.push(Block::Lead { verdict: verdict(report), subject });
 
-    let by_cores = !scaling.by_cores.is_empty() && !report.asked_for_sizes && report.cluster.local;
-    let rows = if by_cores { &scaling.by_cores } else { &report.simulation };
+    let by_cores = report.cluster.local && !report.asked_for_sizes;
+    let rows = if by_cores && !scaling.by_cores.is_empty() { &scaling.by_cores } else { &report.simulation };
     let model_error = report.model_error.filter(|_| report.changes.is_empty());
     page.table(None, size_table(rows, by_cores, model_error, true));
     page.blocks.extend(plot(rows, by_cores).map(Block::Verbatim));
@@ -35,7 +35,9 @@ pub fn simulation(report: &SimulationReport) -> Document {
         ));
         page.conf(&choice.conf);
     }
-    scaling.notes.iter().filter(|_| !rows.is_empty()).for_each(|note| page.paragraph(note));
+    if !rows.is_empty() && !scaling.notes.is_empty() {
+        page.paragraph(scaling.notes.join(" "));
+    }
     report.warnings.iter().for_each(|warning| page.warning(warning));
     page
 }

@@ -27,7 +27,7 @@ pub(super) fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> 
             (previous, block),
             (None | Some(&Block::Heading(_)), _)
                 | (Some(Block::Warning(_)), Block::Warning(_))
-                | (Some(Block::Paragraph(_)), Block::Paragraph(_) | Block::Verbatim(_))
+                | (Some(Block::Paragraph(_)), Block::Verbatim(_))
         );
         if !belongs_to_previous {
             writeln!(out)?;

@@ -161,7 +161,9 @@ impl Question {
                 }
             });
         }
-        if self.executors.is_empty() {
+        if self.executors.is_empty() && self.cores.is_some() && analysis.run.is_local() {
+            counts.push((1, 100));
+        } else if self.executors.is_empty() {
             counts = at_percents(peak, &super::scaling::USUAL_PERCENTS);
             // Thin against fat: the same cores in all, in executors of the new shape.
             let reshaped = self.cores.map(|cores| (analysis.accounts.peak_cores / u64::from(cores)).max(1) as u32);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::workload::{Driver, StageWork, Work, Workload, short};
+use super::workload::{Driver, StageWork, Work, Workload};
 use crate::analysis::driver::Node;
 use crate::analysis::{Analysis, PauseKind, StageStats};
 use crate::timeline::{Stage, Task};
@@ -99,7 +99,7 @@ impl Workload {
 
 impl Work {
     fn shortened(self, by: Millis) -> Self {
-        Self { hold: self.hold.saturating_sub(short(by)), done: self.done.saturating_sub(short(by)), ..self }
+        Self { hold: self.hold.saturating_sub(by.compact()), done: self.done.saturating_sub(by.compact()), ..self }
     }
 }
 
@@ -146,7 +146,7 @@ impl StageWork {
     fn balance(&mut self, stage: &Stage, stats: &StageStats) {
         let excess = |task: &Task| stats.outlier(task).map_or(Millis::ZERO, |outlier| outlier.excess);
         let outliers = stage.tasks.iter().filter_map(|task| stats.outlier(task));
-        let share = short(outliers.map(|outlier| outlier.for_data).sum::<Millis>().per(stats.succeeded));
+        let share = outliers.map(|outlier| outlier.for_data).sum::<Millis>().per(stats.succeeded).compact();
         self.map(stage, |work, task| {
             let Work { hold, done, .. } = work.shortened(excess(task));
             let share = if task.succeeded() { share } else { 0 };
@@ -157,8 +157,8 @@ impl StageWork {
     /// Each new task takes an equal stretch of the old ones, so uneven work stays uneven.
     fn repartition(&mut self, count: usize, stats: &StageStats) {
         let (old, Some(duration)) = (&self.tasks[..self.first_attempts], stats.duration) else { return };
-        let overhead = short((stats.task_time - stats.run_time).per(self.tasks.len() as u64));
-        let fixed = f64::from(overhead.saturating_add(FIXED_RUN_TIME_MS).min(short(duration.p25)));
+        let overhead = (stats.task_time - stats.run_time).per(self.tasks.len() as u64).compact();
+        let fixed = f64::from(overhead.saturating_add(FIXED_RUN_TIME_MS).min(duration.p25.compact()));
         let with_retries = |work: &Work| {
             let attempts = std::iter::successors(Some(work), |work| {
                 self.tasks.get(work.follower as usize).filter(|_| work.follower > 0)

@@ -5,6 +5,7 @@ mod change;
 mod cluster;
 mod elasticity;
 mod executors;
+mod races;
 mod scheduler;
 mod sizing;
 mod uncertainty;
@@ -32,7 +33,9 @@ const MAX_ALLOCATION_ERROR: f64 = 0.08;
 pub struct Simulator<'a> {
     analysis: &'a Analysis<'a>,
     workload: Workload,
+    /// Other readings of the driver, and other outcomes of the races between its threads.
     other_drivers: Vec<Arc<Driver>>,
+    other_orders: Vec<Arc<Driver>>,
     supply: Supply,
     /// The replay that estimates are calibrated on: the recorded size, run as any other size is.
     baseline: Replay,
@@ -58,7 +61,15 @@ pub struct Scenario<'a> {
     scaling: Scaling,
     is_changed: bool,
     is_warm: bool,
-    replays: Mutex<BTreeMap<Size, Arc<OnceLock<(Replay, bool)>>>>,
+    replays: Mutex<BTreeMap<Size, Arc<OnceLock<Replays>>>>,
+}
+
+/// The replays of one size: one for each outcome of the driver's races.
+#[derive(Clone)]
+struct Replays {
+    outcomes: Vec<Replay>,
+    /// Some stage's task count differs from the recorded one.
+    is_regrown: bool,
 }
 
 impl<'a> Simulator<'a> {
@@ -88,6 +99,10 @@ impl<'a> Simulator<'a> {
         Some(Self {
             analysis,
             other_drivers: analysis.other_drivers.iter().map(|graph| Driver::new(graph.clone(), run)).collect(),
+            other_orders: races::other_orders(&analysis.driver, run.stages.iter().map(|stage| stage.tasks.len()).sum())
+                .into_iter()
+                .map(|graph| Driver::new(graph, run))
+                .collect(),
             baseline: by_rules.unwrap_or(raw),
             model_error: raw.wall.share_of(analysis.wall()) - 1.0,
             critical_path: unlimited.wall.min(analysis.wall()),
@@ -134,7 +149,12 @@ impl<'a> Simulator<'a> {
     /// The run with these changes; with none, the run as it was.
     pub fn scenario(&self, changes: &[Change], scaling: Scaling) -> Scenario<'_> {
         let is_changed = !changes.is_empty() || scaling != Scaling::default();
-        let known = (!is_changed).then(|| (self.recorded_size(), Arc::new(OnceLock::from((self.baseline, false)))));
+        let known = (!is_changed).then(|| {
+            (
+                self.recorded_size(),
+                Arc::new(OnceLock::from(Replays { outcomes: vec![self.baseline], is_regrown: false })),
+            )
+        });
         Scenario {
             simulator: self,
             workload: self.workload.changed(changes, self.analysis),
@@ -167,15 +187,29 @@ impl<'a> Simulator<'a> {
 }
 
 impl Scenario<'_> {
-    pub fn estimate(&self, size: Size) -> Estimate {
+    fn replays(&self, size: Size) -> Replays {
         let simulator = self.simulator;
         let size = Size { cores: size.cores.filter(|&cores| !simulator.is_recorded_shape(cores)), ..size };
         let cell = Arc::clone(self.replays.lock().unwrap_or_else(PoisonError::into_inner).entry(size).or_default());
-        let &(raw, is_regrown) = cell.get_or_init(|| {
-            let regrown = self.workload.regrown(simulator.growth(size), simulator.analysis);
-            (replay(regrown.as_ref().unwrap_or(&self.workload), &self.cluster(size)), regrown.is_some())
+        let replays = cell.get_or_init(|| {
+            let (regrown, cluster) =
+                (self.workload.regrown(simulator.growth(size), simulator.analysis), self.cluster(size));
+            let workload = regrown.as_ref().unwrap_or(&self.workload);
+            // A change is priced against the recorded run, so it keeps the recorded order.
+            let orders = if self.is_changed || simulator.other_orders.is_empty() {
+                std::slice::from_ref(&workload.driver)
+            } else {
+                &simulator.other_orders
+            };
+            let outcomes = orders.iter().map(|driver| replay(&workload.driven_by(driver), &cluster)).collect();
+            Replays { outcomes, is_regrown: regrown.is_some() }
         });
-        let mut estimate = simulator.calibrated(raw, simulator.growth(size));
+        replays.clone()
+    }
+
+    pub fn estimate(&self, size: Size) -> Estimate {
+        let (simulator, Replays { outcomes, is_regrown }) = (self.simulator, self.replays(size));
+        let mut estimate = simulator.calibrated(Replay::mean(&outcomes), simulator.growth(size));
         let cores = simulator.growth(size) * simulator.analysis.accounts.peak_cores as f64;
         let least = if self.is_changed || is_regrown { Millis::ZERO } else { simulator.critical_path };
         estimate.wall = estimate.wall.max(least).max(estimate.used.scaled(1.0 / cores));

@@ -14,7 +14,7 @@ use super::cluster::{Cluster, Group};
 use super::executors::Executors;
 use super::workload::Workload;
 use crate::analysis::driver::NodeKind;
-use crate::units::Millis;
+use crate::units::{Millis, StageId};
 
 /// What a replay came to, before any calibration.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,6 +26,19 @@ pub(super) struct Replay {
     pub executor_time: Millis,
     /// Under dynamic allocation, the most executors at once.
     pub peak_allocated: Option<u32>,
+}
+
+impl Replay {
+    pub(super) fn mean(replays: &[Self]) -> Self {
+        let mean = |of: fn(&Self) -> Millis| replays.iter().map(of).sum::<Millis>().per(replays.len() as u64);
+        Self {
+            wall: mean(|replay| replay.wall),
+            used: mean(|replay| replay.used),
+            allocated: mean(|replay| replay.allocated),
+            executor_time: mean(|replay| replay.executor_time),
+            peak_allocated: replays.iter().filter_map(|replay| replay.peak_allocated).max(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,7 +88,8 @@ const DISPATCH: Millis = Millis(500);
 #[derive(Clone, Default)]
 struct StageState {
     parents_left: u32,
-    is_wanted: bool,
+    /// Its place in FIFO order, once a job wants it: jobs are numbered as the replay submits them.
+    priority: Option<(u32, StageId)>,
     is_runnable: bool,
     submitted: Millis,
     /// When its timer for a task that may not launch yet is due.
@@ -102,6 +116,7 @@ struct Scheduler<'a> {
     running_by_pool: Vec<u32>,
     /// For each job: whether it has started, and how many of its stages have not ended.
     jobs: Vec<(bool, u32)>,
+    jobs_submitted: u32,
     waits_left: Vec<u32>,
     handed_out: Vec<usize>,
     unlaunched: usize,
@@ -129,6 +144,7 @@ pub(super) fn replay(workload: &Workload, cluster: &Cluster) -> Replay {
         running_by_pool: vec![0; shape.pools.len().max(1)],
         jobs: shape.jobs.iter().map(|job| (false, job.awaited_stages)).collect(),
         waits_left: graph.nodes.iter().map(|node| node.after.len() as u32).collect(),
+        jobs_submitted: 0,
         handed_out: vec![0; graph.queues.len()],
         unlaunched: workload.stages.iter().map(|stage| stage.tasks.len()).sum(),
         used: Millis::ZERO,
@@ -227,8 +243,10 @@ impl Scheduler<'_> {
         self.has_ended = position + 1 == driver.graph.nodes.len();
         if let NodeKind::JobStart(job) = node.kind {
             self.jobs[job].0 = true;
+            self.jobs_submitted += 1;
             for &stage in &workload.shape.jobs[job].stages {
-                if !std::mem::replace(&mut self.stages[stage].is_wanted, true) {
+                if self.stages[stage].priority.is_none() {
+                    self.stages[stage].priority = Some((self.jobs_submitted, workload.shape.stages[stage].id));
                     self.submit_if_ready(stage);
                 }
             }
@@ -257,7 +275,7 @@ impl Scheduler<'_> {
     }
 
     fn submit_if_ready(&mut self, stage: usize) {
-        if self.stages[stage].is_wanted && self.stages[stage].parents_left == 0 {
+        if self.stages[stage].priority.is_some() && self.stages[stage].parents_left == 0 {
             self.at(self.now + self.workload.shape.stages[stage].lead, Timer::StageSubmitted(stage));
         }
     }
@@ -277,9 +295,9 @@ impl Scheduler<'_> {
 
     fn make_runnable(&mut self, stage: usize) {
         if !std::mem::replace(&mut self.stages[stage].is_runnable, true) {
-            let shapes = &self.workload.shape.stages;
+            let stages = &self.stages;
             self.runnable.insert(
-                self.runnable.partition_point(|&other| shapes[other].priority <= shapes[stage].priority),
+                self.runnable.partition_point(|&other| stages[other].priority <= stages[stage].priority),
                 stage,
             );
         }
@@ -308,13 +326,9 @@ impl Scheduler<'_> {
         let shape = &self.workload.shape;
         if self.runnable.len() > 1 && !shape.pools.is_empty() && self.executors.has_room() {
             self.runnable.sort_by_key(|&stage| {
-                let (pool, priority) = (shape.stages[stage].pool, shape.stages[stage].priority);
-                // Inside a FAIR pool, ties go by the stage's id and not its job's.
-                let inside = if shape.pools[pool] {
-                    u64::from(self.stages[stage].running) << 32 | priority & 0xFFFF_FFFF
-                } else {
-                    priority
-                };
+                let (pool, state) = (shape.stages[stage].pool, &self.stages[stage]);
+                let inside =
+                    if shape.pools[pool] { Some((state.running, shape.stages[stage].id)) } else { state.priority };
                 (self.running_by_pool[pool], pool, inside)
             });
         }

@@ -1,7 +1,7 @@
 //! The range around an estimate, from what this log leaves uncertain.
 
 use super::scheduler::replay;
-use super::{Scenario, Size, Workload};
+use super::{Scenario, Size};
 use crate::units::Millis;
 
 /// Two real runs of one workload on one cluster differ by about this much.
@@ -9,13 +9,14 @@ const RUN_TO_RUN: f64 = 0.005;
 /// For each doubling or halving of the cores: tasks fall into slots in another order.
 const ORDER_PER_DOUBLING: f64 = 0.02;
 /// When jobs compete, that order also decides which of them goes on first.
-const COMPETITION: f64 = 0.03;
+const COMPETITION: f64 = 0.015;
 /// Executors of dynamic allocation take longer to start when more start at once.
 const START_UP_PER_DOUBLING: f64 = 0.04;
 /// The part of shuffle, spill, input and output time that may not scale, for each doubling.
 const IO_PER_DOUBLING: f64 = 0.4;
 /// The part of CPU time that may change with each doubling of the tasks that share one JVM, cache and memory bus.
-const SHARING_PER_DOUBLING: f64 = 0.2;
+/// Real queries ran 19% to 60% slower for each task on two threads than on one.
+const SHARING_PER_DOUBLING: f64 = 0.5;
 /// Added when events are missing.
 const DAMAGE: f64 = 0.15;
 
@@ -29,12 +30,12 @@ impl Scenario<'_> {
         // The log may allow other dependencies between jobs, and a task count may only look as if it followed the cluster.
         let regrown = self.workload.regrown(growth, analysis);
         let workload = regrown.as_ref().unwrap_or(&self.workload);
-        let other_drivers =
-            simulator.other_drivers.iter().map(|driver| Workload { driver: driver.clone(), ..workload.clone() });
+        let other_drivers = simulator.other_drivers.iter().map(|driver| workload.driven_by(driver));
         let others = other_drivers
             .filter(|_| !is_recorded && !self.is_changed)
             .chain(regrown.is_some().then(|| self.workload.clone()));
-        let walls = others.map(|other| simulator.calibrated(replay(&other, &self.cluster(size)), growth).wall);
+        let replays = others.map(|other| replay(&other, &self.cluster(size))).chain(self.replays(size).outcomes);
+        let walls = replays.map(|replay| simulator.calibrated(replay, growth).wall);
         let (low, high) = walls.fold((estimate, estimate), |(low, high), wall| (low.min(wall), high.max(wall)));
 
         let doublings = growth.log2().abs();

@@ -10,7 +10,7 @@ use super::elasticity::Elasticity;
 use crate::analysis::driver::{Graph, NodeKind};
 use crate::analysis::{Analysis, Slot, Wait};
 use crate::timeline::{Run, Stage, Status};
-use crate::units::{Millis, ProfileId, Timestamp};
+use crate::units::{Millis, ProfileId, StageId, Timestamp};
 
 /// Locality can hold a slot empty for three waits of 3 s. A longer gap had another cause, such as an exclusion.
 const MAX_LAUNCH_WAIT_MS: u32 = 10_000;
@@ -44,8 +44,7 @@ pub(super) struct StageShape {
     pub per_executor: Option<u32>,
     pub profile: ProfileId,
     pub barrier: bool,
-    /// Lower goes first under FIFO.
-    pub priority: u64,
+    pub id: StageId,
     pub pool: usize,
     pub writes_shuffle: bool,
     pub caches: bool,
@@ -89,11 +88,11 @@ pub(super) struct Driver {
     pub job_ends: Vec<usize>,
 }
 
-pub(super) fn short(time: Millis) -> u32 {
-    time.0.try_into().unwrap_or(u32::MAX)
-}
-
 impl Workload {
+    pub(super) fn driven_by(&self, driver: &Arc<Driver>) -> Self {
+        Self { driver: Arc::clone(driver), ..self.clone() }
+    }
+
     pub(super) fn derive(analysis: &Analysis) -> Self {
         let run = analysis.run;
         let stages = run.stages.par_iter().enumerate().map(|(position, stage)| {
@@ -132,9 +131,13 @@ fn tasks_of(stage: &Stage, slots: &[Slot]) -> (Vec<Work>, usize) {
     let mut max_not_before = None;
     for (task, &source) in stage.launched().zip(&stage.launch_order) {
         let slot = slots[source as usize];
-        let hold = short(task.duration()).saturating_sub(slot.overlap_ms);
-        let mut work =
-            Work { hold, done: short(task.span.end.min(stage.span.end) - task.span.start), source, ..Work::default() };
+        let hold = task.duration().compact().saturating_sub(slot.overlap_ms);
+        let mut work = Work {
+            hold,
+            done: (task.span.end.min(stage.span.end) - task.span.start).compact(),
+            source,
+            ..Work::default()
+        };
         let leader = latest.get(&task.index).map(|&(is_later, at)| {
             let leader: &Work = if is_later { &later[at] } else { &first[at] };
             ((is_later, at), &stage.tasks[leader.source as usize])
@@ -143,7 +146,7 @@ fn tasks_of(stage: &Stage, slots: &[Slot]) -> (Vec<Work>, usize) {
         let leader = leader.filter(|(_, leader)| task.speculative || !leader.succeeded());
         match (leader, slot.wait) {
             (Some((at, leader)), _) => {
-                work.not_before = short((task.span.start - leader.span.start).min(leader.duration()));
+                work.not_before = (task.span.start - leader.span.start).min(leader.duration()).compact();
                 links.push((at, later.len()));
             }
             (None, Wait::SinceSubmission(wait)) => {
@@ -200,7 +203,7 @@ impl Shape {
                     .or(profiles.iter().copied().min())
                     .unwrap_or_default(),
                 barrier: stage.barrier,
-                priority: (stage.job as u64) << 32 | u64::from(stage.id.0),
+                id: stage.id,
                 pool: pools.binary_search(&pool_of(stage.job)).unwrap_or(0),
                 writes_shuffle: analysis.stages[position].totals.shuffle_write_records > 0,
                 caches: !stage.persisted.is_empty(),

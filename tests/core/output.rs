@@ -100,3 +100,14 @@ fn a_mistake_in_the_settings_file_is_named() {
         );
     }
 }
+
+#[test]
+fn every_command_has_examples_a_man_page_and_completions() {
+    let script = run(&["completions", "bash"]).stdout;
+    for command in
+        <emberlens::cli::Cli as clap::CommandFactory>::command().get_subcommands().map(clap::Command::get_name)
+    {
+        assert!(run(&[command, "--help"]).stdout.contains("Examples:"), "{command}");
+        assert!(run(&["man", command]).stdout.contains(".SH SYNOPSIS") && script.contains(command), "{command}");
+    }
+}

@@ -10,6 +10,7 @@ mod threads;
 
 use actions::Action;
 use threads::Cause;
+pub use threads::TOGETHER;
 
 use crate::timeline::Run;
 use crate::units::{Millis, Timestamp};

@@ -46,7 +46,7 @@ const MAX_OPEN_THREADS: usize = 32;
 /// Gaps that differ by less than this, plus a percent, are the same gap.
 const JITTER: Millis = Millis(12);
 /// Threads that are forked together start within this of each other.
-const TOGETHER: Millis = Millis(40);
+pub const TOGETHER: Millis = Millis(40);
 const MIN_PERIOD: Millis = Millis(250);
 
 /// How much less likely each circumstance makes an explanation.

@@ -97,8 +97,6 @@ pub struct TaskMetrics {
     /// As logged: from Spark 4.0 it is multiplied by the task's CPUs.
     pub run: Millis,
     pub deserialize: Millis,
-    pub result_serialize: Millis,
-    pub getting_result: Millis,
     pub gc: Millis,
     pub fetch_wait: Millis,
     pub cpu: Nanos,
@@ -149,7 +147,7 @@ impl AddAssign<&Self> for TaskMetrics {
                 $(self.$count = self.$count.saturating_add(other.$count);)*
             };
         }
-        add!(run deserialize result_serialize getting_result gc fetch_wait cpu shuffle_write_time result_size peak_memory
+        add!(run deserialize gc fetch_wait cpu shuffle_write_time result_size peak_memory
              memory_spill disk_spill input output shuffle_read remote_read shuffle_write;
              input_records output_records shuffle_read_records shuffle_write_records local_blocks remote_blocks);
     }
@@ -199,8 +197,6 @@ struct Info {
     locality: Locality,
     #[serde(rename = "Speculative", default)]
     speculative: bool,
-    #[serde(rename = "Getting Result Time", default)]
-    getting_result: i64,
     #[serde(rename = "Finish Time", default)]
     finish: i64,
 }
@@ -223,7 +219,6 @@ group!(Metrics {
     peak_memory: Option<i64> = "Peak Execution Memory",
     result_size: i64 = "Result Size",
     gc: i64 = "JVM GC Time",
-    result_serialize: i64 = "Result Serialization Time",
     memory_spill: i64 = "Memory Bytes Spilled",
     disk_spill: i64 = "Disk Bytes Spilled",
     shuffle_read: Option<ShuffleRead> = "Shuffle Read Metrics",
@@ -265,8 +260,6 @@ impl TaskAttempt {
         let metrics = TaskMetrics {
             run: Millis(checked(raw.run.unwrap_or(0))),
             deserialize: Millis(checked(raw.deserialize)),
-            result_serialize: Millis(checked(raw.result_serialize)),
-            getting_result: finish.zip(plausible(info.getting_result)).map_or(Millis::ZERO, |(end, from)| end - from),
             gc: Millis(checked(raw.gc)),
             fetch_wait: Millis(checked(fetched.wait)),
             cpu: Nanos(checked(raw.cpu.unwrap_or(0))),
