@@ -36,6 +36,9 @@ const MIN_TASKS: Threshold = Threshold {
 /// Shorter tasks vary too much to judge a machine by.
 const MIN_USUAL_TIME: Millis = Millis(200);
 
+/// A host or a lone executor: its name, and its executors with their positions.
+type Machine<'a> = (String, Vec<(usize, &'a Executor)>);
+
 #[derive(Default)]
 struct Record {
     tasks: u64,
@@ -63,7 +66,7 @@ fn check(context: &Context) -> Vec<Candidate> {
             && record.slow_tasks * 4 >= record.tasks * 3
             && record.took.share_of(record.usual) >= context.threshold(&MIN_SLOWDOWN)
     });
-    let candidate = |((machine, executors), record): ((String, Vec<(usize, &Executor)>), Record)| {
+    let candidate = |((machine, executors), record): (Machine, Record)| {
         let slowdown = record.took.share_of(record.usual);
         let stages = record.lost_by_stage.keys().copied().sorted_by_key(|stage| std::cmp::Reverse(record.lost_by_stage[stage])).collect_vec();
         let conf = context.stage(stages[0]).setting("spark.speculation", true).filter(|_| by_host);

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::workload::{Driver, StageWork, Work, Workload};
+use super::driver::Driver;
+use super::workload::{StageWork, Work, Workload};
 use crate::analysis::driver::Node;
 use crate::analysis::{Analysis, PauseKind, StageStats};
 use crate::timeline::{Stage, Task};

@@ -3,6 +3,7 @@
 mod allocator;
 mod change;
 mod cluster;
+mod driver;
 mod elasticity;
 mod executors;
 mod races;
@@ -17,9 +18,10 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 pub use change::{Change, TaskChange};
 use cluster::{Cluster, Supply};
 pub use cluster::{Limit, MAX_EXECUTORS, Scaling, Size};
+use driver::Driver;
 use scheduler::{Replay, replay};
 pub use sizing::{KEEPS_TIME, size_conf};
-use workload::{Driver, Workload};
+use workload::Workload;
 
 use crate::analysis::Analysis;
 use crate::units::Millis;

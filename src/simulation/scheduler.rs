@@ -11,6 +11,7 @@ use std::collections::BinaryHeap;
 
 use super::allocator::{Allocator, Demand};
 use super::cluster::{Cluster, Group};
+use super::driver::Progress;
 use super::executors::Executors;
 use super::workload::Workload;
 use crate::analysis::driver::NodeKind;
@@ -117,15 +118,14 @@ struct Scheduler<'a> {
     /// For each job: whether it has started, and how many of its stages have not ended.
     jobs: Vec<(bool, u32)>,
     jobs_submitted: u32,
-    waits_left: Vec<u32>,
-    handed_out: Vec<usize>,
+    driver: Progress<'a>,
     unlaunched: usize,
     used: Millis,
     has_ended: bool,
 }
 
 pub(super) fn replay(workload: &Workload, cluster: &Cluster) -> Replay {
-    let (shape, graph) = (&workload.shape, &workload.driver.graph);
+    let shape = &workload.shape;
     let profile = shape.stages.first().map(|stage| stage.profile).unwrap_or_default();
     let mut scheduler = Scheduler {
         workload,
@@ -143,9 +143,8 @@ pub(super) fn replay(workload: &Workload, cluster: &Cluster) -> Replay {
         runnable: Vec::new(),
         running_by_pool: vec![0; shape.pools.len().max(1)],
         jobs: shape.jobs.iter().map(|job| (false, job.awaited_stages)).collect(),
-        waits_left: graph.nodes.iter().map(|node| node.after.len() as u32).collect(),
+        driver: Progress::new(&workload.driver),
         jobs_submitted: 0,
-        handed_out: vec![0; graph.queues.len()],
         unlaunched: workload.stages.iter().map(|stage| stage.tasks.len()).sum(),
         used: Millis::ZERO,
         has_ended: false,
@@ -252,26 +251,7 @@ impl Scheduler<'_> {
             }
             self.end_if_done(job);
         }
-        for &follower in &driver.followers[position] {
-            self.waits_left[follower] -= 1;
-            if self.waits_left[follower] == 0 {
-                self.driver_proceeds_to(follower);
-            }
-        }
-        if let Some(pool) = node.frees {
-            driver.graph.queues[pool]
-                .get(self.handed_out[pool])
-                .into_iter()
-                .for_each(|&next| self.driver_proceeds_to(next));
-            self.handed_out[pool] += 1;
-        }
-    }
-
-    fn driver_proceeds_to(&mut self, position: usize) {
-        let driver = &self.workload.driver;
-        let node = &driver.graph.nodes[position];
-        let earliest = if node.keeps_time { node.time - driver.origin } else { Millis::ZERO };
-        self.at(earliest.max(self.now + node.delay), Timer::Driver(position));
+        self.driver.reached(position, self.now, |time, next| self.timers.push(Reverse((time, Timer::Driver(next)))));
     }
 
     fn submit_if_ready(&mut self, stage: usize) {

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::driver::Driver;
 use super::elasticity::Elasticity;
-use crate::analysis::driver::{Graph, NodeKind};
 use crate::analysis::{Analysis, Slot, Wait};
 use crate::timeline::{Run, Stage, Status};
 use crate::units::{Millis, ProfileId, StageId, Timestamp};
@@ -80,14 +80,6 @@ pub(super) struct Work {
     pub source: u32,
 }
 
-/// The driver's graph, turned round for running forwards.
-pub(super) struct Driver {
-    pub graph: Graph,
-    pub origin: Timestamp,
-    pub followers: Vec<Vec<usize>>,
-    pub job_ends: Vec<usize>,
-}
-
 impl Workload {
     pub(super) fn driven_by(&self, driver: &Arc<Driver>) -> Self {
         Self { driver: Arc::clone(driver), ..self.clone() }
@@ -105,20 +97,6 @@ impl Workload {
             .zip(Elasticity::detect(analysis))
             .for_each(|(stage, elasticity)| stage.elasticity = elasticity);
         Self { stages, shape: Arc::new(Shape::derive(analysis)), driver: Driver::new(analysis.driver.clone(), run) }
-    }
-}
-
-impl Driver {
-    pub(super) fn new(graph: Graph, run: &Run) -> Arc<Self> {
-        let (mut followers, mut job_ends) = (vec![Vec::new(); graph.nodes.len()], vec![0; run.jobs.len()]);
-        for (position, node) in graph.nodes.iter().enumerate() {
-            match node.kind {
-                NodeKind::JobEnd(job) => job_ends[job] = position,
-                _ if node.is_queued => {}
-                _ => node.after.iter().for_each(|&earlier| followers[earlier].push(position)),
-            }
-        }
-        Arc::new(Self { graph, origin: run.application.span.start, followers, job_ends })
     }
 }
 

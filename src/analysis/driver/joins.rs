@@ -9,7 +9,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Action, Cause, Reading};
+use super::{Action, Cause, Reading, TOGETHER};
 use crate::timeline::Thread;
 use crate::units::Timestamp;
 
@@ -39,12 +39,15 @@ pub(super) fn find(actions: &[Action], causes: &[Cause], reading: Reading) -> Ve
                 let next_round = rounds.partition_point(|&round| round <= end.span.start);
                 let outlived_a_round = rounds.get(next_round).is_some_and(|&round| round < end.span.end);
                 let is_new_code = last_call.is_none_or(|call| call < end.span.start);
-                let is_sure = end.code == cause.code && (is_round || main_resumes);
+                // Code that follows one of several calls forked together has waited for them all.
+                let is_sibling =
+                    end.span.start.0.abs_diff(cause.span.start.0) <= TOGETHER.0 && action.code != cause.code;
+                let is_sure = end.code == cause.code && (is_round || main_resumes || is_sibling);
                 let is_likely =
                     is_round && !outlived_a_round || is_new_code && (is_round || action.thread != Thread::Spawned);
                 is_sure || is_alone && (reading == Reading::Tight || reading == Reading::Likely && is_likely)
             };
-            if is_alone || is_round || main_resumes {
+            if is_alone || is_round || main_resumes || action.code != cause.code {
                 let has_ended_for = |end: &mut usize| actions[*end].span.end <= now && waits_for(&actions[*end]);
                 let recent = loose_ends.len().saturating_sub(MAX_LOOSE_ENDS);
                 joins[position].extend(loose_ends.extract_if(recent.., has_ended_for));
@@ -67,4 +70,4 @@ pub(super) fn find(actions: &[Action], causes: &[Cause], reading: Reading) -> Ve
 }
 
 /// Older loose ends are left to the application's end, which keeps the search linear.
-const MAX_LOOSE_ENDS: usize = 1024;
+const MAX_LOOSE_ENDS: usize = 256;

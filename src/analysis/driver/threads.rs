@@ -54,7 +54,9 @@ const NEW_THREAD: f64 = 0.3;
 const OTHER_CODE: f64 = 0.5;
 const OTHER_CONTEXT: f64 = 0.15;
 const OTHER_KIND_OF_THREAD: f64 = 0.3;
-const ONE_OFF_AGAIN: f64 = 0.02;
+const ONE_OFF_AGAIN: f64 = 0.07;
+/// Each thread seems to keep a job group or pool of its own, and this explanation would mix them.
+const CROSSES_CONTEXTS: f64 = 0.05;
 /// The thread sat out a lull, in which nothing ran, and someone else went first after it.
 const PAST_A_LULL: f64 = 0.25;
 
@@ -108,6 +110,8 @@ struct History {
     previous_calls: Vec<Option<usize>>,
     /// Lines whose calls ran side by side at some time.
     overlapping: BTreeSet<u64>,
+    /// For each job group and pool, the last action in it.
+    last_in_context: FxHashMap<u64, usize>,
 }
 
 impl History {
@@ -129,6 +133,7 @@ impl History {
             history.periods.record(action, previous_call.map(|call| actions[call].span.start));
             history.overlapping.extend(previous_call.filter(|&call| actions[call].span.end > now).map(|_| action.code));
             history.previous_calls.push(previous_call);
+            history.last_in_context.insert(action.context, position);
         }
         [&mut history.after_end, &mut history.after_start, &mut history.periods].into_iter().for_each(Habits::sort);
         history
@@ -156,22 +161,26 @@ impl Threads {
         let (action, now) = (&actions[position], actions[position].span.start);
         let on_main = self.on_main(actions, action);
         let ended = self.open.range(..=(now, usize::MAX)).rev().take(MAX_OPEN_THREADS).map(|&(_, earlier)| earlier);
+        let has_own_thread = ended.clone().any(|earlier| actions[earlier].context == action.context);
         let continuations = ended.chain(on_main).map(|earlier| {
-            let end = actions[earlier].span.end;
-            let lull =
-                if end < self.resumed && Some(earlier) != on_main && !action.in_loop { PAST_A_LULL } else { 1.0 };
-            (
-                Cause::End(earlier),
-                history.after_end.likelihood(action, end) * resemblance(&actions[earlier], action) * lull,
-            )
+            let (other, is_main) = (&actions[earlier], Some(earlier) == on_main);
+            let lull = if other.span.end < self.resumed && !is_main && !action.in_loop { PAST_A_LULL } else { 1.0 };
+            let goes_on_elsewhere =
+                other.context != action.context && history.last_in_context[&other.context] > position;
+            let odds =
+                resemblance(other, action) * lull * if goes_on_elsewhere && !is_main { CROSSES_CONTEXTS } else { 1.0 };
+            (Cause::End(earlier), history.after_end.likelihood(action, other.span.end) * odds)
         });
         let fork = position.checked_sub(1).filter(|_| self.busy_until > now).and_then(|previous| {
             let other = &actions[previous];
             // The main thread cannot begin again, but it can go on from where it started another thread.
             let odds = match on_main {
                 Some(main) => (other.is_one_off && other.span.start >= actions[main].span.end).then_some(1.0)?,
+                None if has_own_thread && other.context != action.context => CROSSES_CONTEXTS * NEW_THREAD,
                 // A thread that loops has most likely been here before.
-                None if action.in_loop && now - other.span.start > TOGETHER => NEW_THREAD * NEW_THREAD,
+                None if action.in_loop && other.context == action.context && now - other.span.start > TOGETHER => {
+                    NEW_THREAD * NEW_THREAD
+                }
                 None => NEW_THREAD,
             };
             Some((Cause::Fork(previous), history.after_start.likelihood(action, other.span.start) * odds))

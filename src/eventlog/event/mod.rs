@@ -1,6 +1,7 @@
 //! Typed events. Spark's field names, and how they differ between versions, stay in this module.
 
 mod application;
+mod metrics;
 mod peaks;
 mod plan;
 mod sql;
@@ -11,6 +12,7 @@ mod task;
 use std::borrow::Cow;
 
 pub use application::*;
+pub use metrics::{Measured, TaskMetrics};
 pub use peaks::*;
 pub use plan::*;
 use serde::{Deserialize, Deserializer};
@@ -23,7 +25,6 @@ use crate::units::Timestamp;
 
 /// One line of a log. Rare, large events are boxed, so that a run of task events stays compact.
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "task ends are most of a log; boxing would allocate for each")]
 pub enum Event {
     LogStart(LogStart),
     ApplicationStart(ApplicationStart),
