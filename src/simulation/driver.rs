@@ -1,0 +1,64 @@
+//! The driver's part in a replay: which of its moments comes next, and when.
+
+use std::sync::Arc;
+
+use crate::analysis::driver::{Graph, NodeKind};
+use crate::timeline::Run;
+use crate::units::{Millis, Timestamp};
+
+/// The driver's graph, turned round for running forwards.
+pub(super) struct Driver {
+    pub graph: Graph,
+    origin: Timestamp,
+    followers: Vec<Vec<usize>>,
+    pub job_ends: Vec<usize>,
+}
+
+impl Driver {
+    pub(super) fn new(graph: Graph, run: &Run) -> Arc<Self> {
+        let (mut followers, mut job_ends) = (vec![Vec::new(); graph.nodes.len()], vec![0; run.jobs.len()]);
+        for (position, node) in graph.nodes.iter().enumerate() {
+            match node.kind {
+                NodeKind::JobEnd(job) => job_ends[job] = position,
+                _ if node.is_queued => {}
+                _ => node.after.iter().for_each(|&earlier| followers[earlier].push(position)),
+            }
+        }
+        Arc::new(Self { graph, origin: run.application.span.start, followers, job_ends })
+    }
+}
+
+/// How far the driver has come.
+pub(super) struct Progress<'a> {
+    driver: &'a Driver,
+    waits_left: Vec<u32>,
+    /// For each thread pool, how many of its threads have come free.
+    handed_out: Vec<usize>,
+}
+
+impl<'a> Progress<'a> {
+    pub(super) fn new(driver: &'a Driver) -> Self {
+        let waits_left = driver.graph.nodes.iter().map(|node| node.after.len() as u32).collect();
+        Self { driver, waits_left, handed_out: vec![0; driver.graph.queues.len()] }
+    }
+
+    /// Notes that a node has happened, and calls `schedule` with the time of each node that no longer waits.
+    pub(super) fn reached(&mut self, position: usize, now: Millis, mut schedule: impl FnMut(Millis, usize)) {
+        let Driver { graph, origin, followers, .. } = self.driver;
+        let mut proceed_to = |next: usize| {
+            let node = &graph.nodes[next];
+            let earliest = if node.keeps_time { node.time - *origin } else { Millis::ZERO };
+            schedule(earliest.max(now + node.delay), next);
+        };
+        for &follower in &followers[position] {
+            self.waits_left[follower] -= 1;
+            if self.waits_left[follower] == 0 {
+                proceed_to(follower);
+            }
+        }
+        if let Some(pool) = graph.nodes[position].frees {
+            graph.queues[pool].get(self.handed_out[pool]).copied().into_iter().for_each(proceed_to);
+            self.handed_out[pool] += 1;
+        }
+    }
+}
