@@ -32,7 +32,7 @@ static KNOWN_PHRASE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)(?:OutOf)?MemoryError|Java heap space|GC overhead limit exceeded|JVM OOM|OOMKilled|container OOM",
         r"|exceeding memory limits|(?:exceeding|beyond) physical memory|\bcontainer\b|maxResultSize",
         r"|(?:exit )?(?:code|code is|status:) -?[0-9]{1,3}\b|killed by driver|explicit termination request",
-        r"|kill request from|\bautoscal(?:e|ing)|\bidle\b|heartbeat timed out|decommission|preempted",
+        r"|kill request from|TaskRunner|\bautoscal(?:e|ing)|\bidle\b|heartbeat timed out|decommission|preempted",
         r"|No space left on device|Connection (?:refused|reset)|Missing an output location|Remote RPC client disassociated"
     ))
 });

@@ -14,11 +14,17 @@ import { inWords, ticks } from "./format.js";
  * @property {"area" | "solid" | "dash" | "dot"} style
  */
 
-/** Unpacks and runs the library that the page carries. */
-export async function loadChartLibrary() {
-  const binary = atob(one(document, "#chart-library").textContent);
+/** @param {string} base64 */
+function bytesOf(base64) {
+  const binary = atob(base64);
   const bytes = new Uint8Array(binary.length);
   for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+  return bytes;
+}
+
+/** Unpacks and runs the library that the page carries. */
+export async function loadChartLibrary() {
+  const bytes = bytesOf(one(document, "#chart-library").textContent);
   const source = new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
   document.head.append(make("script", {}, await source.text()));
 }

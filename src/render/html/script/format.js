@@ -12,9 +12,11 @@ const TIME_STEPS = [
   ...[1, 2, 3, 6, 12, 24].map((hours) => hours * HOUR),
 ];
 
+const SMALL = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const LARGE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
 /** @param {number} value */
-const numberText = (value) =>
-  value.toLocaleString("en", value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+const numberText = (value) => (value < 100 ? SMALL : LARGE).format(value);
 
 /** @param {number} bytes */
 const bytePower = (bytes) => Math.floor(Math.log2(Math.max(bytes, 1)) / 10);

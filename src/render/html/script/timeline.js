@@ -103,7 +103,7 @@ function addTasks(picture, { executors, tasks, stages }, palette, room) {
     const empty = count > 1 ? Math.floor((pitch - 2 * inset) * (1 - fill / 100)) : 0;
     const [top, height] = [tops[row] + inset + empty, pitch - 2 * inset - empty];
     const tone = KIND_TONES[kind] ?? (count > 1 && hasShortStages ? STAGE_TONES[0] : palette(stage));
-    const label = kind && describeTask(task).split("\n")[0];
+    const label = kind && pitch > 12 ? describeTask(task).split("\n")[0] : "";
     picture.boxes.push({ start, time, stage, top, height, tone, label, describe: () => describeTask(task) });
   }
   picture.height += rows * pitch + executors.length * gap;
