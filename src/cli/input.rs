@@ -10,7 +10,7 @@ use crate::redact::Redactor;
 use crate::timeline::{Moment, Run, Scope};
 
 pub(super) const LOG_HELP: &str = "An event log: a file in any Spark codec or gzip, a rolling directory, a Databricks folder, \
-    a History Server zip, or - for standard input";
+    a History Server zip or address, an s3://, gs://, abfss:// or hdfs:// URL, or - for standard input";
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Narrowing")]

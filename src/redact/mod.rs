@@ -35,6 +35,11 @@ impl Redactor {
         self.stand_ins().of("log", path)
     }
 
+    /// A stand-in for a name that was taken from a run before it was redacted, such as that of its `job` or `user`.
+    pub fn name(&self, kind: &'static str, name: &str) -> String {
+        self.stand_ins().of(kind, name)
+    }
+
     fn stand_ins(&self) -> MutexGuard<'_, StandIns> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
