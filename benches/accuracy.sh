@@ -18,5 +18,5 @@ done
 for log in "$@"; do
   "$binary" simulate "$log" --format json 2>/dev/null |
     jq -r --arg name "$(basename "$log")" 'select(.application.complete and .model_error and (.cluster.local | not))
-      | "\($name): \(.model_error * 1000 | round / 10)% of wall, \(.model_error_in_jobs * 1000 | round / 10)% of job time"'
+      | "\($name): \(.model_error * 1000 | round / 10 + 0)% of wall, \(.model_error_in_jobs * 1000 | round / 10)% of job time"'
 done

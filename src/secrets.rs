@@ -72,7 +72,13 @@ pub struct Scrubber {
 impl Scrubber {
     /// Remembers the secrets in a setting. True if any is new.
     pub fn learn(&mut self, name: &str, value: &str) -> bool {
-        let whole = (is_secret_name(name) && !MECHANISM_NAME.is_match(name.as_bytes())).then_some(value);
+        // Hadoop has many numbers such as `delegation.token.max-lifetime`, whose digits recur in ids and sizes.
+        let is_number = || {
+            value.parse::<u64>().is_ok()
+                && !name.rsplit(['.', '-']).next().is_some_and(|last| is_secret_name(last) || last == "key")
+        };
+        let whole =
+            (is_secret_name(name) && !MECHANISM_NAME.is_match(name.as_bytes()) && !is_number()).then_some(value);
         let inline = inline_secrets(value).filter_map(|range| value.get(range));
         let before = self.known.len();
         for secret in whole.into_iter().chain(inline) {
@@ -157,6 +163,8 @@ mod tests {
     fn a_secret_setting_is_masked_wherever_it_recurs() {
         let mut scrubber = Scrubber::default();
         assert!(scrubber.learn("spark.db.password", "hunter22"));
+        assert!(scrubber.learn("spark.db.password", "20270102"));
+        assert!(!scrubber.learn("yarn.delegation.token.max-lifetime", "604800000"));
         assert!(!scrubber.learn("spark.db.token", "true"));
         assert!(!scrubber.learn("fs.s3a.aws.credentials.provider", "org.example.Provider"));
         assert_eq!(scrubber.scrub("true: hunter22 refused"), "true: [redacted] refused");

@@ -13,6 +13,9 @@ use crate::timeline::parse_size;
 use crate::units::{Bytes, Millis};
 use crate::words::percent;
 
+/// For each second of task time: at a disk's usual speed, a tenth of that second.
+const HEAVY_SPILL_PER_SECOND: Bytes = Bytes::mib(10);
+
 /// The settings that size a job. Their values come from the findings, so the two cannot disagree.
 const SIZING_SETTINGS: [&str; 6] = [
     "spark.executor.memory",
@@ -143,7 +146,7 @@ fn bottleneck(analysis: &Analysis) -> (Bottleneck, String) {
         _ if gc > 0.15 && analysis.memory.has_room() != Some(true) && totals.run >= Millis::seconds(10) => {
             (Bottleneck::Memory, format!("Bound by memory: GC takes {} of task time.", percent(gc.min(1.0))))
         }
-        _ if totals.disk_spill > totals.read().per(4) && totals.disk_spill > Bytes::mib(32) => {
+        _ if totals.disk_spill > HEAVY_SPILL_PER_SECOND * (totals.run.0 / 1000).max(10) => {
             (Bottleneck::Memory, format!("Bound by memory: tasks spilled {} to disk.", totals.disk_spill))
         }
         Some(cpu) if cpu >= 0.5 => (Bottleneck::Cpu, format!("Bound by CPU: it takes {} of task time.", percent(cpu))),

@@ -54,7 +54,7 @@ pub(super) fn verdict(analysis: &Analysis, report: &Report) -> String {
         Some(Finding { title, .. }) => {
             let kind = if report.findings.len() > 1 { "several things need" } else { "one thing needs" };
             let title = title[..1].to_lowercase() + &title[1..];
-            format!("No fix would shorten {this_run} measurably, but {kind} a look: {title}.")
+            format!("No saving could be measured in {this_run}, but {kind} a look: {title}.")
         }
         None => {
             let lead = format!("Nothing is worth fixing in {this_run}.");

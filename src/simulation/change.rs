@@ -145,7 +145,11 @@ impl StageWork {
     }
 
     fn balance(&mut self, stage: &Stage, stats: &StageStats) {
-        let excess = |task: &Task| stats.outlier(task).map_or(Millis::ZERO, |outlier| outlier.excess);
+        // The loser of a speculative race was as slow as the task that called for it.
+        let excess = |task: &Task| match stats.usual_duration().filter(|_| task.killed()) {
+            Some(usual) => task.duration() - if task.speculative { Millis::ZERO } else { usual },
+            None => stats.outlier(task).map_or(Millis::ZERO, |outlier| outlier.excess),
+        };
         let outliers = stage.tasks.iter().filter_map(|task| stats.outlier(task));
         let share = outliers.map(|outlier| outlier.for_data).sum::<Millis>().per(stats.succeeded).compact();
         self.map(stage, |work, task| {

@@ -44,7 +44,10 @@ impl Elasticity {
             let settings = run.settings_for(stage);
             let registered = cores.at(run.jobs[stage.job].span.start);
             let parallelism = if run.is_local() { registered } else { registered.max(2) } as f64;
-            let is_fixed = stage.attempt > 0 || stage.barrier || stats.succeeded != u64::from(stage.planned_tasks);
+            // One large row group or key stays in one task, however many there are.
+            let is_lumpy = stats.read.is_some_and(|read| read.max > (read.median * 4).max(Bytes::mib(1)));
+            let is_fixed =
+                is_lumpy || stage.attempt > 0 || stage.barrier || stats.succeeded != u64::from(stage.planned_tasks);
             let scan = query.and_then(|query| {
                 stats.operators.iter().map(|&at| &query.plan[at]).find(|operator| operator.location.is_some())
             });

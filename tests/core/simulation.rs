@@ -66,6 +66,17 @@ fn fixes_take_out_what_they_name() {
 }
 
 #[test]
+fn without_the_straggler_its_losing_copy_is_gone_too() {
+    let copy = task(20_000)
+        .field("Task Info", json!({"Index": 3, "Speculative": true}))
+        .field("Task End Reason", json!({"Reason": "TaskKilled"}));
+    let mut app = App::new(1, 5);
+    app.stage_info = json!({"Number of Tasks": 4});
+    app.stage([tasks(3, task(1000)), vec![task(20_000), copy]].concat());
+    assert_eq!(fixed(&app, 1, FixKind::Skew), 1000);
+}
+
+#[test]
 fn dynamic_allocation_ramps_up_and_releases_idle_executors() {
     let run = App::new(4, 1).stage(tasks(4, task(100_000))).think(100_000).run();
     let scaling = Scaling { initial_executors: Some(1), idle_timeout: Some(Millis::seconds(10)), ..Scaling::default() };
