@@ -1,6 +1,7 @@
-"""fleet.py EMBERLENS history|cache|s3: one speed ratio of `emberlens batch`, on copies of the logs in testdata/.
+"""fleet.py EMBERLENS history|cache|s3|s3-apart: one speed ratio of `emberlens batch`, on copies of the logs in testdata/.
 
 Needs `pip install zstandard`; `history` also needs pyspark and Java, and `s3` needs minio, boto3 and curl.
+`s3-apart` keeps half of the cores for the server, as if it were another machine (Linux only).
 Every server runs on loopback with dummy keys.
 """
 
@@ -69,7 +70,7 @@ def timed(*command: str | Path) -> tuple[float, float]:
 
 
 def median_seconds(*command: str | Path) -> float:
-    return statistics.median(timed(*command)[0] for _ in range(3))
+    return statistics.median(timed(*command)[0] for _ in range(5))
 
 
 def free_port() -> int:
@@ -141,7 +142,7 @@ def start_slow_proxy(upstream: int) -> int:
     return server.sockets[0].getsockname()[1]
 
 
-def s3(binary: str) -> None:
+def s3(binary: str, client_cores: list[int] | None = None) -> None:
     fleets, port = [make_fleet("small", SMALL, 2000), make_fleet("usual", USUAL, 500)], free_port()
     login = {"MINIO_ROOT_USER": ENV["AWS_ACCESS_KEY_ID"], "MINIO_ROOT_PASSWORD": ENV["AWS_SECRET_ACCESS_KEY"]}
     server = ["minio", "server", "data", "--address", f"127.0.0.1:{port}"]
@@ -150,6 +151,8 @@ def s3(binary: str) -> None:
         upload = [sys.executable, str(ROOT / "tests/fleet/upload.py"), "s3", f"http://127.0.0.1:{port}", str(fleets[0].parent)]
         subprocess.run(upload, env=ENV | {"PUBLIC": "1"}, check=True)
         ENV["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{start_slow_proxy(port)}"
+        if client_cores:
+            os.sched_setaffinity(0, client_cores)
         for fleet in fleets:
             urls = f"{ENV['AWS_ENDPOINT_URL']}/logs/{fleet.name}/app-[0-{len(list(fleet.iterdir())) - 1}].zstd"
             download = median_seconds("curl", "--no-progress-meter", "--fail", "--parallel", "--parallel-max", "96", urls)
@@ -159,7 +162,14 @@ def s3(binary: str) -> None:
             print(f"{fleet.name}: disk {local:.2f} s, download alone {download:.2f} s, S3 {remote:.2f} s; ratio {ratio:.2f}")
 
 
+def s3_apart(binary: str) -> None:
+    """A thread or process keeps the cores that its starter had at the time."""
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, cores[::2])
+    s3(binary, cores[1::2])
+
+
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    {"history": history, "cache": cache, "s3": s3}[sys.argv[2]](os.path.abspath(sys.argv[1]))
+    {"history": history, "cache": cache, "s3": s3, "s3-apart": s3_apart}[sys.argv[2]](os.path.abspath(sys.argv[1]))

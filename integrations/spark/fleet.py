@@ -17,7 +17,7 @@ from pathlib import Path
 from pyspark import SparkConf, SparkContext, SparkFiles
 
 # These decide what is read from a log, so the executors need them.
-READER_FLAGS = "since until name user min-size max-size job-group notebook query window".split()
+READER_FLAGS = ["since", "until", "name", "user", "min-size", "max-size", "job-group", "notebook", "query", "window"]
 # What a source costs besides its bytes, as a request and a report.
 BYTES_PER_SOURCE = 100_000
 TASKS_PER_CORE = 4
@@ -26,7 +26,7 @@ MIN_TASKS = 64
 
 def batch(binary: str, flags: list[str], text: str = "") -> str:
     """Exit code 3 is no failure: the output names the logs that were unreadable."""
-    done = subprocess.run([binary, "batch", *flags], input=text, capture_output=True, encoding="utf-8")
+    done = subprocess.run([binary, "batch", *flags], input=text, capture_output=True, encoding="utf-8", check=False)
     if done.returncode not in (0, 3):
         raise RuntimeError(done.stderr.strip() or f"emberlens ended with code {done.returncode}")
     sys.stderr.write(done.stderr)
@@ -77,14 +77,15 @@ def main() -> int:
     args, report_flags = arguments()
     paths = [path if "://" in path else os.path.abspath(path) for path in args.paths]
     # A place that cannot be listed stops the job here, before it holds a cluster.
-    listed = subprocess.run([args.binary, "batch", "--list", *paths], stdout=subprocess.PIPE, encoding="utf-8")
+    listing = [args.binary, "batch", "--list", *paths]
+    listed = subprocess.run(listing, stdout=subprocess.PIPE, encoding="utf-8", check=False)
     if listed.returncode != 0:
         return 2
     with SparkContext(conf=SparkConf().setAppName("emberlens batch")) as spark:
         entries = read_on_cluster(spark, args, listed.stdout.strip().split("\n"))
     config = ["--config", args.config] if args.config else []
     merge = [args.binary, "batch", "--merge", "-", *config, *report_flags]
-    return subprocess.run(merge, input=entries, encoding="utf-8").returncode
+    return subprocess.run(merge, input=entries, encoding="utf-8", check=False).returncode
 
 
 if __name__ == "__main__":

@@ -56,8 +56,13 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     ensure!(args.input.attempt.is_none(), "batch adds up all attempts of an application, so it takes no --attempt");
+    let (redactor, is_part) = (args.input.redactor(), args.sources.partial);
+    ensure!(
+        redactor.is_none() || !(args.sources.list || is_part || args.sources.merge),
+        "--redact works on one machine, from the logs: not with --list, --partial or --merge"
+    );
     let (options, filter) = (args.config.load()?.options, args.filters.filter()?);
-    let task = Task { options, filter, scope: args.input.scope(), pages: args.results.pages()? };
+    let task = Task { options, filter, scope: args.input.scope(), pages: args.results.pages()?, redactor };
     let scan = if args.sources.merge {
         ensure!(task.scope == Default::default(), "narrowing needs the logs: give it to the runs that read them");
         args.sources.merged(&task.filter)?
@@ -69,7 +74,6 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         }
         read(args, &found, &task)?
     };
-    let is_part = args.sources.partial;
     if scan.entries.is_empty() && scan.skipped.filtered_out == 0 && !is_part {
         return Err(args.sources.no_logs(scan.skipped.other_files));
     }

@@ -10,7 +10,6 @@ use super::naming::Names;
 use crate::report::{Application, CoreTime, Cost, Prices, Report, SCHEMA_VERSION, Time};
 use crate::rules::{Finding, FindingKind};
 use crate::secrets::printable;
-use crate::timeline::Run;
 use crate::units::{Bytes, Millis, Timestamp};
 
 const HOUR: Millis = Millis::seconds(3600);
@@ -128,7 +127,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub(super) fn new(source: &str, run: &Run, report: &Report) -> Self {
+    pub(super) fn new(source: &str, names: Names, report: &Report) -> Self {
         let is_partial = !report.application.complete || report.damage.weakens_figures();
         let kind = match report.application {
             Application { streaming: true, .. } => Kind::Streaming,
@@ -136,7 +135,7 @@ impl Entry {
             _ => Kind::Batch,
         };
         let allocated = Usage { core_ms: report.core_time.available_ms, gb_ms: HOUR.scaled(report.cost.gb_hours) };
-        let Names { job, job_tag, user, queue } = Names::new(run);
+        let Names { job, job_tag, user, queue } = names;
         Self {
             application: Some(report.application.clone()),
             time: Some(report.time),

@@ -4,9 +4,10 @@ use itertools::Itertools;
 use regex::{Regex, RegexBuilder};
 
 use super::Entry;
+use super::naming::Names;
 use crate::load::Identity;
 use crate::source::Log;
-use crate::timeline::Platform;
+use crate::timeline::{Application, Platform};
 use crate::units::{Bytes, Timestamp};
 
 /// Every condition that is set must hold.
@@ -64,6 +65,13 @@ impl Filter {
             let job = entry.job.as_deref().filter(|_| application.platform == Platform::Databricks);
             self.keeps_start(application.start) && self.keeps_names(&[entry.name(), job], entry.user.as_deref())
         })
+    }
+
+    /// The same, for a run whose names are about to be redacted.
+    pub(super) fn keeps_run(&self, application: &Application, names: &Names) -> bool {
+        let job = names.job.as_deref().filter(|_| application.platform == Platform::Databricks);
+        self.keeps_start(Some(application.span.start))
+            && self.keeps_names(&[application.name.as_deref(), job], names.user.as_deref())
     }
 
     fn keeps_start(&self, start: Option<Timestamp>) -> bool {

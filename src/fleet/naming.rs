@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
+use crate::redact::Redactor;
 use crate::secrets::printable;
 use crate::timeline::{Platform, Run, Settings};
 
@@ -33,6 +34,17 @@ impl Names {
             queue: queue.or(settings.get("spark.kubernetes.namespace")).map(str::to_owned),
         };
         if application.platform == Platform::Databricks { plain.on_databricks(settings) } else { plain }
+    }
+
+    pub(super) fn redacted(self, redactor: &Redactor) -> Self {
+        let hide = |kind, name: Option<String>| name.map(|name| redactor.name(kind, &name));
+        let Self { job, job_tag, user, queue } = self;
+        Self {
+            job: hide("job", job),
+            job_tag: hide("tag", job_tag),
+            user: hide("user", user),
+            queue: hide("queue", queue),
+        }
     }
 
     /// There, every application is called "Databricks Shell" and runs as root.

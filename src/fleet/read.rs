@@ -9,12 +9,12 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
+use super::naming::Names;
 use super::{Entry, Filter, Status};
-use crate::analysis::Analysis;
 use crate::eventlog::ReadError;
 use crate::load::{self, Identity, LoadError};
+use crate::redact::Redactor;
 use crate::report::{self, Report};
-use crate::simulation::Simulator;
 use crate::source::{self, File, Log};
 use crate::timeline::{Run, Scope};
 
@@ -25,9 +25,11 @@ pub struct Task<'a> {
     pub scope: Scope,
     pub filter: Filter,
     pub pages: Option<Pages<'a>>,
+    /// Its stand-ins hold for one process, so what it has redacted is neither cached nor merged.
+    pub redactor: Option<&'a Redactor>,
 }
 
-pub type PageWriter<'a> = dyn Fn(&Path, &Analysis, &Report) -> io::Result<()> + Sync + 'a;
+pub type PageWriter<'a> = dyn Fn(&Path, &Run, &report::Options) -> io::Result<()> + Sync + 'a;
 
 /// Writes a page for each application, while its run is at hand.
 pub struct Pages<'a> {
@@ -94,7 +96,7 @@ impl Task<'_> {
                 load::read(log, options).map(Ok)
             };
             match run {
-                Ok(Ok(run)) => self.add_run(&log.path, &run, reading),
+                Ok(Ok(run)) => self.add_run(&log.path, run, reading),
                 Ok(Err(opening)) => reading.passed_over.push(opening),
                 Err(error) => reading.fail(log, &error),
             }
@@ -108,13 +110,20 @@ impl Task<'_> {
         }
     }
 
-    fn add_run(&self, source: &str, run: &Run, reading: &mut Reading) {
-        let analysis = Analysis::new(run);
-        let report = Report::from_analysis(&analysis, Simulator::new(&analysis).as_ref(), &self.options);
-        let mut entry = Entry::new(source, run, &report);
+    fn add_run(&self, source: &str, mut run: Run, reading: &mut Reading) {
+        let (mut source, mut names) = (source.to_owned(), Names::new(&run));
+        if let Some(redactor) = self.redactor {
+            if !self.filter.keeps_run(&run.application, &names) {
+                return reading.out_of_scope += 1;
+            }
+            redactor.redact(&mut run);
+            (source, names) = (redactor.source(&source), names.redacted(redactor));
+        }
+        let report = Report::new(&run, &self.options);
+        let mut entry = Entry::new(&source, names, &report);
         if let Some(pages) = &self.pages {
-            let path = pages.folder.join(entry.report.insert(page_name(source, &report)));
-            if let Err(error) = (pages.write)(&path, &analysis, &report) {
+            let path = pages.folder.join(entry.report.insert(page_name(&source, &report)));
+            if let Err(error) = (pages.write)(&path, &run, &self.options) {
                 (reading.is_passing, reading.page_error) =
                     (true, Some(format!("cannot write {}: {error}", path.display())));
             }

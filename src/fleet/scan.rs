@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::read::Reading;
 use super::{Cache, Entry, Filter, Found, Status, Task, schedule};
 use crate::load;
+use crate::redact::Redactor;
 use crate::source::Log;
 
 /// Hears of whole logs as well as of bytes.
@@ -53,6 +54,14 @@ impl Scan {
         self.skipped.filtered_out += (before - self.entries.len()) as u64;
     }
 
+    /// The others were filtered and redacted as they were read. A reason can name a server.
+    fn redact_failures(&mut self, redactor: &Redactor) {
+        for entry in self.entries.iter_mut().filter(|entry| entry.application.is_none()) {
+            (entry.source, entry.reason) =
+                (redactor.source(&entry.source), Some("run without --redact for the reason".to_owned()));
+        }
+    }
+
     fn add(&mut self, reading: Reading) {
         let filtered_out = reading.out_of_scope + reading.passed_over.len() as u64;
         self.skipped += Skipped { other_files: reading.other_files, filtered_out };
@@ -62,6 +71,7 @@ impl Scan {
 }
 
 pub fn scan(found: &Found, task: &Task, cache: Option<&Cache>, progress: &dyn Progress) -> Scan {
+    let cache = cache.filter(|_| task.redactor.is_none());
     let wanted = found.logs.par_iter().filter(|log| task.filter.may_keep(log));
     let (cached, unread): (Vec<_>, Vec<_>) = wanted.partition_map(|log| {
         let cached = cache.and_then(|cache| cache.get(log)).filter(|reading| task.is_served_by(reading));
@@ -90,7 +100,10 @@ pub fn scan(found: &Found, task: &Task, cache: Option<&Cache>, progress: &dyn Pr
     if task.pages.is_none() {
         scan.entries.iter_mut().for_each(|entry| entry.report = None);
     }
-    scan.retain(&task.filter);
+    match task.redactor {
+        Some(redactor) => scan.redact_failures(redactor),
+        None => scan.retain(&task.filter),
+    }
     scan
 }
 

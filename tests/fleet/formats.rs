@@ -81,3 +81,20 @@ fn text_from_a_log_stays_text_and_secrets_stay_out() {
         assert!(format != "csv" || !text.contains(",=cmd"), "{text}");
     }
 }
+
+#[test]
+fn redaction_hides_names_and_paths_and_keeps_the_groups() {
+    let (logs, site) = (week(), Scratch::new());
+    logs.file("orders/bad.zstd", "x");
+    let flags = ["--user=ana,bo", "--name=orders", "--name=billing"];
+    let plain = json_of(batch(logs.path()).args(flags));
+    let redacted = json_of(batch(logs.path()).args(flags).arg("--redact").arg("--reports").arg(site.path()));
+    assert_eq!(redacted["totals"], plain["totals"]);
+    assert_eq!(crate::logs::each(&redacted["jobs"], "/runs"), serde_json::json!([6, 1]));
+    let pages = fs::read_dir(site.path()).unwrap().map(|page| fs::read_to_string(page.unwrap().path()).unwrap());
+    for text in pages.chain([redacted.to_string()]) {
+        for private in ["orders", "Billing", "\"ana\"", ">ana<", "finance", logs.path().to_str().unwrap()] {
+            assert!(!text.contains(private), "{private}");
+        }
+    }
+}

@@ -24,6 +24,7 @@ pub fn program(name: &str, home: &Scratch) -> Command {
 
 pub struct Service {
     pub port: u16,
+    #[cfg_attr(not(feature = "remote"), expect(dead_code, reason = "it only has to outlive the process"))]
     pub home: Scratch,
     process: Child,
 }

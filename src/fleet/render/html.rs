@@ -31,7 +31,10 @@ pub fn dashboard(report: &FleetReport, pages: &str, top: Option<usize>, out: &mu
     });
     let mut page = Page::new("Spark fleet report");
     page.document(&summary::head(report));
-    page.table("Top changes", Table::new(&["Saves", "<Job", "<User", "<Seen in", "<Finding", "<Try"], changes));
+    page.table(
+        &summary::changes_title(&report.changes),
+        Table::new(&["Saves", "<Job", "<User", "<Seen in", "<Finding", "<Try"], changes),
+    );
     for Section { heading, table, pages, histories } in tables::all(report, top.unwrap_or(ROWS)) {
         let trend = table.columns.iter().position(|(heading, _)| heading == "Trend");
         let mut table = Table::from(&table);

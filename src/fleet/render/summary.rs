@@ -50,14 +50,14 @@ pub(super) fn head(report: &FleetReport) -> Document {
     let mut facts = vec![
         ("Allocated", cells::cost(totals.spend.allocated)),
         ("Used", format!("{} core-hours{}", amount(totals.spend.used.core_hours), in_money(totals.spend.used.money))),
-        ("Wasted", wasted.map(|(time, how)| format!("{} {how}", amount(time.hours()))).join(", ")),
+        ("Wasted", wasted.map(|(time, how)| format!("{} core-hours {how}", amount(time.hours()))).join(", ")),
     ];
     if report.kinds.len() > 1 {
         let kinds = report
             .kinds
             .iter()
             .map(|kind| format!("{} {}", optional(kind.name.as_ref()), amount(kind.spend.wasted.core_hours)));
-        facts.push(("Wasted by", kinds.format(", ").to_string()));
+        facts.push(("Of that", kinds.format(", ").to_string()));
     }
     facts.retain(|(_, text)| !text.is_empty());
     page.push(Block::Facts(facts.into_iter().map(|(label, text)| (label.to_owned(), text)).collect()));
@@ -122,6 +122,11 @@ pub(super) fn runs(change: &Change) -> String {
     format!("{} of {}", number(change.runs), count(change.of_runs, "run"))
 }
 
+pub(super) fn changes_title(changes: &[Change]) -> String {
+    let unit = if changes.iter().any(|change| change.saves.money.is_some()) { ", in money" } else { "" };
+    format!("Top changes{unit} (estimates over all runs; may overlap)")
+}
+
 fn changes(page: &mut Document, changes: &[Change], limit: usize) {
     let item = |change: &Change| {
         let owner = optional(change.user.as_ref().map(|user| format!("{user}, ")));
@@ -132,8 +137,7 @@ fn changes(page: &mut Document, changes: &[Change], limit: usize) {
         }
     };
     if !changes.is_empty() {
-        let unit = if changes[0].saves.money.is_some() { ", in money" } else { "" };
-        let title = format!("Top changes{unit} (estimates over all runs; may overlap)");
+        let title = changes_title(changes);
         page.push(Block::Ranking {
             figure: "Saves".to_owned(),
             title,
