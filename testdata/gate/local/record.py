@@ -15,7 +15,7 @@ from pyspark.sql import functions as F
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parents[1] / "recipes"))
 
-from record_jobs import scrub  # noqa: E402
+from record_jobs import scrub
 
 DAYS = {"next-day": 2, "doubled-input": 3, "doubled-and-shuffled": 3, "halved-input": 4}
 ROWS = {1: 100_000, 2: 103_000, 3: 200_000, 4: 50_000}
