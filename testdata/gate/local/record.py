@@ -88,6 +88,7 @@ def main() -> None:
         if variant != "prepare":
             [log] = events.glob("[!.]*")
             text = scrub(log.read_text().replace(str(HERE), "/home/spark"), work)
+            text = text.replace(f'"{Path.cwd()}"', '"/home/spark"')
             (HERE / f"{variant}.zstd").write_bytes(zstandard.compress(text.encode(), 19))
 
 
