@@ -24,6 +24,7 @@ fn outputs(log: &Path, flags: &[&str]) -> Vec<(&'static str, String)> {
         "export LOG --to openmetrics",
         "compare LOG LOG --format json",
         "check LOG --baseline LOG --format json",
+        "batch LOG --format json",
     ];
     let output = |command: &'static str| {
         let args = command.split(' ').map(|arg| if arg == "LOG" { log.as_os_str() } else { arg.as_ref() });

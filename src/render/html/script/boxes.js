@@ -36,34 +36,38 @@ const timeOfPixel = (element, [from, to]) => (to - from) / (element.clientWidth 
  * Many boxes as one shape, which draws far faster than as many bars.
  * @param {Box[]} boxes
  * @param {number} pixel in milliseconds
- * @returns {Trace}
+ * @param {Partial<Plotly.Shape>} style
+ * @returns {Partial<Plotly.Shape>[]}
  */
-function outlines(boxes, pixel) {
-  const [x, y] = /** @type {(number | null)[][]} */ ([[], []]);
-  /** @type {Map<number, number>} */
+function shapeOf(boxes, pixel, style) {
+  /** @type {{ start: number, end: number, top: number, height: number }[]} */
+  const rectangles = [];
+  /** @type {Map<number, (typeof rectangles)[number]>} */
   const lastInRow = new Map();
   for (const { start, time, top, height } of boxes) {
     const isDistinct = time > 5 * pixel && height >= 3;
     const [end, last] = [start + (isDistinct ? time - pixel : Math.max(time, pixel)), lastInRow.get(top)];
     // A box too small to tell from the one before it only lengthens that one.
-    if (!isDistinct && last !== undefined && start >= Number(x[last]) && start - Number(x[last + 1]) < pixel / 2) {
-      x[last + 1] = x[last + 2] = Math.max(end, Number(x[last + 1]));
-      continue;
+    if (!isDistinct && last && start >= last.start && start - last.end < pixel / 2) {
+      last.end = Math.max(end, last.end);
+    } else {
+      const rectangle = { start, end, top, height };
+      rectangles.push(rectangle);
+      lastInRow.set(top, rectangle);
     }
-    lastInRow.set(top, x.length);
-    x.push(start, end, end, start, start, null);
-    y.push(top, top, top + height, top + height, top, null);
   }
-  return { x, y, mode: "lines", line: { width: 0, simplify: false } };
+  const path = rectangles.map(({ start, end, top, height }) => `M${start},${top}H${end}V${top + height}H${start}Z`);
+  // The library's type declarations lack the fill rule, and the layer between grid and traces.
+  const placing = /** @type {object} */ ({ fillrule: "nonzero", layer: "between" });
+  return path.length ? [{ type: "path", path: path.join(""), line: { width: 0 }, ...placing, ...style }] : [];
 }
 
 /**
  * @param {Box[]} boxes
  * @param {Interval} range
  * @param {number} pixel
- * @returns {Trace[]}
  */
-function boxTraces(boxes, [from, to], pixel) {
+function figureOf(boxes, [from, to], pixel) {
   const visible = boxes.filter((box) => box.start <= to && box.start + box.time >= from);
   const ofTone = (/** @type {string} */ tone) => visible.filter((box) => box.tone === tone);
   const middles = (/** @type {Box[]} */ some) => some.map((box) => box.top + box.height / 2);
@@ -71,10 +75,9 @@ function boxTraces(boxes, [from, to], pixel) {
   const end = (/** @type {Box} */ box) => Math.min(box.start + box.time, to);
   const room = (/** @type {Box} */ box) => Math.floor(((end(box) - start(box)) / pixel - 12) / CHAR_WIDTH);
 
-  /** @type {Trace[]} */
-  const fills = TONES.map((tone) => ({ ...outlines(ofTone(tone), pixel), fill: "toself", fillcolor: colour(tone) }));
+  const fills = TONES.flatMap((tone) => shapeOf(ofTone(tone), pixel, { fillcolor: colour(tone) }));
   const critical = visible.filter((box) => box.critical && box.time > 6 * pixel);
-  const border = { ...outlines(critical, pixel), line: { color: colour("ink"), width: 1.2, simplify: false } };
+  const border = shapeOf(critical, pixel, { line: { color: colour("ink"), width: 1.2 } });
   /** @type {(tone: string, symbol: "diamond" | "x") => Trace} */
   const flags = (tone, symbol) => {
     const longest = ofTone(tone)
@@ -94,7 +97,7 @@ function boxTraces(boxes, [from, to], pixel) {
     textposition: "middle right",
     textfont: { size: 11, color: named.map((box) => (["sky", "grey"].includes(box.tone) ? dark : light)) },
   };
-  return [...fills, border, flags("ember", "diamond"), flags("red", "x"), names];
+  return { shapes: [...fills, ...border], traces: [flags("ember", "diamond"), flags("red", "x"), names] };
 }
 
 /**
@@ -105,13 +108,23 @@ function boxTraces(boxes, [from, to], pixel) {
 export function plotBoxes(element, { boxes, labels, height }, xaxis) {
   const range = /** @type {Interval} */ (xaxis.range);
   const [tickvals, ticktext] = [labels.map(([top]) => top), labels.map(([, text]) => `${text}  `)];
-  return plot(element, boxTraces(boxes, range, timeOfPixel(element, range)), {
+  const { shapes, traces } = figureOf(boxes, range, timeOfPixel(element, range));
+  return plot(element, traces, {
+    shapes,
     height: height + GUTTER.t + GUTTER.b,
     margin: GUTTER,
     showlegend: false,
     hovermode: false,
     xaxis: { ...xaxis, side: "top" },
-    yaxis: { range: [height, 0], tickvals, ticktext, showgrid: false, zeroline: false, fixedrange: true },
+    yaxis: {
+      type: "linear",
+      range: [height, 0],
+      tickvals,
+      ticktext,
+      showgrid: false,
+      zeroline: false,
+      fixedrange: true,
+    },
   });
 }
 
