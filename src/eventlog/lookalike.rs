@@ -11,6 +11,9 @@ pub fn lookalike(opening: &[u8], tally: &Tally) -> &'static str {
     let packed: [&[u8]; 5] = [b"\x28\xB5\x2F\xFD", b"LZ4Block", b"\x82SNAPPY", b"\x1F\x8B", b"PK\x03\x04"];
     match opening {
         [] if tally.cut_files + tally.corrupt_blocks > 0 => "a file that is cut off or damaged before its first event",
+        _ if content.is_empty() && tally.corrupt_blocks > 0 => {
+            "a compressed file that is damaged before its first event"
+        }
         _ if content.is_empty() => "an empty file",
         _ if packed.iter().any(|magic| opening.starts_with(magic)) => {
             "a file that was compressed twice (unpack it once)"
