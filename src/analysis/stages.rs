@@ -128,14 +128,23 @@ impl StageStats {
         self.duration.map(|duration| if self.succeeded <= 2 { duration.min } else { duration.median })
     }
 
+    /// The time beyond which a task stands out. Where task times vary widely anyway, it moves out with them.
+    fn fence(&self) -> Option<Millis> {
+        let (usual, duration) = (self.usual_duration()?, self.duration?);
+        let spread = if self.succeeded >= 8 { duration.p75 + (duration.p75 - duration.p25) * 3 } else { Millis::ZERO };
+        Some((usual * OUTLIER_RATIO).max(spread).max(usual + MIN_OUTLIER_EXCESS))
+    }
+
+    pub fn has_outliers(&self) -> bool {
+        self.duration.map(|duration| duration.max) > self.fence()
+    }
+
     /// How far a successful task stands out from its stage, if it does.
     pub fn outlier(&self, task: &Task) -> Option<Outlier> {
-        let (usual, duration) = (self.usual_duration()?, self.duration?);
-        // Where task times vary widely anyway, the fence moves out with them.
-        let spread = if self.succeeded >= 8 { duration.p75 + (duration.p75 - duration.p25) * 3 } else { Millis::ZERO };
-        if !task.succeeded() || task.duration() <= (usual * OUTLIER_RATIO).max(spread).max(usual + MIN_OUTLIER_EXCESS) {
+        if !task.succeeded() || task.duration() <= self.fence()? {
             return None;
         }
+        let usual = self.usual_duration()?;
         let usual_read = self.read.map_or(Bytes::ZERO, |read| if self.succeeded <= 2 { read.min } else { read.median });
         let by_bytes = task.metrics.read().as_f64() / usual_read.as_f64().max(MIN_TELLING_BYTES);
         let by_records = task.metrics.records_read() as f64 / (self.median_records as f64).max(MIN_TELLING_RECORDS);

@@ -44,9 +44,10 @@ impl Reader {
     pub fn read(&mut self, input: &mut (dyn Read + Send), threads: usize, sink: &mut Sink) -> Result<(), ReadError> {
         let pipeline = Pipeline {
             intake: Mutex::new(Intake { chunker: &mut self.chunker, input, taken: 0, ended: false }),
-            outlet: Mutex::new(Outlet { joiner: &mut self.joiner, sink, early: BTreeMap::new(), next: 0, error: None }),
+            queue: Mutex::default(),
+            outlet: Mutex::new(Outlet { joiner: &mut self.joiner, sink, error: None }),
             delivered: Condvar::new(),
-            lead: 2 * threads as u64,
+            lead: 4 * threads as u64,
         };
         std::thread::scope(|scope| {
             pipeline.work(|chunk| {
@@ -130,6 +131,7 @@ impl Joiner {
 
 struct Pipeline<'a, 'sink> {
     intake: Mutex<Intake<'a>>,
+    queue: Mutex<Queue>,
     outlet: Mutex<Outlet<'a, 'sink>>,
     delivered: Condvar,
     /// How far a thread may run ahead of the slowest chunk. It bounds memory.
@@ -143,12 +145,19 @@ struct Intake<'a> {
     ended: bool,
 }
 
+/// Apart from the outlet, so that one thread can go on decoding while another delivers.
+#[derive(Default)]
+struct Queue {
+    /// Chunks that were ready before their turn.
+    ready: BTreeMap<u64, io::Result<Lines>>,
+    /// The chunk whose turn it is. It is not among the ready ones while a thread delivers it.
+    next: u64,
+    stopped: bool,
+}
+
 struct Outlet<'a, 'sink> {
     joiner: &'a mut Joiner,
     sink: &'a mut Sink<'sink>,
-    /// Chunks that were ready before their turn.
-    early: BTreeMap<u64, io::Result<Lines>>,
-    next: u64,
     error: Option<ReadError>,
 }
 
@@ -156,11 +165,23 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Keeps the other threads from waiting for ever on the chunk of one that panicked.
+struct Shift<'a>(&'a Mutex<Queue>, &'a Condvar);
+
+impl Drop for Shift<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            lock(self.0).stopped = true;
+            self.1.notify_all();
+        }
+    }
+}
+
 impl Pipeline<'_, '_> {
     fn work(&self, mut on_chunk: impl FnMut(u64)) {
         let (mut buffer, mut inflater, mut decoder) =
             (vec![0; TEXT_BYTES + PAGE], Inflater::default(), Decoder::default());
-        let text = page_aligned(&mut buffer);
+        let (text, _shift) = (page_aligned(&mut buffer), Shift(&self.queue, &self.delivered));
         while let Some((number, chunk)) = self.take(text) {
             on_chunk(number);
             let lines = chunk.map(|chunk| decode_chunk(chunk, text, &mut inflater, &mut decoder));
@@ -179,21 +200,30 @@ impl Pipeline<'_, '_> {
     }
 
     fn hand_in(&self, number: u64, lines: io::Result<Lines>) -> ControlFlow<()> {
-        let mut guard = lock(&self.outlet);
-        let outlet = &mut *guard;
-        outlet.early.insert(number, lines);
-        while !outlet.joiner.stopped
-            && let Some(lines) = outlet.early.remove(&outlet.next)
-        {
-            outlet.next += 1;
-            outlet.error =
-                lines.map_err(ReadError::from).and_then(|lines| outlet.joiner.join(lines, outlet.sink)).err();
-            outlet.joiner.stopped |= outlet.error.is_some();
+        let mut queue = lock(&self.queue);
+        queue.ready.insert(number, lines);
+        while !queue.stopped {
+            let next = queue.next;
+            let Some(lines) = queue.ready.remove(&next) else { break };
+            drop(queue);
+            let stopped = self.deliver(lines);
+            queue = lock(&self.queue);
+            (queue.next, queue.stopped) = (next + 1, queue.stopped || stopped);
             self.delivered.notify_all();
         }
-        let is_too_far_ahead = |outlet: &mut Outlet| !outlet.joiner.stopped && number >= outlet.next + self.lead;
-        let outlet = self.delivered.wait_while(guard, is_too_far_ahead).unwrap_or_else(PoisonError::into_inner);
-        if outlet.joiner.stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        let is_too_far_ahead = |queue: &mut Queue| !queue.stopped && number >= queue.next + self.lead;
+        let queue = self.delivered.wait_while(queue, is_too_far_ahead).unwrap_or_else(PoisonError::into_inner);
+        if queue.stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    /// Returns whether reading is to stop.
+    fn deliver(&self, lines: io::Result<Lines>) -> bool {
+        let Outlet { joiner, sink, error } = &mut *lock(&self.outlet);
+        if !joiner.stopped {
+            *error = lines.map_err(ReadError::from).and_then(|lines| joiner.join(lines, sink)).err();
+            joiner.stopped |= error.is_some();
+        }
+        joiner.stopped
     }
 }
 

@@ -118,6 +118,9 @@ impl<'a> StageView<'a> {
 
     /// The tasks that stand out, the slowest first. A whole first wave that is a little slow is warming up.
     pub fn outliers(&self) -> Vec<(&'a Task, Outlier)> {
+        if !self.stats.has_outliers() {
+            return Vec::new();
+        }
         let tasks = self.stage.tasks.iter().zip(&self.analysis.slots[self.position]);
         let mut outliers: Vec<_> =
             tasks.filter_map(|(task, slot)| Some((task, self.stats.outlier(task)?, slot.wait))).collect();
