@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{Cost, Prices, Report};
 use crate::analysis::{Analysis, Memory};
 use crate::rules::Finding;
-use crate::simulation::size_conf;
-use crate::timeline::parse_size;
+use crate::simulation::{KEEPS_TIME, size_conf};
+use crate::timeline::{Platform, parse_size};
 use crate::units::{Bytes, Millis};
 use crate::words::percent;
 
@@ -61,7 +61,8 @@ pub struct RightSizing {
 impl RightSizing {
     pub(super) fn new(analysis: &Analysis, report: &Report, prices: Prices) -> Option<Self> {
         let (run, memory) = (analysis.run, analysis.memory);
-        let cores = analysis.accounts.cores_per_executor.filter(|_| report.model_error.is_some())?;
+        let recorded_cores = analysis.accounts.cores_per_executor.filter(|_| report.model_error.is_some())?;
+        let cores = needed_cores(analysis, report, recorded_cores);
         let (bound_by, reason) = bottleneck(analysis);
 
         // The most valuable finding decides each setting.
@@ -96,6 +97,7 @@ impl RightSizing {
             .filter(|choice| is_oversized && choice.executors < report.cluster.peak_executors);
         let (executors, on_cluster) =
             smaller.map_or((report.cluster.peak_executors, report.cost), |choice| (choice.executors, choice.cost));
+        let core_hours = on_cluster.core_hours * f64::from(cores) / f64::from(recorded_cores);
         let gb_hours = on_cluster.gb_hours * sized.container().share_of(memory.container());
         let priced = |core_hours, gb_hours| Cost { core_hours, gb_hours, money: prices.of(core_hours, gb_hours) };
 
@@ -113,11 +115,25 @@ impl RightSizing {
             gb_per_core,
             instance_kind: gb_per_core.map(|gb| instance_kind(gb, bound_by).to_owned()),
             conf,
-            cost: priced(on_cluster.core_hours, gb_hours),
-            saving: priced(report.cost.core_hours - on_cluster.core_hours, report.cost.gb_hours - gb_hours),
+            cost: priced(core_hours, gb_hours),
+            saving: priced(report.cost.core_hours - core_hours, report.cost.gb_hours - gb_hours),
             notes: notes(analysis),
         })
     }
+}
+
+/// The fewest cores for each executor that keep the time: without those that no task can use and, for a lone
+/// executor, those that the simulation shows to be idle.
+fn needed_cores(analysis: &Analysis, report: &Report, recorded: u32) -> u32 {
+    let run = analysis.run;
+    let is_uniform = run.workers().all(|(_, executor)| executor.cores == recorded);
+    let can_advise = report.scaling.keeps_time.is_some() && is_uniform && !report.application.interactive;
+    if !can_advise || run.is_local() || run.application.platform == Platform::Databricks {
+        return recorded;
+    }
+    let usable = run.stages.iter().map(|stage| recorded - recorded % stage.task_cpus).filter(|&cores| cores > 0).max();
+    let enough = report.scaling.by_cores.iter().filter(|row| row.wall_ms <= report.time.wall_ms.scaled(KEEPS_TIME));
+    enough.map(|row| row.cores_per_executor).chain(usable).min().unwrap_or(recorded).min(recorded)
 }
 
 /// Clouds sell about 2, 4 and 8 GiB a core, of which the system keeps some.

@@ -117,6 +117,17 @@ fn only_a_whole_run_is_told_to_shrink() {
 }
 
 #[test]
+fn cores_that_stay_idle_are_not_bought() {
+    let conf = |app: &App| app.report().right_sizing.unwrap().conf;
+    assert_eq!(conf(App::new(1, 8).stage(tasks(4, task(2000)))), ["spark.executor.cores=4"]);
+    assert_eq!(conf(App::new(1, 8).stage(tasks(8, task(2000)))), [""; 0]);
+
+    let mut odd = App::with(2, 1, json!({"spark.task.cpus": "2"}));
+    odd.events[3..5].iter_mut().for_each(|executor| executor["Executor Info"]["Total Cores"] = 3.into());
+    assert_eq!(conf(odd.stage(tasks(4, task(2000)))), ["spark.executor.cores=2"]);
+}
+
+#[test]
 fn less_memory_is_advised_only_on_samples() {
     let sized = |heap: fn(u64) -> u64| {
         let sampled = (0..8).map(|at| task(30_000).field("Task Executor Metrics", json!({"JVMHeapMemory": heap(at)})));
