@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::Exit;
 use super::config::ConfigArgs;
 use super::input::{InputArgs, LOG_HELP};
-use super::output::{self, OutputArgs};
+use super::output::{self, Format, OutputArgs};
 use crate::render;
 use crate::report::Report;
 
@@ -42,18 +42,6 @@ pub(super) struct Args {
     input: InputArgs,
     #[command(flatten)]
     config: ConfigArgs,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
-    #[value(alias = "md")]
-    Markdown,
-    /// One page with charts, which opens with no network
-    #[value(alias = "htm")]
-    Html,
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {

@@ -10,7 +10,7 @@ use runs::Found;
 use super::Exit;
 use super::config::ConfigArgs;
 use super::input::InputArgs;
-use super::output::{self, OutputArgs};
+use super::output::{self, Format, OutputArgs};
 use crate::compare::{Comparison, Pairing, Profile, document};
 use crate::words::{count, list};
 use crate::{render, source};
@@ -41,17 +41,6 @@ pub(super) struct Args {
     input: InputArgs,
     #[command(flatten)]
     config: ConfigArgs,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
-    #[value(alias = "md")]
-    Markdown,
-    #[value(alias = "htm")]
-    Html,
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {

@@ -9,6 +9,19 @@ use anyhow::Context;
 
 use crate::render::Document;
 
+/// The forms of a report, and of a comparison.
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub(super) enum Format {
+    #[default]
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    /// One page, which opens with no network
+    #[value(alias = "htm")]
+    Html,
+}
+
 #[derive(clap::Args, Clone, Default)]
 pub(super) struct OutputArgs {
     /// Write to this file instead of standard output

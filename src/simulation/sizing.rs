@@ -2,7 +2,7 @@
 
 use super::{Estimate, Scenario, Size};
 use crate::analysis::Analysis;
-use crate::timeline::Platform;
+use crate::timeline::{Platform, Run};
 use crate::units::Millis;
 
 /// A run that is no more than this many times as long keeps its time, given the noise between runs.
@@ -50,12 +50,8 @@ pub fn size_conf(analysis: &Analysis, executors: u32, cores: u32, is_dynamic: bo
         Platform::Local | Platform::Databricks => return conf,
         _ if is_dynamic && is_resized => {
             conf.push(format!("spark.dynamicAllocation.maxExecutors={executors}"));
-            let floors = [
-                "spark.dynamicAllocation.minExecutors",
-                "spark.dynamicAllocation.initialExecutors",
-                "spark.executor.instances",
-            ];
-            let too_high = floors.into_iter().filter(|name| run.settings.number::<u32>(name) > Some(executors));
+            let too_high =
+                Run::EXECUTOR_FLOORS.into_iter().filter(|name| run.settings.number::<u32>(name) > Some(executors));
             conf.extend(too_high.map(|name| format!("{name}={executors}")));
         }
         Platform::Standalone if !is_dynamic && (is_resized || is_reshaped) => {

@@ -46,6 +46,13 @@ pub struct Run {
 }
 
 impl Run {
+    /// Dynamic allocation starts with the largest of these.
+    pub const EXECUTOR_FLOORS: [&str; 3] = [
+        "spark.dynamicAllocation.minExecutors",
+        "spark.dynamicAllocation.initialExecutors",
+        "spark.executor.instances",
+    ];
+
     /// The executors that could run tasks, with their positions.
     pub fn workers(&self) -> impl Iterator<Item = (usize, &Executor)> + Clone {
         self.executors.iter().enumerate().filter(|(_, executor)| executor.cores > 0)
@@ -62,12 +69,7 @@ impl Run {
 
     /// How many executors dynamic allocation starts with.
     pub fn initial_executors(&self) -> u32 {
-        let names = [
-            "spark.dynamicAllocation.minExecutors",
-            "spark.dynamicAllocation.initialExecutors",
-            "spark.executor.instances",
-        ];
-        names.iter().filter_map(|name| self.settings.number(name)).max().unwrap_or(0)
+        Self::EXECUTOR_FLOORS.iter().filter_map(|name| self.settings.number(name)).max().unwrap_or(0)
     }
 
     /// The executors that went without Spark releasing them, while there was still work to do.

@@ -5,7 +5,7 @@ mod report;
 mod table;
 
 pub use page::{Page, document};
-pub use report::{report, report_of};
+pub use report::report;
 pub use table::{Cell, Column, Sparkline, Table};
 
 const BASE_STYLE: &str = include_str!("style/base.css");

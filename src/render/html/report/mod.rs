@@ -39,7 +39,7 @@ pub fn report(run: &Run, options: &Options, out: &mut dyn Write) -> io::Result<(
 }
 
 /// For callers that already have the report.
-pub fn report_of(analysis: &Analysis, report: &Report, out: &mut dyn Write) -> io::Result<()> {
+fn report_of(analysis: &Analysis, report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut detail = Detail { halvings: 0 };
     loop {
         let page = ReportPage::new(analysis, report, detail).render()?;
