@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use memchr::memchr;
 use serde::Deserialize;
 
-use super::event::{self, EncodedPlan, Event, ProgressEvent, StageEvent, TaskAttempt, TaskStart, parse};
-use super::json::{Key, Trimmer};
+use super::event::{self, EncodedPlan, Event, ProgressEvent, StageEvent, TaskReader, TaskStart};
+use super::json::{Key, Trimmer, parse};
 use crate::units::{QueryId, TaskId};
 
 #[derive(Debug)]
@@ -26,17 +26,13 @@ macro_rules! keys {
 }
 
 keys! {
-    ACCUMULABLES = "Accumulables";
     DETAILS = "Details";
     EXECUTION_ID = "executionId";
-    EXECUTOR_METRICS = "Task Executor Metrics";
     PLAN = "sparkPlanInfo";
     PLAN_TEXT = "physicalPlanDescription";
     PROPERTIES = "Properties";
-    PUSH_SHUFFLE = "Push Based Shuffle";
     RDD_ID = "RDD ID";
     RDD_INFO = "RDD Info";
-    SHUFFLE_READ = "Shuffle Read Metrics";
     TASK_ID = "Task ID";
 }
 
@@ -44,6 +40,7 @@ keys! {
 #[derive(Default)]
 pub(super) struct Decoder {
     trimmed: Vec<u8>,
+    tasks: TaskReader,
 }
 
 impl Decoder {
@@ -51,7 +48,7 @@ impl Decoder {
         let Some(class) = event_class(line).filter(|_| line.ends_with(b"}")) else { return Line::Unreadable };
         let name = class.strip_prefix(b"SparkListener").unwrap_or_else(|| without_package(&class));
         let event = match name {
-            b"TaskEnd" => self.task_end(line),
+            b"TaskEnd" => self.tasks.read(line).filter(|task| task.end.is_some()).map(Event::TaskEnd),
             b"TaskStart" => {
                 TASK_ID.number_in(line).map(|id| Event::TaskStart(TaskStart { id: TaskId(id), line: line.into() }))
             }
@@ -84,17 +81,6 @@ impl Decoder {
             _ => return Line::Ignored,
         };
         event.map_or(Line::Unreadable, Line::Event)
-    }
-
-    fn task_end(&mut self, line: &[u8]) -> Option<Event> {
-        let mut line = Trimmer::new(line, &mut self.trimmed);
-        line.cut(&ACCUMULABLES);
-        // Most tasks end between two samples of their executor, and then carry only zeros.
-        line.cut_zeros(&EXECUTOR_METRICS);
-        if !line.cut_zeros(&SHUFFLE_READ) {
-            line.cut(&PUSH_SHUFFLE);
-        }
-        TaskAttempt::decode(line.finish()).filter(|task| task.end.is_some()).map(Event::TaskEnd)
     }
 
     /// A job repeats every ancestor of its stages, which makes up most of the line.

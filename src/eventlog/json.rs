@@ -2,8 +2,20 @@
 //!
 //! In valid JSON the bytes `"Key":` can only be a key: inside a string the closing quote would be escaped.
 
+use std::borrow::Cow;
+
 use memchr::memmem::Finder;
-use memchr::{memchr, memchr_iter, memchr3};
+use memchr::{memchr, memchr3};
+use serde::Deserialize;
+
+/// Text is UTF-8 from Spark 3.0 and the driver's charset before, so stray bytes are replaced.
+pub(super) fn text(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
+}
+
+pub(super) fn parse<T: for<'de> Deserialize<'de>>(json: &[u8]) -> Option<T> {
+    serde_json::from_str(&text(json)).ok()
+}
 
 /// A key to look for, at any depth.
 pub(super) struct Key(Finder<'static>);
@@ -25,17 +37,20 @@ impl Key {
     }
 
     pub(super) fn number_in(&self, json: &[u8]) -> Option<u64> {
-        serde_json::Deserializer::from_slice(self.value_in(json)?).into_iter().next()?.ok()
+        atoi_simd::parse::<_, false, false>(leading_value(self.value_in(json)?)?).ok()
     }
 }
 
-/// The string, array or object that `json` starts with.
+/// The value that `json` starts with.
 pub(super) fn leading_value(json: &[u8]) -> Option<&[u8]> {
     let length = match json.first()? {
         b'"' => string_length(json),
         b'[' => nested_length(json, b'[', b']'),
         b'{' => nested_length(json, b'{', b'}'),
-        _ => None,
+        _ => json
+            .iter()
+            .position(|&byte| !byte.is_ascii_alphanumeric() && !matches!(byte, b'-' | b'+' | b'.'))
+            .filter(|&length| length > 0),
     };
     Some(&json[..length?])
 }
@@ -56,7 +71,7 @@ fn nested_length(json: &[u8], open: u8, close: u8) -> Option<usize> {
     while depth > 0 {
         let rest = json.get(length..)?;
         let at = memchr3(open, close, b'\\', rest)?;
-        in_string ^= memchr_iter(b'"', &rest[..at]).count() % 2 == 1;
+        in_string ^= rest[..at].iter().fold(false, |is_odd, &byte| is_odd ^ (byte == b'"'));
         length += at + 1;
         match rest[at] {
             b'\\' => length += 1,
@@ -95,17 +110,6 @@ impl<'line, 'kept> Trimmer<'line, 'kept> {
         self.replace(key, |_, kept| kept.extend_from_slice(b"null"))
     }
 
-    /// Leaves out the next object under `key` if all its numbers are zero. Returns whether it did.
-    pub(super) fn cut_zeros(&mut self, key: &Key) -> bool {
-        let Some(from_value) = key.value_in(self.rest) else { return false };
-        let has_digits = |text: &[u8]| text.iter().fold(false, |any, byte| any | (b'1'..=b'9').contains(byte));
-        let zeros = leading_value(from_value).filter(|value| value[0] == b'{' && !has_digits(value));
-        self.kept.extend_from_slice(&self.rest[..self.rest.len() - from_value.len()]);
-        self.kept.extend_from_slice(if zeros.is_some() { b"null" } else { b"" });
-        self.rest = &from_value[zeros.map_or(0, <[u8]>::len)..];
-        zeros.is_some()
-    }
-
     pub(super) fn finish(self) -> &'kept [u8] {
         self.kept.extend_from_slice(self.rest);
         self.kept
@@ -113,15 +117,21 @@ impl<'line, 'kept> Trimmer<'line, 'kept> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use proptest::prelude::*;
     use serde_json::{Value, json};
 
     use super::*;
 
-    fn awkward_json() -> impl Strategy<Value = Value> {
+    pub fn awkward_json() -> impl Strategy<Value = Value> {
         let text = r#"("Cut":|[\[\]{}"\\:, a]){0,8}"#;
-        text.prop_map(Value::from).prop_recursive(4, 24, 4, move |inner| {
+        let scalar = prop_oneof![
+            text.prop_map(Value::from),
+            (-9..99).prop_map(Value::from),
+            Just(json!(1e30)),
+            Just(json!(null))
+        ];
+        scalar.prop_recursive(4, 24, 4, move |inner| {
             prop_oneof![
                 prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
                 prop::collection::vec((text, inner), 0..4).prop_map(Value::from_iter),

@@ -10,8 +10,6 @@ use memchr::memchr2;
 use super::decode::{Decoder, Line};
 use super::event::Event;
 
-/// The longest line that is read.
-pub const MAX_LINE_BYTES: usize = 512 << 20;
 /// Enough to tell what a file is, if it is no event log.
 const OPENING_BYTES: usize = 4096;
 
@@ -52,8 +50,8 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    /// Takes the next piece of the chunk's text. False once a line is past the limit.
-    pub(super) fn feed(&mut self, mut text: &[u8], decoder: &mut Decoder) -> bool {
+    /// Takes the next piece of the chunk's text.
+    pub(super) fn feed(&mut self, mut text: &[u8], decoder: &mut Decoder) {
         self.opening.extend_from_slice(&text[..text.len().min(OPENING_BYTES - self.opening.len())]);
         // JSON has no bare carriage return, so one can only end a line.
         while let Some(end) = memchr2(b'\n', b'\r', text) {
@@ -62,9 +60,7 @@ impl Lines {
                 self.tail.extend_from_slice(line);
                 line = &self.tail;
             }
-            if line.len() > MAX_LINE_BYTES {
-                return false;
-            } else if self.head.is_none() {
+            if self.head.is_none() {
                 self.head = Some(std::mem::take(&mut self.tail));
             } else if let Some(event) = decode(line, decoder, &mut self.tally) {
                 self.events.push(event);
@@ -74,7 +70,6 @@ impl Lines {
             text = &text[end + 1..];
         }
         self.tail.extend_from_slice(text);
-        self.tail.len() <= MAX_LINE_BYTES
     }
 
     /// Marks lost text, so that the lines on either side of it are not taken for one.

@@ -1,6 +1,6 @@
 //! Says what a file seems to be, when it holds no Spark event.
 
-use super::event::text;
+use super::json::text;
 use super::lines::Tally;
 
 /// Completes "it looks like ...", given the first bytes of a file's text and what reading it came across.

@@ -4,11 +4,12 @@ mod codec;
 mod decode;
 pub mod event;
 mod json;
+mod layout;
 mod lines;
 mod lookalike;
 mod reader;
 
 pub use event::Event;
-pub use lines::{MAX_LINE_BYTES, Tally};
+pub use lines::Tally;
 pub use lookalike::lookalike;
-pub use reader::{ReadError, Reader, Sink};
+pub use reader::{MAX_LINE_BYTES, ReadError, Reader, Sink};

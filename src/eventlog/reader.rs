@@ -11,17 +11,21 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use super::codec::{Chunk, Chunker, Inflater, TEXT_BYTES};
 use super::decode::Decoder;
 use super::event::Event;
-use super::lines::{self, Lines, MAX_LINE_BYTES, Tally};
+use super::lines::{self, Lines, Tally};
 
 /// Takes events in the log's order, and may ask for no more.
 pub type Sink<'a> = dyn FnMut(Event) -> ControlFlow<()> + Send + 'a;
 
+/// The longest line that is read.
+pub const MAX_LINE_BYTES: usize = 512 << 20;
 /// A file that opens with this many lines and no event is something else, and is not read to its end.
 const MAX_LINES_BEFORE_AN_EVENT: u64 = 1000;
 /// A file of fewer chunks is done before another thread could help.
 const CHUNKS_BEFORE_SHARING: u64 = 2;
 /// In a chunk of task events.
 const USUAL_EVENTS: usize = 1024;
+/// A small frame can hold gigabytes. Once a chunk has given this much text, its events are delivered as they come.
+const MAX_HELD_TEXT: usize = 32 << 20;
 const PAGE: usize = 4096;
 
 #[derive(Debug, thiserror::Error)]
@@ -113,7 +117,7 @@ impl Joiner {
         self.breaks += chunk.breaks;
         let is_no_log = self.tally.events == 0 && self.tally.unreadable_lines >= MAX_LINES_BEFORE_AN_EVENT;
         self.stopped = is_no_log || first.into_iter().chain(chunk.events).try_for_each(sink).is_break();
-        if self.partial.is_empty() && chunk.tail.len() <= MAX_LINE_BYTES {
+        if self.partial.is_empty() {
             self.partial = chunk.tail;
             return Ok(());
         }
@@ -184,7 +188,8 @@ impl Pipeline<'_, '_> {
         let (text, _shift) = (page_aligned(&mut buffer), Shift(&self.queue, &self.delivered));
         while let Some((number, chunk)) = self.take(text) {
             on_chunk(number);
-            let lines = chunk.map(|chunk| decode_chunk(chunk, text, &mut inflater, &mut decoder));
+            let mut deliver_early = |lines| self.deliver_early(number, lines);
+            let lines = chunk.map(|chunk| decode_chunk(chunk, text, &mut inflater, &mut decoder, &mut deliver_early));
             if self.hand_in(number, lines).is_break() {
                 break;
             }
@@ -216,6 +221,15 @@ impl Pipeline<'_, '_> {
         if queue.stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
+    /// Delivers the first part of a chunk, once it is that chunk's turn. Returns whether reading is to stop.
+    fn deliver_early(&self, number: u64, lines: Lines) -> bool {
+        let is_too_early = |queue: &mut Queue| !queue.stopped && queue.next < number;
+        let queue = self.delivered.wait_while(lock(&self.queue), is_too_early).unwrap_or_else(PoisonError::into_inner);
+        let stopped = queue.stopped;
+        drop(queue);
+        stopped || self.deliver(Ok(lines))
+    }
+
     /// Returns whether reading is to stop.
     fn deliver(&self, lines: io::Result<Lines>) -> bool {
         let Outlet { joiner, sink, error } = &mut *lock(&self.outlet);
@@ -234,19 +248,32 @@ fn page_aligned(buffer: &mut [u8]) -> &mut [u8] {
     &mut buffer[start..start + TEXT_BYTES]
 }
 
-fn decode_chunk(chunk: Chunk, text: &mut [u8], inflater: &mut Inflater, decoder: &mut Decoder) -> Lines {
+fn decode_chunk(
+    chunk: Chunk,
+    text: &mut [u8],
+    inflater: &mut Inflater,
+    decoder: &mut Decoder,
+    deliver_early: &mut dyn FnMut(Lines) -> bool,
+) -> Lines {
     let mut lines = Lines { events: Vec::with_capacity(USUAL_EVENTS), ..Lines::default() };
     match chunk {
-        Chunk::Text(length) => drop(lines.feed(&text[..length], decoder)),
+        Chunk::Text(length) => lines.feed(&text[..length], decoder),
         Chunk::Gap => lines.gap(decoder),
         Chunk::Frames(framing, bytes, lengths) => {
-            let mut rest = &bytes[..];
+            let (mut rest, mut held, mut goes_on) = (&bytes[..], 0, true);
             for length in lengths {
-                if inflater.inflate(framing, &rest[..length], text, |piece| lines.feed(piece, decoder)).is_err() {
-                    lines.gap(decoder);
-                }
-                if lines.tail.len() > MAX_LINE_BYTES {
+                let inflated = inflater.inflate(framing, &rest[..length], text, |piece| {
+                    lines.feed(piece, decoder);
+                    held += piece.len();
+                    if held > MAX_HELD_TEXT {
+                        (held, goes_on) = (0, !deliver_early(std::mem::take(&mut lines)));
+                    }
+                    goes_on
+                });
+                if !goes_on {
                     break;
+                } else if inflated.is_err() {
+                    lines.gap(decoder);
                 }
                 rest = &rest[length..];
             }

@@ -2,8 +2,8 @@
 
 use std::ops::AddAssign;
 
-use serde::Deserialize;
-
+use super::task_fields::Fields;
+use crate::eventlog::layout::Value;
 use crate::units::{Bytes, Millis, Nanos};
 
 /// Which metrics a task has. Older Spark versions lack some, and lost tasks have none.
@@ -82,87 +82,45 @@ impl AddAssign<&Self> for TaskMetrics {
     }
 }
 
-/// Declares a group of metrics, of which Spark 1.x omits the unused ones.
-macro_rules! group {
-    ($name:ident { $($field:ident: $type:ty = $key:literal),* $(,)? }) => {
-        #[derive(Clone, Copy, Default, Deserialize)]
-        #[serde(default)]
-        pub(super) struct $name {
-            $(#[serde(rename = $key)] $field: $type,)*
-        }
-    };
-}
-
-group!(Logged {
-    deserialize: i64 = "Executor Deserialize Time",
-    run: Option<i64> = "Executor Run Time",
-    cpu: Option<i64> = "Executor CPU Time",
-    peak_memory: Option<i64> = "Peak Execution Memory",
-    result_size: i64 = "Result Size",
-    gc: i64 = "JVM GC Time",
-    memory_spill: i64 = "Memory Bytes Spilled",
-    disk_spill: i64 = "Disk Bytes Spilled",
-    shuffle_read: Option<ShuffleRead> = "Shuffle Read Metrics",
-    shuffle_write: ShuffleWrite = "Shuffle Write Metrics",
-    input: Input = "Input Metrics",
-    output: Output = "Output Metrics",
-});
-group!(ShuffleRead {
-    remote_blocks: i64 = "Remote Blocks Fetched",
-    local_blocks: i64 = "Local Blocks Fetched",
-    wait: i64 = "Fetch Wait Time",
-    remote: i64 = "Remote Bytes Read",
-    local: i64 = "Local Bytes Read",
-    records: i64 = "Total Records Read",
-});
-group!(ShuffleWrite {
-    bytes: i64 = "Shuffle Bytes Written",
-    time: i64 = "Shuffle Write Time",
-    records: i64 = "Shuffle Records Written",
-});
-group!(Input { bytes: i64 = "Bytes Read", records: i64 = "Records Read" });
-group!(Output { bytes: i64 = "Bytes Written", records: i64 = "Records Written" });
-
 /// Eight pebibytes, or a hundred days in nanoseconds: beyond what one task can do.
-const MAX_PLAUSIBLE_METRIC: i64 = 1 << 53;
+const MAX_PLAUSIBLE_METRIC: u64 = 1 << 53;
 
-impl Logged {
+impl Fields<'_> {
     pub(super) fn measured(&self) -> Measured {
-        Measured { any: self.run.is_some(), cpu: self.cpu.is_some(), peak_memory: self.peak_memory.is_some() }
+        Measured { any: self.run.is_present(), cpu: self.cpu.is_present(), peak_memory: self.peak_memory.is_present() }
     }
 
-    /// The metrics, and whether any was implausible and so taken as zero.
-    pub(super) fn checked(&self) -> (TaskMetrics, bool) {
+    /// The metrics, and whether any was implausible and so taken as zero. Spark 1.x omits the unused ones.
+    pub(super) fn metrics(&self) -> (TaskMetrics, bool) {
         let mut implausible = false;
-        let mut checked = |value: i64| {
-            let fits = (0..MAX_PLAUSIBLE_METRIC).contains(&value);
-            implausible |= !fits;
-            if fits { value as u64 } else { 0 }
+        let mut checked = |value: Value| {
+            let number = value.or_default(Value::integer).filter(|&number| number < MAX_PLAUSIBLE_METRIC);
+            implausible |= number.is_none();
+            number.unwrap_or(0)
         };
-        let fetched = self.shuffle_read.unwrap_or_default();
-        let remote_read = Bytes(checked(fetched.remote));
+        let remote_read = Bytes(checked(self.remote_read));
         let metrics = TaskMetrics {
-            run: Millis(checked(self.run.unwrap_or(0))),
+            run: Millis(checked(self.run)),
             deserialize: Millis(checked(self.deserialize)),
             gc: Millis(checked(self.gc)),
-            fetch_wait: Millis(checked(fetched.wait)),
-            cpu: Nanos(checked(self.cpu.unwrap_or(0))),
-            shuffle_write_time: Nanos(checked(self.shuffle_write.time)),
+            fetch_wait: Millis(checked(self.fetch_wait)),
+            cpu: Nanos(checked(self.cpu)),
+            shuffle_write_time: Nanos(checked(self.shuffle_write_time)),
             result_size: Bytes(checked(self.result_size)),
-            peak_memory: Bytes(checked(self.peak_memory.unwrap_or(0))),
+            peak_memory: Bytes(checked(self.peak_memory)),
             memory_spill: Bytes(checked(self.memory_spill)),
             disk_spill: Bytes(checked(self.disk_spill)),
-            input: Bytes(checked(self.input.bytes)),
-            output: Bytes(checked(self.output.bytes)),
-            shuffle_read: remote_read + Bytes(checked(fetched.local)),
+            input: Bytes(checked(self.input)),
+            output: Bytes(checked(self.output)),
+            shuffle_read: remote_read + Bytes(checked(self.local_read)),
             remote_read,
-            shuffle_write: Bytes(checked(self.shuffle_write.bytes)),
-            input_records: checked(self.input.records),
-            output_records: checked(self.output.records),
-            shuffle_read_records: checked(fetched.records),
-            shuffle_write_records: checked(self.shuffle_write.records),
-            local_blocks: checked(fetched.local_blocks).try_into().unwrap_or(u32::MAX),
-            remote_blocks: checked(fetched.remote_blocks).try_into().unwrap_or(u32::MAX),
+            shuffle_write: Bytes(checked(self.shuffle_write)),
+            input_records: checked(self.input_records),
+            output_records: checked(self.output_records),
+            shuffle_read_records: checked(self.shuffle_read_records),
+            shuffle_write_records: checked(self.shuffle_write_records),
+            local_blocks: checked(self.local_blocks).try_into().unwrap_or(u32::MAX),
+            remote_blocks: checked(self.remote_blocks).try_into().unwrap_or(u32::MAX),
         };
         (metrics, implausible)
     }

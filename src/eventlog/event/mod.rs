@@ -8,8 +8,7 @@ mod sql;
 mod stage;
 mod streaming;
 mod task;
-
-use std::borrow::Cow;
+mod task_fields;
 
 pub use application::*;
 pub use metrics::{Measured, TaskMetrics};
@@ -20,6 +19,7 @@ pub use sql::*;
 pub use stage::*;
 pub use streaming::*;
 pub use task::*;
+pub use task_fields::TaskReader;
 
 use crate::units::Timestamp;
 
@@ -52,15 +52,6 @@ pub enum Event {
     StreamStarted(StreamStarted),
     StreamProgress(Box<StreamProgress>),
     StreamTerminated(StreamTerminated),
-}
-
-/// Text is UTF-8 from Spark 3.0 and the driver's charset before, so stray bytes are replaced.
-pub(super) fn text(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
-}
-
-pub(super) fn parse<T: for<'de> Deserialize<'de>>(json: &[u8]) -> Option<T> {
-    serde_json::from_str(&text(json)).ok()
 }
 
 /// The year 2248. A later time is damage, and would overflow sums of core time.

@@ -66,7 +66,7 @@ impl EncodedPlan {
 
     /// The nodes, each before its children.
     pub fn decode(&self) -> Result<Vec<PlanNode>, PlanError> {
-        let text = super::text(&self.0);
+        let text = crate::eventlog::json::text(&self.0);
         let mut json = serde_json::Deserializer::from_str(&text);
         json.disable_recursion_limit();
         let mut tree = Tree { nodes: Vec::new(), too_deep: false };

@@ -3,8 +3,8 @@
 use compact_str::CompactString;
 use serde::Deserialize;
 
-use super::metrics::Logged;
-use super::{Measured, Peaks, TaskMetrics, or_default, parse, plausible};
+use super::{Measured, Peaks, TaskMetrics, TaskReader, plausible};
+use crate::eventlog::layout::Value;
 use crate::units::{StageId, TaskId, Timestamp};
 
 /// A start matters only if its end never comes, so it stays encoded until then.
@@ -15,8 +15,8 @@ pub struct TaskStart {
 }
 
 impl TaskStart {
-    pub fn decode(&self) -> Option<TaskAttempt> {
-        TaskAttempt::decode(&self.line)
+    pub fn decode(&self, reader: &mut TaskReader) -> Option<TaskAttempt> {
+        reader.read(&self.line)
     }
 }
 
@@ -77,22 +77,6 @@ pub struct EndDetail {
 }
 
 #[derive(Deserialize)]
-struct Line {
-    #[serde(rename = "Stage ID")]
-    stage: StageId,
-    #[serde(rename = "Stage Attempt ID", default)]
-    stage_attempt: u32,
-    #[serde(rename = "Task End Reason")]
-    reason: Option<Reason>,
-    #[serde(rename = "Task Info")]
-    info: Info,
-    #[serde(rename = "Task Executor Metrics")]
-    sample: Option<Box<Peaks>>,
-    #[serde(rename = "Task Metrics", default, deserialize_with = "or_default")]
-    metrics: Logged,
-}
-
-#[derive(Deserialize)]
 struct Reason {
     #[serde(rename = "Reason")]
     kind: EndReason,
@@ -102,53 +86,32 @@ struct Reason {
     message: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Info {
-    #[serde(rename = "Task ID")]
-    id: TaskId,
-    #[serde(rename = "Index")]
-    index: u32,
-    #[serde(rename = "Attempt", default)]
-    attempt: u16,
-    #[serde(rename = "Launch Time")]
-    launch: i64,
-    #[serde(rename = "Executor ID")]
-    executor: CompactString,
-    #[serde(rename = "Host", default)]
-    host: CompactString,
-    #[serde(rename = "Locality", default)]
-    locality: Locality,
-    #[serde(rename = "Speculative", default)]
-    speculative: bool,
-    #[serde(rename = "Finish Time", default)]
-    finish: i64,
-}
-
-impl TaskAttempt {
-    pub(in crate::eventlog) fn decode(json: &[u8]) -> Option<Self> {
-        let Line { stage, stage_attempt, reason, info, sample, metrics: raw } = parse(json)?;
-        let finish = plausible(info.finish);
-        let (metrics, implausible) = raw.checked();
-        Some(Self {
-            stage,
-            stage_attempt,
-            id: info.id,
-            index: info.index,
-            attempt: info.attempt,
-            launch: plausible(info.launch)?,
-            finish,
-            executor: info.executor,
-            host: info.host,
-            locality: info.locality,
-            speculative: info.speculative,
+impl TaskReader {
+    pub(in crate::eventlog) fn read(&mut self, line: &[u8]) -> Option<TaskAttempt> {
+        let fields = self.fields(line)?;
+        let (reason, (metrics, implausible)): (Option<Reason>, _) = (fields.reason.parse()?, fields.metrics());
+        // Most tasks end between two samples of their executor, and then carry only zeros.
+        let is_sampled = fields.sample.0.iter().fold(false, |any, byte| any | (b'1'..=b'9').contains(byte));
+        Some(TaskAttempt {
+            stage: StageId(fields.stage.integer()?),
+            stage_attempt: fields.stage_attempt.or_default(Value::integer)?,
+            id: TaskId(fields.id.integer()?),
+            index: fields.index.integer()?,
+            attempt: fields.attempt.or_default(Value::integer)?,
+            launch: plausible(fields.launch.integer()?)?,
+            finish: plausible(fields.finish.or_default(Value::integer)?),
+            executor: fields.executor.parse()?,
+            host: fields.host.or_default(Value::parse)?,
+            locality: fields.locality.or_default(Value::parse)?,
+            speculative: fields.speculative.0 == b"true",
             end: reason.as_ref().map(|reason| reason.kind),
             detail: reason
                 .filter(|reason| reason.kind != EndReason::Success)
                 .map(|reason| Box::new(EndDetail { class: reason.class, message: reason.message.unwrap_or_default() })),
             metrics,
-            measured: raw.measured(),
+            measured: fields.measured(),
             implausible,
-            sample,
+            sample: if is_sampled { fields.sample.parse()? } else { None },
         })
     }
 }

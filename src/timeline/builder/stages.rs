@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Cluster, Context, Jobs, tasks};
-use crate::eventlog::event::{StageInfo, TaskAttempt, TaskStart};
+use crate::eventlog::event::{StageInfo, TaskAttempt, TaskReader, TaskStart};
 use crate::timeline::{EndReason, Run, Stage, Status, Task, TaskError};
 use crate::units::{RddId, Span, StageId, TaskId, Timestamp};
 
@@ -110,10 +110,16 @@ impl Stages {
         stage.tasks.push(task);
     }
 
+    fn running_tasks(&self) -> impl Iterator<Item = TaskAttempt> {
+        let mut reader = TaskReader::default();
+        self.running.values().filter_map(move |start| start.decode(&mut reader))
+    }
+
     /// Files the tasks that started and never ended.
     pub(super) fn recover_running_tasks(&mut self, cluster: &mut Cluster, context: &mut Context) {
+        let mut reader = TaskReader::default();
         for start in std::mem::take(&mut self.running).into_values().sorted_by_key(|start| start.id) {
-            match start.decode() {
+            match start.decode(&mut reader) {
                 Some(task) => self.task_ended(task, cluster, context),
                 None => context.damage.unreadable_lines += 1,
             }
@@ -126,7 +132,7 @@ impl Stages {
         wanted: &FxHashSet<StageId>,
         is_long_past: impl Fn(Timestamp) -> bool,
     ) -> FxHashSet<StageId> {
-        let running = self.running.values().filter_map(TaskStart::decode).collect_vec();
+        let running = self.running_tasks().collect_vec();
         let busy: FxHashSet<_> = running.iter().map(|task| (task.stage, task.stage_attempt)).collect();
         let mut under_way = FxHashSet::default();
         for Attempt { stage, submitted, completed, .. } in &mut self.attempts {
@@ -153,7 +159,7 @@ impl Stages {
     }
 
     pub(super) fn executors_in_use(&self, cluster: &mut Cluster, context: &mut Context) -> FxHashSet<usize> {
-        let running = self.running.values().filter_map(TaskStart::decode);
+        let running = self.running_tasks();
         let ended = self.attempts.iter().flat_map(|attempt| &attempt.stage.tasks).map(|task| task.executor as usize);
         running.map(|task| cluster.position(&task.executor, &task.host, context)).chain(ended).collect()
     }
