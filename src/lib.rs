@@ -16,6 +16,7 @@
 //! ```text
 //! source -> eventlog -> timeline -> analysis -> simulation -> rules -> report -> render -> cli
 //! ```
+#![forbid(unsafe_code)]
 
 pub mod analysis;
 pub mod cli;
@@ -24,7 +25,9 @@ pub mod eventlog;
 pub mod export;
 pub mod fleet;
 pub mod gate;
+mod http;
 pub mod load;
+mod patterns;
 pub mod redact;
 pub mod render;
 pub mod report;
@@ -32,6 +35,7 @@ pub mod rules;
 pub mod secrets;
 pub mod simulation;
 pub mod source;
+mod stats;
 pub mod timeline;
 pub mod units;
 pub mod watch;

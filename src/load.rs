@@ -9,7 +9,7 @@ use itertools::Itertools;
 use crate::eventlog::{self, Event, ReadError, Reader, Sink, Tally};
 use crate::secrets::Scrubber;
 use crate::source::{self, File, Log, SourceError};
-use crate::timeline::{Builder, Run, Scope, ScopeError};
+use crate::timeline::{Builder, DATABRICKS_TAGS, Run, Scope, ScopeError};
 use crate::units::Timestamp;
 use crate::words;
 
@@ -36,7 +36,12 @@ pub enum LoadError {
     #[error("cannot read {path}")]
     Read { path: String, source: ReadError },
     #[error("{path} is not a Spark event log: it looks like {looks_like}")]
-    NotALog { path: String, looks_like: &'static str },
+    NotALog {
+        path: String,
+        looks_like: &'static str,
+        /// Its name or its first bytes say that it was meant to be one.
+        is_lost_log: bool,
+    },
     #[error("{path} holds no Spark event log: {}", why_no_logs(path, *files))]
     NoLogs { path: String, files: u64 },
     #[error("{path} holds several applications:\n  {}\nName one of them, or rank them all with `emberlens batch {path}`", applications.join("\n  "))]
@@ -53,6 +58,7 @@ fn why_no_logs(path: &str, files: u64) -> String {
         0 if path.starts_with("http://") || path.starts_with("https://") => {
             "the server lists no application".to_owned()
         }
+        0 if path.contains('*') => "`*` is not expanded in a URL. Name the folder, and narrow with --name".to_owned(),
         0 if source::is_url(path.as_ref()) => {
             "nothing is stored there. Check the spelling: letter case counts, and a folder's name must be whole"
                 .to_owned()
@@ -187,7 +193,7 @@ impl Opening {
             Event::Environment(environment) => {
                 for (name, value) in environment.settings() {
                     self.scrubber.learn(name, value);
-                    self.databricks |= name.starts_with("spark.databricks.clusterUsageTags.");
+                    self.databricks |= name.starts_with(DATABRICKS_TAGS);
                 }
                 None
             }
@@ -267,11 +273,16 @@ fn stream(log: &Log, options: &Options, sink: &mut Sink) -> Result<Tally, LoadEr
         if stopped {
             break;
         } else if tally.events == 0 {
-            looks_like = looks_like.or(Some(eventlog::lookalike(reader.opening(), &tally)));
+            looks_like = looks_like
+                .or(Some((eventlog::lookalike(reader.opening(), &tally), eventlog::is_lost_log(reader.opening()))));
         }
     }
     match looks_like {
-        Some(looks_like) if tally.events == 0 => Err(LoadError::NotALog { path: log.path.clone(), looks_like }),
+        Some((looks_like, is_lost_log)) if tally.events == 0 => Err(LoadError::NotALog {
+            path: log.path.clone(),
+            looks_like,
+            is_lost_log: is_lost_log || log.has_log_name(),
+        }),
         _ => Ok(tally),
     }
 }

@@ -230,6 +230,13 @@ impl fmt::Display for Timestamp {
     }
 }
 
+impl Timestamp {
+    /// The time on this machine's clock.
+    pub fn now() -> Self {
+        Self(jiff::Timestamp::now().as_millisecond().max(0) as u64)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -73,6 +73,11 @@ pub fn list(items: impl IntoIterator<Item = impl ToString>, limit: usize) -> Str
     }
 }
 
+/// The name of a setting or rule, however it is capitalized and whether with hyphens or underscores.
+pub fn plain_key(typed: &str) -> String {
+    typed.trim().to_lowercase().replace('_', "-")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::slots::Stint;
+use crate::stats::levels;
 use crate::timeline::{Executor, Run};
 use crate::units::{Millis, Span, Timestamp};
 
@@ -79,11 +80,7 @@ fn peak(lives: impl Iterator<Item = (Span, u32)>) -> u64 {
         let end = life.end.max(life.start + Millis(1));
         [(life.start, i64::from(weight)), (end, -i64::from(weight))]
     });
-    let levels = changes.sorted().scan(0, |level, (_, change)| {
-        *level += change;
-        Some(*level)
-    });
-    levels.max().unwrap_or(0) as u64
+    levels(changes).map(|(_, level)| level).max().unwrap_or(0) as u64
 }
 
 /// An executor's busy core time, in all and while a job ran.

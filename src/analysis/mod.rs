@@ -21,7 +21,7 @@ pub use slots::{Slot, Wait};
 pub use stages::{Outlier, Quantiles, StageStats};
 pub use streams::StreamHealth;
 
-use crate::timeline::{Measured, Operator, Run, Stage, TaskMetrics};
+use crate::timeline::{Measured, Operator, Run, Stage, TaskMetrics, operators};
 use crate::units::Millis;
 
 /// A run, with the facts that several later steps need.
@@ -97,9 +97,8 @@ impl<'run> Analysis<'run> {
 
     /// Whether a stage's tasks hand their rows to Python workers.
     pub fn runs_python(&self, stage: usize) -> bool {
-        let is_python = |name: &str| ["Python", "Pandas", "InArrow"].iter().any(|mark| name.contains(mark));
         let names = self.run.stages[stage].rdd_names.iter().chain(&self.run.stages[stage].operations);
-        names.chain(self.operators(stage).map(|operator| &operator.name)).any(|name| is_python(name))
+        names.chain(self.operators(stage).map(|operator| &operator.name)).any(|name| operators::runs_python(name))
     }
 
     /// Whether jobs ever ran side by side.

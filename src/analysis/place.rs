@@ -10,7 +10,8 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::timeline::{CallSite, Job, Operator, Query, Run, Stage};
+use crate::patterns::constant;
+use crate::timeline::{CallSite, Job, Operator, Query, Run, Stage, operators};
 use crate::units::{QueryId, StageId};
 use crate::words::shorten;
 
@@ -97,8 +98,7 @@ impl Place {
     }
 }
 
-static SHORT_SITE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^([^ ]+) at (.+:[0-9]+)$").expect("a tested constant"));
+static SHORT_SITE: LazyLock<Regex> = LazyLock::new(|| constant(r"^([^ ]+) at (.+:[0-9]+)$"));
 
 /// `count at Etl.scala:12`, if either the short call site or the stack names the user's own code.
 fn user_code(short_site: &str, site: &CallSite) -> Option<String> {
@@ -142,7 +142,7 @@ fn weight(operator: &Operator) -> u8 {
     match () {
         () if has("Cartesian") || has("NestedLoop") => 10,
         () if has("Join") && !has("Broadcast") => 9,
-        () if has("Python") || has("Pandas") || has("InArrow") => 8,
+        () if operators::runs_python(&operator.name) => 8,
         () if has("Window") => 7,
         () if has("Scan") && operator.location.is_some() => 6,
         () if has("Join") || is_write(operator) => 5,
@@ -207,7 +207,7 @@ fn last_segment(path: &str) -> Option<String> {
 
 /// The column names in a list such as `[customer_id#12L, day#3]`, given what opens and closes it.
 fn columns(text: &str, opener: &str, closer: char) -> Option<String> {
-    static COLUMN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([^ (\[,#]+)#[0-9]+").expect("a tested constant"));
+    static COLUMN: LazyLock<Regex> = LazyLock::new(|| constant(r"([^ (\[,#]+)#[0-9]+"));
     let list = text.split_once(opener)?.1.split(closer).next()?;
     let names = COLUMN.captures_iter(list).map(|column| column.extract::<1>().1[0]);
     Some(names.filter(|name| !name.starts_with("_grouping")).unique().join(", ")).filter(|names| !names.is_empty())

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::stats::lower_median;
 use crate::timeline::{Locality, Measured, Run, Stage, Task, TaskMetrics};
 use crate::units::{Bytes, Millis, Timestamp};
 
@@ -114,10 +115,8 @@ impl StageStats {
             }
         }
         stats.succeeded = durations.len() as u64;
-        if let Some(last) = records.len().checked_sub(1) {
-            stats.median_written = *writes.select_nth_unstable(last / 2).1;
-            stats.median_records = *records.select_nth_unstable(last / 2).1;
-        }
+        stats.median_written = lower_median(writes).unwrap_or_default();
+        stats.median_records = lower_median(records).unwrap_or_default();
         stats.run_time = stage.run_time(&stats.totals);
         (stats.duration, stats.read) = (Quantiles::of(durations), Quantiles::of(reads));
         stats

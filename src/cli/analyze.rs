@@ -7,6 +7,7 @@ use super::Exit;
 use super::config::ConfigArgs;
 use super::input::{InputArgs, LOG_HELP};
 use super::output::{self, Format, OutputArgs};
+use crate::analysis::Analysis;
 use crate::render;
 use crate::report::Report;
 
@@ -66,8 +67,12 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
             output::warn(&report.warnings);
             args.output.write(|out| render::json(&report, out))?;
         }
-        Format::Html if args.open => open(&args.output, |out| render::html::report(&run, &config.options, out))?,
-        Format::Html => args.output.write(|out| render::html::report(&run, &config.options, out))?,
+        Format::Html => {
+            let analysis = Analysis::new(&run);
+            let report = Report::for_page(&analysis, &config.options);
+            let page = |out: &mut dyn Write| render::html::report(&analysis, &report, out);
+            if args.open { open(&args.output, page)? } else { args.output.write(page)? }
+        }
     }
     // The process ends here, and freeing millions of tasks one by one would only delay that.
     std::mem::forget(run);

@@ -61,6 +61,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         redactor.is_none() || !(args.sources.list || is_part || args.sources.merge),
         "--redact works on one machine, from the logs: not with --list, --partial or --merge"
     );
+    args.sources.spare(&args.results.output)?;
     let (options, filter) = (args.config.load()?.options, args.filters.filter()?);
     let task = Task { options, filter, scope: args.input.scope(), pages: args.results.pages()?, redactor };
     let scan = if args.sources.merge {

@@ -1,23 +1,25 @@
 //! `emberlens check`.
 
+mod baseline_file;
 mod limits;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use clap::ValueEnum;
 use itertools::Itertools;
-use limits::{Section, Setting, budget};
+pub(super) use limits::Section;
+use limits::{Setting, budget};
 
 use super::Exit;
-use super::compare::runs::Found;
 use super::config::ConfigArgs;
 use super::input::InputArgs;
 use super::output::{self, OutputArgs};
-use crate::compare::{Profile, stored};
+use super::runs::{Found, Runs};
 use crate::gate::{Baseline, Budget, Gate, Limits, Outcome, Verdict, document, junit};
+use crate::load::LoadError;
 use crate::report::Options;
-use crate::words::{count, list};
+use crate::words::list;
 use crate::{render, rules, source};
 
 const EXAMPLES: &str = "\
@@ -35,8 +37,9 @@ const NOTHING_TO_CHECK: &str = "there is nothing to check: give a --baseline or 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// An event log or a JSON report of `analyze`; or a folder of them, whose every application is checked
-    log: PathBuf,
+    /// Event logs or JSON reports of `analyze`, or folders of them. Every application is checked
+    #[arg(value_name = "LOG", required = true)]
+    logs: Vec<PathBuf>,
     /// The form of the result [default: by the extension of --output, else text]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
@@ -67,7 +70,7 @@ struct RegressionArgs {
     /// Checks that only warn: wall, core-hours, joins, cross-joins, exchanges, scans, shuffle, spill, reads, tasks
     #[arg(long, value_name = "CHECK", value_delimiter = ',', value_parser = limits::check_name)]
     allow: Vec<&'static str>,
-    /// Store the runs as a baseline. An existing file is not replaced if the gate fails
+    /// Store the runs as a baseline, beside those of other applications in the file. Nothing is replaced if the gate fails
     #[arg(long, value_name = "FILE")]
     save_baseline: Option<PathBuf>,
 }
@@ -133,7 +136,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     );
     args.spare_inputs(&places)?;
 
-    let (runs, baselines) = args.read(&places, &config.options)?;
+    let (Runs { profiles: runs, lost }, baselines) = args.read(&places, &config.options)?;
     let limits = runs.iter().map(|run| section.limits(&run.name, &flags)).collect_vec();
     ensure!(has_purpose || limits.iter().any(Limits::has_budgets), NOTHING_TO_CHECK);
     for rule in limits.iter().flat_map(|limits| &limits.deny) {
@@ -143,9 +146,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         );
     }
     let mut outcome =
-        Gate { runs: &runs, baselines: &baselines, limits: &limits, is_saving: saved_to.is_some() }.judge();
+        Gate { runs: &runs, lost: &lost, baselines: &baselines, limits: &limits, is_saving: saved_to.is_some() }
+            .judge();
     let unused = section.unused(runs.iter().map(|run| &*run.name));
-    if runs.len() > 1 && !unused.is_empty() {
+    if !unused.is_empty() && (runs.len() > 1 || !section.has_limits_for(&runs[0].name)) {
         outcome.notes.push(format!(
             "{} has limits for {}, which no log here is named.",
             config.path.display(),
@@ -153,7 +157,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         ));
     }
     if let Some(file) = saved_to {
-        outcome.notes.push(save(&runs, file, outcome.verdict)?);
+        outcome.notes.push(baseline_file::save(&runs, &lost, file, outcome.verdict)?);
     }
     args.outputs().try_for_each(|(output, format)| write(&outcome, &output, format))?;
     // The process ends here, and freeing many baselines would only delay that.
@@ -195,66 +199,66 @@ impl Args {
 
     fn outputs(&self) -> impl Iterator<Item = (OutputArgs, Format)> {
         let further = self.also.iter().map(|(file, format)| (OutputArgs { output: Some(file.clone()) }, *format));
-        further.chain([(self.output.clone(), self.output.format(self.format))])
+        // The verdict comes first, so that it is seen even if a further file cannot be written.
+        [(self.output.clone(), self.output.format(self.format))].into_iter().chain(further)
     }
 
     fn spare_inputs(&self, baselines: &[PathBuf]) -> anyhow::Result<()> {
         let saved = OutputArgs { output: self.regression.save_baseline.clone() };
-        saved.spare(&self.log)?;
-        self.outputs()
-            .try_for_each(|(output, _)| baselines.iter().chain([&self.log]).try_for_each(|input| output.spare(input)))
+        self.logs.iter().try_for_each(|log| saved.spare(log))?;
+        let outputs = self.also.iter().map(|(file, _)| OutputArgs { output: Some(file.clone()) });
+        let outputs = outputs.chain([self.output.clone()]).collect_vec();
+        let files = outputs.iter().chain([&saved]).filter_map(|output| std::path::absolute(output.file()?).ok());
+        if let Some(file) = files.duplicates().next() {
+            bail!("{} is named for two outputs, and one would overwrite the other", file.display());
+        }
+        let mut pairs = outputs.iter().cartesian_product(baselines.iter().chain(&self.logs));
+        pairs.try_for_each(|(output, input)| output.spare(input))
     }
 
-    fn read(&self, places: &[PathBuf], options: &Options) -> anyhow::Result<(Vec<Profile>, Vec<Baseline>)> {
+    fn read(&self, places: &[PathBuf], options: &Options) -> anyhow::Result<(Runs, Vec<Baseline>)> {
         let (checked, stored) = std::thread::scope(|scope| {
-            let stored = scope.spawn(|| places.iter().map(|place| Found::at(place)).collect_vec());
-            let checked = Found::at(&self.log).and_then(|found| found.started(&self.input));
+            let stored = scope.spawn(|| places.chunks(1).map(Found::at).collect_vec());
+            let checked = Found::at(&self.logs).and_then(|found| found.started(&self.input));
             (checked, stored.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
         let (checked, mut baselines) = (checked?, Vec::new());
-        for found in stored {
-            let found =
-                found.and_then(|found| found.runs(&self.input, options, &[])).context("cannot use the baseline")?;
-            let is_named = found.len() == 1;
-            baselines.extend(found.into_iter().map(|run| Baseline { run, is_named }));
+        for (found, place) in stored.into_iter().zip(places) {
+            let Runs { profiles, lost } =
+                found.and_then(|found| found.runs(&self.input, options, &[])).map_err(unusable)?;
+            output::warn(&lost.iter().map(|log| format!("a baseline was left out. {log}")).collect_vec());
+            let is_named =
+                matches!(&profiles[..], [run] if !place.is_dir() || is_same_file(place, run.source.as_ref()));
+            baselines.extend(profiles.into_iter().map(|run| Baseline { run, is_named, checked_as: None }));
         }
         let clusters = baselines.iter().map(|baseline| baseline.run.cluster).unique().collect_vec();
         let mut runs = checked.runs(&self.input, options, &clusters)?;
-        runs.retain(|run| run.record.is_some());
-        ensure!(!runs.is_empty(), "{} is a baseline, which goes after --baseline", source::display(&self.log));
-        // In a folder of all runs so far, the newest would widen the spread by just its own regression.
-        if let [run] = &runs[..] {
-            baselines.retain(|baseline| {
-                baseline.is_named || !is_same_file(run.source.as_ref(), baseline.run.source.as_ref())
-            });
+        let path = self.logs.iter().map(|log| source::display(log)).join(", ");
+        runs.profiles.retain(|run| run.record.is_some());
+        ensure!(!runs.profiles.is_empty(), "{path} is a baseline, which goes after --baseline");
+        let has_attempts = runs.profiles.iter().filter_map(|run| run.record.as_ref()).any(|run| run.attempt.is_some());
+        if let Some(wanted) = self.input.attempt.clone().filter(|_| !has_attempts) {
+            return Err(LoadError::NoSuchAttempt { path, wanted, found: "no numbered attempts".to_owned() }.into());
+        }
+        for baseline in baselines.iter_mut().filter(|baseline| !baseline.is_named) {
+            let mut sources = runs.profiles.iter().map(|run| &run.source);
+            baseline.checked_as = sources.find(|run| is_same_file(run.as_ref(), baseline.run.source.as_ref())).cloned();
         }
         Ok((runs, baselines))
     }
 }
 
+/// Where Spark keeps its logs is of no help with a baseline.
+fn unusable(error: anyhow::Error) -> anyhow::Error {
+    if !error.downcast_ref().is_some_and(LoadError::is_wrong_place) {
+        return error.context("cannot use the baseline");
+    }
+    anyhow!("cannot use the baseline: {error:#}\nCreate one with `emberlens check LOG --save-baseline FILE`")
+}
+
 fn is_same_file(one: &Path, other: &Path) -> bool {
     let is_one_on_disk = || one.canonicalize().is_ok_and(|one| other.canonicalize().ok() == Some(one));
     one == other || one.file_name() == other.file_name() && is_one_on_disk()
-}
-
-/// Says what it did.
-fn save(runs: &[Profile], file: &Path, verdict: Verdict) -> anyhow::Result<String> {
-    let name = file.display();
-    if let Some((run, flaw)) = runs.iter().find_map(|run| Some((run, run.flaw()?))) {
-        return Ok(format!("{name} was not written, because {} {flaw}.", run.source));
-    } else if verdict == Verdict::Fail && file.exists() {
-        return Ok(format!(
-            "{name} was not replaced, because the gate failed. To accept the change, save it without --baseline."
-        ));
-    }
-    let is_replaceable = |old: Vec<u8>| old.is_empty() || stored::is_stored(&old);
-    ensure!(
-        !file.is_file() || std::fs::read(file).is_ok_and(is_replaceable),
-        "{name} is not a baseline; it was not overwritten"
-    );
-    output::replace_file(file, |out| stored::write_baseline(runs, out))
-        .with_context(|| format!("cannot write {name}"))?;
-    Ok(format!("Saved {} to {name}.", count(runs.len() as u64, "run")))
 }
 
 fn write(outcome: &Outcome, output: &OutputArgs, format: Format) -> anyhow::Result<()> {

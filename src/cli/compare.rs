@@ -1,16 +1,15 @@
 //! `emberlens compare`.
 
-pub(super) mod runs;
-
 use std::path::{Path, PathBuf};
+use std::slice;
 
 use itertools::Itertools;
-use runs::Found;
 
 use super::Exit;
 use super::config::ConfigArgs;
 use super::input::InputArgs;
 use super::output::{self, Format, OutputArgs};
+use super::runs::Found;
 use crate::compare::{Comparison, Pairing, Profile, document};
 use crate::words::{count, list};
 use crate::{render, source};
@@ -46,12 +45,12 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let options = args.config.load()?.options;
     [&args.before, &args.after].into_iter().try_for_each(|input| args.output.spare(input))?;
-    let (before, after) = (Found::at(&args.before)?, Found::at(&args.after)?);
+    let (before, after) = (Found::at(slice::from_ref(&args.before))?, Found::at(slice::from_ref(&args.after))?);
     // The run that has its log is read second, to be replayed on the other's cluster.
     let read = |first: Found, second: Found| -> anyhow::Result<_> {
-        let first = first.runs(&args.input, &options, &[])?;
+        let first = first.runs(&args.input, &options, &[])?.profiles;
         let clusters = first.iter().map(|run| run.cluster).unique().collect_vec();
-        Ok((first, second.runs(&args.input, &options, &clusters)?))
+        Ok((first, second.runs(&args.input, &options, &clusters)?.profiles))
     };
     let (before, after) =
         if after.has_logs() { read(before, after)? } else { read(after, before).map(|(a, b)| (b, a))? };

@@ -2,13 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, bail};
 
 use super::values;
 use crate::report::{Options, Prices};
 use crate::rules::RuleSettings;
+use crate::words::plain_key;
 
-const DEFAULT_FILE: &str = "emberlens.toml";
+/// As it should be named, and as Notepad or a system that ignores letter case may have saved it.
+const DEFAULT_FILES: [&str; 5] =
+    ["emberlens.toml", "Emberlens.toml", "emberlens.TOML", "EMBERLENS.TOML", "emberlens.toml.txt"];
 const SECTIONS: [&str; 3] = ["rules", "prices", "check"];
 
 #[derive(clap::Args, Clone, Default)]
@@ -36,7 +39,8 @@ pub(super) struct Config {
 
 impl ConfigArgs {
     pub(super) fn load(&self) -> anyhow::Result<Config> {
-        let path = self.config.clone().unwrap_or(DEFAULT_FILE.into());
+        let found = || DEFAULT_FILES.into_iter().find(|name| Path::new(name).exists()).unwrap_or(DEFAULT_FILES[0]);
+        let path = self.config.clone().unwrap_or_else(|| found().into());
         let text = if self.config.is_some() || path.exists() { read_text(&path)? } else { String::new() };
         let (mut options, check) = parse(&text).with_context(|| format!("in {}", path.display()))?;
         let Prices { core_hour, gb_hour } = options.prices;
@@ -52,19 +56,31 @@ pub(super) fn read_text(path: &Path) -> anyhow::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-fn parse(text: &str) -> anyhow::Result<(Options, toml::Table)> {
+pub(super) fn parse(text: &str) -> anyhow::Result<(Options, toml::Table)> {
     let mut sections = SECTIONS.map(|_| toml::Table::new());
     for (name, content) in text.parse::<toml::Table>()? {
         let known = SECTIONS.iter().position(|section| section.eq_ignore_ascii_case(&name));
-        let section =
-            known.with_context(|| format!("there is no section `{name}`; the sections are {}", SECTIONS.join(", ")))?;
+        let section = known.with_context(|| match content.is_table() {
+            true => format!("there is no section `{name}`; the sections are {}", SECTIONS.join(", ")),
+            false => format!("`{name}` stands outside any section; the sections are {}", SECTIONS.join(", ")),
+        })?;
         sections[section] = content.try_into().with_context(|| format!("`{name}` must be a section"))?;
     }
     let [rules, prices, check] = sections;
-    let prices: Prices = prices.try_into().context("in [prices]")?;
-    ensure!(
-        prices.core_hour.into_iter().chain(prices.gb_hour).all(values::is_price),
-        "a price in [prices] is negative or not a number"
-    );
+    let prices = parse_prices(&prices).context("in [prices]")?;
     Ok((Options { rules: RuleSettings::from_toml(&rules)?, prices }, check))
+}
+
+fn parse_prices(section: &toml::Table) -> anyhow::Result<Prices> {
+    let mut prices = Prices::default();
+    for (key, value) in section {
+        let price = match plain_key(key).as_str() {
+            "core-hour" => &mut prices.core_hour,
+            "gb-hour" => &mut prices.gb_hour,
+            _ => bail!("there is no key `{key}`; the keys are core-hour and gb-hour"),
+        };
+        *price =
+            Some(values::price(&values::text_of(value)).map_err(|problem| anyhow!("`{key} = {value}`: {problem}"))?);
+    }
+    Ok(prices)
 }

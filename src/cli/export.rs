@@ -1,21 +1,18 @@
 //! `emberlens export`.
 
-pub(super) mod target;
-
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use target::{Monitor, TargetArgs};
 
 use super::config::ConfigArgs;
 use super::input::{InputArgs, LOG_HELP};
 use super::output::{self, OutputArgs};
+use super::target::{Monitor, TargetArgs};
 use super::{Exit, values};
 use crate::analysis::Analysis;
 use crate::export::metrics::{Condition, History, Snapshot, hosts};
 use crate::export::{csv, prometheus, trace};
 use crate::report::Report;
-use crate::simulation::Simulator;
 use crate::units::Millis;
 
 const EXAMPLES: &str = "\
@@ -101,7 +98,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let sender = args.monitor().map(|to| args.target.sender(to, INTERVAL, LIFETIME)).transpose()?;
     let run = args.input.load(&args.log)?;
     let analysis = Analysis::new(&run);
-    let report = Report::from_analysis(&analysis, Simulator::new(&analysis).as_ref(), &config.options);
+    let report = Report::of(&analysis, &config.options);
     output::warn(&report.warnings);
     let snapshot = || Snapshot::analyzed(&analysis, &report, Condition::Running);
     match (sender, args.to) {

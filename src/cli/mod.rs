@@ -9,9 +9,12 @@ mod explain;
 mod export;
 mod input;
 mod manual;
+mod mistakes;
 mod output;
 mod progress;
+mod runs;
 mod simulate;
+mod target;
 mod values;
 mod watch;
 
@@ -77,11 +80,23 @@ pub enum Exit {
 
 /// Runs the command line.
 pub fn main() -> ExitCode {
-    let exit = run(Cli::parse()).unwrap_or_else(|error| {
+    let exit = parse().and_then(run).unwrap_or_else(|error| {
         report_error(&error);
         Exit::Error
     });
     ExitCode::from(exit as u8)
+}
+
+/// Whether the text of an `emberlens.toml` is valid in every section.
+pub fn check_settings(text: &str) -> anyhow::Result<()> {
+    check::Section::parse(&config::parse(text)?.1, "emberlens.toml".as_ref()).map(drop)
+}
+
+fn parse() -> anyhow::Result<Cli> {
+    Cli::try_parse().map_err(|error| {
+        let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+        anyhow::Error::msg(mistakes::explain(&error, &words).unwrap_or_else(|| error.exit()))
+    })
 }
 
 fn run(cli: Cli) -> anyhow::Result<Exit> {

@@ -9,6 +9,9 @@ use anyhow::Context;
 
 use crate::render::Document;
 
+/// Extensions that promise something other than plain text.
+const OTHER_FORMATS: [&str; 10] = ["csv", "docx", "html", "md", "parquet", "pdf", "png", "xls", "xlsx", "xml"];
+
 /// The forms of a report, and of a comparison.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub(super) enum Format {
@@ -36,7 +39,12 @@ impl OutputArgs {
 
     /// The format that was asked for, else the one that the file's extension names, else the default.
     pub(super) fn format<F: clap::ValueEnum + Default>(&self, asked: Option<F>) -> F {
-        asked.or_else(|| F::from_str(self.file()?.extension()?.to_str()?, true).ok()).unwrap_or_default()
+        let extension = self.file().and_then(|file| file.extension()?.to_str()).unwrap_or_default().to_lowercase();
+        let format = asked.or_else(|| F::from_str(&extension, true).ok());
+        if format.is_none() && OTHER_FORMATS.contains(&extension.as_str()) {
+            warn(&[format!("this command writes no {extension}, so the file holds plain text; see --format")]);
+        }
+        format.unwrap_or_default()
     }
 
     /// Refuses to write over a file that the command reads.
@@ -48,7 +56,11 @@ impl OutputArgs {
         };
         let is_part = output.starts_with(&input)
             && output.file_name().is_some_and(|name| crate::source::is_part(&name.to_string_lossy()));
-        anyhow::ensure!(output != input && !is_part, "{} is the log itself; it was not overwritten", output.display());
+        anyhow::ensure!(
+            output != input && !is_part,
+            "{} is an input of this command; it was not overwritten",
+            output.display()
+        );
         Ok(())
     }
 
@@ -84,6 +96,9 @@ pub(super) fn replace_file(path: &Path, content: impl FnOnce(&mut dyn Write) -> 
     }
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    if !folder.is_dir() {
+        return Err(io::Error::new(io::ErrorKind::NotFound, format!("there is no folder {}", folder.display())));
+    }
     // A plain `create_new` gives the usual permissions, where a temporary file would be private.
     let mut temporary =
         tempfile::Builder::new().prefix(".emberlens-").make_in(folder, |path| fs::File::create_new(path))?;

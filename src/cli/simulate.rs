@@ -34,7 +34,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     cores: Option<u16>,
     /// The heap of each executor, for the cost and to check that the tasks still fit
-    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    #[arg(long, value_name = "SIZE", value_parser = values::heap)]
     memory: Option<Bytes>,
     /// Find the cheapest cluster that finishes within this time
     #[arg(long, value_name = "TIME", value_parser = values::duration)]

@@ -1,13 +1,15 @@
 //! Reads option values as people type them.
 
-use crate::report::{Amount, Fix, FixKind};
+use crate::report::{Amount, Fix, FixKind, MAX_PARTITIONS};
 use crate::simulation::MAX_EXECUTORS;
 use crate::timeline::{Moment, parse_duration, parse_size};
 use crate::units::{Bytes, Millis, StageId, Timestamp};
-use crate::words::number;
+use crate::words::{number, plain_key};
 
-/// More tasks than any stage has had; each is replayed one by one.
-const MAX_PARTITIONS: u32 = 10_000_000;
+/// A value of the settings file as it would be typed after a flag.
+pub(super) fn text_of(value: &toml::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
 
 pub(super) fn duration(text: &str) -> Result<Millis, String> {
     parse_duration(text).ok_or_else(|| "expected a time such as 90s, 20m or 1h30m".to_owned())
@@ -21,13 +23,16 @@ pub(super) fn size(text: &str) -> Result<Bytes, String> {
         .ok_or_else(|| "expected a size with its unit, such as 512m or 4g".to_owned())
 }
 
-pub(super) fn is_price(price: f64) -> bool {
-    (0.0..1e12).contains(&price)
+/// Spark refuses to start an executor with less than one and a half times the 300 MiB that it reserves.
+pub(super) fn heap(text: &str) -> Result<Bytes, String> {
+    Some(size(text)?)
+        .filter(|&heap| heap >= Bytes::mib(450))
+        .ok_or_else(|| "Spark needs a heap of at least 450m".to_owned())
 }
 
 pub(super) fn price(text: &str) -> Result<f64, String> {
     let price = text.trim().trim_start_matches(['$', '€', '£']).parse().ok();
-    price.filter(|&price| is_price(price)).ok_or_else(|| "expected a number such as 0.05".to_owned())
+    price.filter(|price| (0.0..1e12).contains(price)).ok_or_else(|| "expected a number such as 0.05".to_owned())
 }
 
 /// A date, or a date and time, in UTC unless it has an offset.
@@ -88,12 +93,12 @@ pub(super) fn fixes(text: &str) -> Result<Vec<Fix>, String> {
         None => (text, Vec::new()),
     };
     let fix = |name: &str| {
-        let kind = match name.trim().to_lowercase().as_str() {
-            "skew" => FixKind::Skew,
+        let kind = match plain_key(name).as_str() {
+            "skew" | "data-skew" => FixKind::Skew,
             "gc" => FixKind::Gc,
-            "failures" => FixKind::Failures,
-            "driver" if stages.is_empty() => FixKind::Driver,
-            "driver" => return Err("the driver's work belongs to no stage".to_owned()),
+            "failures" | "task-failures" => FixKind::Failures,
+            "driver" | "driver-bound" if stages.is_empty() => FixKind::Driver,
+            "driver" | "driver-bound" => return Err("the driver's work belongs to no stage".to_owned()),
             _ => return Err("expected skew, gc, failures or driver".to_owned()),
         };
         Ok(Fix { kind, stages: stages.clone() })

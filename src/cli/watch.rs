@@ -14,12 +14,14 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use state::StateFile;
 
 use super::config::ConfigArgs;
-use super::export::target::{Monitor, TargetArgs};
 use super::output::{self, OutputArgs};
+use super::target::{Monitor, TargetArgs};
 use super::{Exit, values};
 use crate::export::delivery::{Receiver, Sender};
 use crate::units::Millis;
 use crate::watch::{Options, Server, Step, Watcher};
+
+const GMETAD_PATIENCE: Millis = Millis::seconds(80);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -163,6 +165,9 @@ impl Session {
         if let Receiver::Pushgateway { by_run, .. } = &mut sender.receiver {
             *by_run = true;
         }
+        if args.to == Some(Monitor::Ganglia) && args.interval >= GMETAD_PATIENCE {
+            output::warn(&["gmetad counts a host as down after 80s without a packet; use a shorter --interval".into()]);
+        }
         let (options, state) = (args.options()?, args.state_file());
         let mut ledger = state.as_ref().map(StateFile::load).transpose()?.unwrap_or_default();
         match &state {
@@ -219,10 +224,10 @@ impl Session {
             self.args.output.write(|out| self.sender.show(&snapshots, out))?;
         }
         drop(guard);
-        let sent =
-            delivered.and_then(|()| sender.filter(|_| is_due).map_or(Ok(()), |to| self.watcher.deliver_running(to)));
+        let is_reachable = !delivered.as_ref().is_err_and(|error| !error.is_of_content);
+        let running = sender.filter(|_| is_due && is_reachable).map_or(Ok(()), |to| self.watcher.deliver_running(to));
         self.tell();
-        Ok(sent?)
+        Ok(delivered.and(running)?)
     }
 
     fn tell(&mut self) {

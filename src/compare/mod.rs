@@ -8,6 +8,7 @@ mod changes;
 pub mod document;
 mod leveling;
 mod matching;
+mod of_run;
 mod pairing;
 mod plan;
 pub mod profile;
@@ -18,7 +19,6 @@ pub use attribution::{Attribution, Cause, Split};
 pub use changes::{Change, SettingChange, Trend};
 pub use matching::likeness;
 pub use pairing::{Pairing, StagePair, WorkPair};
-pub use plan::Join;
 pub use profile::Profile;
 use profile::{Cluster, Finding, WorkKind};
 use serde::Serialize;
@@ -94,10 +94,16 @@ impl Comparison {
     pub fn new(pairing: &Pairing) -> Self {
         let (Pairing { before, after, .. }, Attribution { wall, core_time, .. }) = (pairing, Attribution::new(pairing));
         let (new_findings, resolved_findings) = changes::findings(pairing);
-        let cause = main_cause(&wall);
+        let has_failed = |run: &Profile| run.record.as_ref().is_some_and(|record| record.failed);
+        let failed = [("later", after), ("earlier", before)].into_iter().find(|(_, run)| has_failed(run));
+        let cause = main_cause(&wall).filter(|_| failed.is_none());
+        let times = format!("({} -> {})", wall.before_ms, wall.after_ms);
         Self {
             schema_version: SCHEMA_VERSION,
-            summary: summary(&wall, &core_time, cause),
+            summary: match failed {
+                Some((which, _)) => format!("The {which} run failed, so the times say little {times}."),
+                None => summary(&wall, &core_time, cause, &times),
+            },
             cause,
             before: Side::new(before),
             after: Side::new(after),
@@ -126,21 +132,16 @@ fn main_cause(wall: &Split) -> Option<Cause> {
     (is_known && is_notable(wall, wall.change_ms)).then_some(cause)
 }
 
-fn summary(wall: &Split, core_time: &Split, cause: Option<Cause>) -> String {
+fn summary(wall: &Split, core_time: &Split, cause: Option<Cause>, times: &str) -> String {
     let size = |split: &Split| {
         let share = Millis(split.change_ms.unsigned_abs()).over(split.before_ms);
         share.map_or("far".to_owned(), percent)
     };
     let time = if is_notable(wall, wall.change_ms) {
         let way = if wall.change_ms > 0 { "slower" } else { "faster" };
-        format!(
-            "The run is {} {way} ({} -> {})",
-            about(Millis(wall.change_ms.unsigned_abs())),
-            wall.before_ms,
-            wall.after_ms
-        )
+        format!("The run is {} {way} {times}", about(Millis(wall.change_ms.unsigned_abs())))
     } else {
-        format!("The run takes about the same time ({} -> {})", wall.before_ms, wall.after_ms)
+        format!("The run takes about the same time {times}")
     };
     let cost = if is_notable(core_time, core_time.change_ms) {
         format!(" and uses {} {} core-hours", size(core_time), if core_time.change_ms > 0 { "more" } else { "fewer" })

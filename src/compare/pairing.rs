@@ -6,8 +6,9 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::matching;
 use super::profile::{Profile, Stage, Work, WorkKind};
-use super::{matching, plan};
+use crate::timeline::operators;
 use crate::units::{Bytes, ratio};
 
 /// Where a first shuffle stands in for the input, more growth than this is a lost map-side combine.
@@ -112,7 +113,7 @@ struct Sources<'a> {
 
 impl<'a> Sources<'a> {
     fn new(before: &'a Work, after: &'a Work) -> Self {
-        let counts = |work: &Work| [work.count(plan::is_source), work.count(plan::is_stored_scan)];
+        let counts = |work: &Work| [work.count(operators::is_source), work.count(operators::is_stored_scan)];
         let scans = before.scans_beside(after).collect_vec();
         Self {
             before,

@@ -1,12 +1,11 @@
 //! What operator names say about a plan, and how two plans differ.
-//!
-//! Names are matched in part, because Photon, RAPIDS and Comet put their own around Spark's.
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
 use super::profile::{Scan, Work};
+use crate::timeline::operators::{Join, is_stored_scan};
 use crate::words::{count, list};
 
 /// Operators that come and go with others, or with adaptive execution's choices, and tell the reader nothing.
@@ -22,50 +21,6 @@ const INCIDENTAL: [&str; 10] = [
     "InMemoryRelation",
     "LocalLimit",
 ];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Join {
-    Broadcast,
-    SortMerge,
-    ShuffledHash,
-    NestedLoop,
-    Cross,
-}
-
-impl Join {
-    pub fn of(operator: &str) -> Option<Self> {
-        let has = |mark| operator.contains(mark);
-        match () {
-            () if has("Cartesian") => Some(Self::Cross),
-            () if !has("Join") => None,
-            () if has("NestedLoop") => Some(Self::NestedLoop),
-            () if has("Broadcast") => Some(Self::Broadcast),
-            () if has("SortMerge") => Some(Self::SortMerge),
-            () => Some(Self::ShuffledHash),
-        }
-    }
-
-    fn noun(self) -> &'static str {
-        match self {
-            Self::Broadcast => "broadcast join",
-            Self::SortMerge => "sort-merge join",
-            Self::ShuffledHash => "shuffled hash join",
-            Self::NestedLoop => "nested-loop join",
-            Self::Cross => "cross join",
-        }
-    }
-}
-
-/// Whether rows enter the plan here.
-pub(super) fn is_source(operator: &str) -> bool {
-    operator.contains("Scan") || operator.ends_with("Range")
-}
-
-/// A scan of files or a database, and not of the cache or of the driver's own rows.
-pub(super) fn is_stored_scan(operator: &str) -> bool {
-    let in_memory = ["InMemory", "LocalTable", "ExistingRDD", "OneRow"];
-    operator.contains("Scan") && !in_memory.iter().any(|mark| operator.contains(mark))
-}
 
 /// An operator without the table that a scan's name ends in.
 pub(super) fn kind(operator: &str) -> &str {

@@ -5,11 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::saved_report::SavedReport;
-use crate::analysis::Analysis;
-use crate::report::{Options, Report};
-use crate::simulation::{Simulator, Size};
-use crate::timeline::{Damage, Run};
+use crate::timeline::Damage;
 use crate::units::{Bytes, Millis, StageId, Text};
 use crate::words::count;
 
@@ -171,28 +167,6 @@ pub struct Stage {
 }
 
 impl Profile {
-    /// Analyzes a run, and replays it on the `others`.
-    pub fn of_run(run: &Run, options: &Options, others: &[Cluster]) -> Self {
-        let analysis = Analysis::new(run);
-        let simulator = Simulator::new(&analysis);
-        let report = Report::from_analysis(&analysis, simulator.as_ref(), options);
-        let is_reliable = report.scaling.reliable;
-        let mut profile = SavedReport::from(report).into_profile();
-        let is_new = |other: &&Cluster| other.cores > 0 && !other.has_size_of(&profile.cluster);
-        let others: Vec<_> = others.iter().filter(is_new).collect();
-        if let Some(simulator) = simulator.filter(|_| is_reliable && !others.is_empty()) {
-            let scenario = simulator.scenario(&[], Default::default());
-            let replay = |&Cluster { executors, cores_per_executor, .. }: &Cluster| {
-                let cores = Some(cores_per_executor).filter(|&cores| cores != profile.cluster.cores_per_executor);
-                let size = Size { executors, cores };
-                let (estimate, range) = (scenario.estimate(size), scenario.range(size));
-                Replay { executors, cores_per_executor, wall: estimate.wall, range, allocated: estimate.allocated }
-            };
-            profile.replays = others.into_iter().filter(|other| other.fits(run)).map(replay).collect();
-        }
-        profile
-    }
-
     pub fn stages(&self) -> impl Iterator<Item = &Stage> + Clone {
         self.work.iter().flat_map(|work| &work.stages)
     }
@@ -226,13 +200,6 @@ impl Record {
 impl Cluster {
     pub fn has_size_of(&self, other: &Self) -> bool {
         (self.executors, self.cores_per_executor) == (other.executors, other.cores_per_executor)
-    }
-
-    /// Whether the simulator can put the run's tasks on it.
-    fn fits(&self, run: &Run) -> bool {
-        (1..=crate::simulation::MAX_EXECUTORS).contains(&self.executors)
-            && (1..=u16::MAX.into()).contains(&self.cores_per_executor)
-            && run.stages.iter().all(|stage| stage.task_cpus <= self.cores_per_executor)
     }
 }
 

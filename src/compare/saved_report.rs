@@ -13,6 +13,7 @@ use super::plan;
 use super::profile::{self, Profile, Record, Replay, Work, WorkKind};
 use crate::report::Report;
 use crate::timeline::Damage;
+use crate::timeline::operators::{is_source, is_stored_scan};
 use crate::units::{Bytes, Millis, Nanos, StageId, Text, ratio};
 
 macro_rules! lenient {
@@ -85,7 +86,7 @@ impl From<Report> for SavedReport {
         // Most of a large report's bytes, and of no use here.
         for operator in report.queries.iter_mut().flat_map(|query| &mut query.plan) {
             operator.metrics.clear();
-            if !plan::is_stored_scan(&operator.name) {
+            if !is_stored_scan(&operator.name) {
                 operator.description = Text::default();
             }
         }
@@ -183,7 +184,7 @@ impl Job {
 
 impl Query {
     fn work(&self) -> Work {
-        let scans = self.plan.iter().filter(|operator| plan::is_stored_scan(&operator.name));
+        let scans = self.plan.iter().filter(|operator| is_stored_scan(&operator.name));
         Work {
             kind: WorkKind::Query,
             id: self.id,
@@ -196,7 +197,7 @@ impl Query {
     }
 
     fn rows_scanned_by(&self, stage: StageId) -> u64 {
-        let own = self.plan.iter().filter(|operator| operator.stages == [stage] && plan::is_source(&operator.name));
+        let own = self.plan.iter().filter(|operator| operator.stages == [stage] && is_source(&operator.name));
         total(own.filter_map(|scan| scan.rows))
     }
 }

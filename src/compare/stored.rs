@@ -9,12 +9,10 @@ use super::profile::Profile;
 use super::saved_report::SavedReport;
 
 use crate::report::SCHEMA_VERSION;
+use crate::source::OPENING_BYTES;
 
 /// Rises when an older release would misread a baseline file.
 pub const BASELINE_VERSION: u64 = 1;
-
-/// Enough to hold the first keys of a stored file, or the start of a log's first event.
-pub const OPENING_BYTES: usize = 1024;
 
 #[derive(Serialize, Deserialize)]
 struct BaselineFile<Runs> {
@@ -44,7 +42,7 @@ struct Versions {
 const INSIDE_A_STAGE: &str = "              ";
 const BASELINE: &str = "baseline file";
 const REPORT: &str = "report";
-const BASELINE_MARK: &str = "\"emberlens_baseline_version\"";
+const BASELINE_MARKS: [&str; 2] = ["\"emberlens_baseline_version\"", "\"runs\":"];
 
 /// With any byte-order mark.
 fn decoded(bytes: &[u8]) -> Cow<'_, str> {
@@ -59,14 +57,16 @@ fn opening(bytes: &[u8]) -> Cow<'_, str> {
 pub fn is_stored(bytes: &[u8]) -> bool {
     let text = opening(bytes);
     // A tool that sorts keys puts `application` first.
-    let marks = [BASELINE_MARK, "\"schema_version\"", "\"application\""];
-    text.trim_start().starts_with('{') && !text.contains("\"Event\"") && marks.iter().any(|mark| text.contains(mark))
+    let mut marks = BASELINE_MARKS.into_iter().chain(["\"schema_version\"", "\"application\""]);
+    text.trim_start().starts_with('{') && !text.contains("\"Event\"") && marks.any(|mark| text.contains(mark))
 }
 
 /// The runs in a baseline file or a report.
 pub fn read(bytes: &[u8]) -> Result<Vec<Profile>, StoredError> {
     let text = decoded(bytes);
-    let (kind, known, parsed) = if opening(bytes).contains(BASELINE_MARK) {
+    let is_baseline =
+        BASELINE_MARKS.iter().any(|mark| opening(bytes).contains(mark)) && text.contains(BASELINE_MARKS[0]);
+    let (kind, known, parsed) = if is_baseline {
         let file = serde_json::from_str::<BaselineFile<Vec<Profile>>>(&text);
         (BASELINE, BASELINE_VERSION, file.map(|file| (file.emberlens_baseline_version, file.runs)))
     } else {
@@ -89,8 +89,8 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Profile>, StoredError> {
 }
 
 /// The same runs give the same bytes: the file has no dates, application ids or paths.
-pub fn write_baseline(runs: &[Profile], out: &mut dyn Write) -> io::Result<()> {
-    let mut runs: Vec<_> = runs.iter().collect();
+pub fn write_baseline<'a>(runs: impl Iterator<Item = &'a Profile>, out: &mut dyn Write) -> io::Result<()> {
+    let mut runs: Vec<_> = runs.collect();
     runs.sort_by_key(|run| &run.name);
     let json = serde_json::to_string_pretty(&BaselineFile { emberlens_baseline_version: BASELINE_VERSION, runs })?;
     let mut lines = json.lines().peekable();

@@ -3,10 +3,15 @@
 use super::json::text;
 use super::lines::Tally;
 
+/// Whether a file that gave no event opens as a log does.
+pub fn is_lost_log(opening: &[u8]) -> bool {
+    let content = content(opening);
+    content.starts_with("{\"Event\"") || content.starts_with(['{', '[']) && content.contains("\"SparkListener")
+}
+
 /// Completes "it looks like ...", given the first bytes of a file's text and what reading it came across.
 pub fn lookalike(opening: &[u8], tally: &Tally) -> &'static str {
-    let content = text(opening);
-    let content = content.trim_start_matches('\u{feff}').trim_start();
+    let content = content(opening);
     let mentions = |words: &[&str]| words.iter().any(|word| content.contains(word));
     let packed: [&[u8]; 5] = [b"\x28\xB5\x2F\xFD", b"LZ4Block", b"\x82SNAPPY", b"\x1F\x8B", b"PK\x03\x04"];
     match opening {
@@ -33,10 +38,16 @@ pub fn lookalike(opening: &[u8], tally: &Tally) -> &'static str {
         }
         _ if content.starts_with('{') && mentions(&["\"schema_version\""]) => "a saved emberlens report",
         _ if content.starts_with(['{', '[']) && mentions(&["\":"]) => "JSON without Spark events",
+        _ if content.starts_with("<<<<<<<") => "a file with an unresolved merge conflict",
+        _ if content.starts_with("version https://git-lfs") => "a Git LFS pointer (run `git lfs pull`)",
         _ if content.starts_with('<') => "an HTML or XML page, perhaps a failed download",
         _ if mentions(&[" INFO ", " WARN ", " ERROR ", "log4j", "Exception", "Traceback"]) => {
             "the stdout or stderr of a driver or container"
         }
         _ => "plain text",
     }
+}
+
+fn content(opening: &[u8]) -> String {
+    text(opening).trim_start_matches('\u{feff}').trim_start().to_owned()
 }

@@ -128,6 +128,7 @@ impl Joiner {
         if self.partial.len() + text.len() > MAX_LINE_BYTES {
             return Err(ReadError::LineTooLong { line: self.breaks + 1 });
         }
+        self.partial.try_reserve(text.len()).map_err(io::Error::from)?;
         self.partial.extend_from_slice(text);
         Ok(())
     }

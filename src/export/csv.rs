@@ -2,10 +2,10 @@
 //!
 //! A column's name ends in its unit, `start_ms` counts from the application's start, and an unknown figure is empty.
 
-use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 
 use crate::analysis::Analysis;
+use crate::render::sheet::{Sheet, write_sheet};
 use crate::report::Report;
 use crate::timeline::Status;
 
@@ -31,52 +31,14 @@ pub fn write(table: Table, analysis: &Analysis, report: &Report, out: &mut dyn W
     })
 }
 
-/// Any other table, with its headings as the first row.
-pub fn write_rows(mut rows: impl Iterator<Item = Vec<String>>, out: &mut dyn Write) -> io::Result<()> {
-    write_sheet(out, |sheet| {
-        rows.try_for_each(|row| {
-            row.iter().try_for_each(|cell| sheet.cell(Some(cell)))?;
-            sheet.writer.write_record(None::<&[u8]>)
-        })
-    })
-}
-
-fn write_sheet(out: &mut dyn Write, fill: impl FnOnce(&mut Sheet) -> ::csv::Result<()>) -> io::Result<()> {
-    let mut sheet = Sheet { writer: ::csv::Writer::from_writer(out), cell: String::new() };
-    // The crate's own conversion hides a closed pipe, which is no error.
-    fill(&mut sheet).map_err(|error| match error.kind() {
-        ::csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
-        _ => error.into(),
-    })?;
-    sheet.writer.flush()
-}
-
-struct Sheet<'a> {
-    writer: ::csv::Writer<&'a mut dyn Write>,
-    cell: String,
-}
-
-impl Sheet<'_> {
-    fn cell(&mut self, value: Option<impl Display>) -> ::csv::Result<()> {
-        self.cell.clear();
-        if let Some(value) = value {
-            write!(self.cell, "{value}").map_err(io::Error::other)?;
-        }
-        // A spreadsheet would run it as a formula. No figure here is negative.
-        if self.cell.trim_start().starts_with(['=', '+', '-', '@']) {
-            self.cell.insert(0, '\'');
-        }
-        self.writer.write_field(&self.cell)
-    }
-}
-
 /// Writes the headings and then the rows. Each cell is an `Option`.
 macro_rules! table {
     ($sheet:ident, $row:pat in $rows:expr; $($heading:literal => $cell:expr,)*) => {{
-        $sheet.writer.write_record([$($heading),*])?;
+        $($sheet.cell(Some($heading))?;)*
+        $sheet.end_row()?;
         for $row in $rows {
             $($sheet.cell($cell)?;)*
-            $sheet.writer.write_record(None::<&[u8]>)?;
+            $sheet.end_row()?;
         }
         Ok(())
     }};
@@ -138,7 +100,7 @@ fn tasks(sheet: &mut Sheet, Analysis { run, .. }: &Analysis) -> ::csv::Result<()
         "attempt" => Some(task.attempt),
         "executor" => Some(&run.executors[task.executor as usize].id),
         "host" => Some(&run.executors[task.executor as usize].host),
-        "status" => Some(super::trace::outcome(task)),
+        "status" => Some(task.outcome()),
         "speculative" => Some(task.speculative),
         "locality" => Some(format_args!("{:?}", task.locality)),
         "start_ms" => Some((task.span.start - run.application.span.start).0),

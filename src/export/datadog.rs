@@ -47,12 +47,11 @@ impl Submission {
         Self { points, checks }
     }
 
-    /// One line for each point and check.
+    /// One line for each point and check. All are gauges: the agent would turn a count into a rate, and change its value.
     pub fn lines(&self) -> impl Iterator<Item = String> {
         let field = |tags: &[String]| if tags.is_empty() { String::new() } else { format!("|#{}", tags.join(",")) };
-        let points = self.points.iter().map(move |Point { name, value, is_count, tags }| {
-            format!("{name}:{value}|{}{}", if *is_count { "c" } else { "g" }, field(tags))
-        });
+        let points =
+            self.points.iter().map(move |Point { name, value, tags, .. }| format!("{name}:{value}|g{}", field(tags)));
         points.chain(self.checks.iter().map(move |ServiceCheck { name, status, tags, message }| {
             format!("_sc|{name}|{status}{}|m:{message}", field(tags))
         }))

@@ -13,7 +13,6 @@ use crate::analysis::Analysis;
 use crate::analysis::series::{Series, held, lanes};
 use crate::render::cells::stage_id;
 use crate::report::Report;
-use crate::timeline::Task;
 use crate::units::{Bytes, Millis, Span, StageId, TaskId, Timestamp};
 
 const COUNTER_STEPS: usize = 1000;
@@ -31,16 +30,6 @@ pub fn write(analysis: &Analysis, report: &Report, out: &mut dyn Write) -> io::R
     trace.tasks(analysis, report)?;
     trace.out.write_all(b"\n]}\n")?;
     trace.out.flush()
-}
-
-/// How a task attempt ended.
-pub(crate) fn outcome(task: &Task) -> &'static str {
-    match () {
-        () if task.succeeded() => "succeeded",
-        () if task.killed() => "killed",
-        () if task.failed() => "failed",
-        () => "unfinished",
-    }
 }
 
 /// Times are microseconds.
@@ -166,7 +155,7 @@ impl Trace<'_> {
                     stage: stage.id,
                     index: task.index,
                     attempt: task.attempt,
-                    status: outcome(task),
+                    status: task.outcome(),
                     duration_ms: task.duration(),
                     gc_ms: metrics.map(|metrics| metrics.gc),
                     read_bytes: metrics.map(|metrics| metrics.read()),

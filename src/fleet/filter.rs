@@ -1,11 +1,11 @@
 //! Which applications a batch is about, decided as early as the facts allow.
 
-use itertools::Itertools;
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 
 use super::Entry;
 use super::naming::Names;
 use crate::load::Identity;
+use crate::patterns;
 use crate::source::Log;
 use crate::timeline::{Application, Platform};
 use crate::units::{Bytes, Timestamp};
@@ -27,10 +27,7 @@ pub struct Filter {
 impl Filter {
     /// A piece of a name in any letter case or, with `*` for any text, the whole name.
     pub fn name_pattern(text: &str) -> Result<Regex, regex::Error> {
-        let pattern = text.split('*').map(regex::escape).join(".*");
-        RegexBuilder::new(&if text.contains('*') { format!("^{pattern}$") } else { pattern })
-            .case_insensitive(true)
-            .build()
+        patterns::wildcard(&if text.contains('*') { text.to_owned() } else { format!("*{text}*") })
     }
 
     /// By what the listing tells, before any download.

@@ -23,6 +23,8 @@ pub struct Job {
     pub report: Option<String>,
     pub runs: u64,
     pub failed_runs: u64,
+    /// Those whose log is unfinished or damaged.
+    pub partial_runs: u64,
     #[serde(flatten)]
     pub spend: Spend,
     /// The allocated core time of the latest runs that finished without failing, oldest first.
@@ -92,6 +94,7 @@ impl Job {
             report: latest.report.clone(),
             runs: runs.len() as u64,
             failed_runs: runs.iter().filter(|run| run.has_failed()).count() as u64,
+            partial_runs: runs.iter().filter(|run| run.status == Status::Partial).count() as u64,
             spend: Spend::new(runs.iter().copied(), prices),
             history_core_ms: costs.iter().copied().tail(MAX_RUNS_SHOWN).map(Millis::from_f64).collect(),
             trend: trend::ratio_at(&costs, costs.len() / 2).filter(|_| costs.len() >= MIN_RUNS_FOR_TREND),

@@ -5,11 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
+use crate::patterns::constant;
 use crate::redact::Redactor;
 use crate::secrets::printable;
-use crate::timeline::{Platform, Run, Settings};
-
-const DATABRICKS: &str = "spark.databricks.clusterUsageTags.";
+use crate::timeline::{DATABRICKS_TAGS, Platform, Run, Settings};
 
 /// Settings in which a platform names the job: AWS Glue, and the schedules of the Kubernetes Spark operator.
 const JOB_SETTINGS: [&str; 2] =
@@ -54,7 +53,7 @@ impl Names {
             key: String,
             value: String,
         }
-        let setting = |name| settings.get(&format!("{DATABRICKS}{name}"));
+        let setting = |name| settings.get(&format!("{DATABRICKS_TAGS}{name}"));
         let tags: Vec<Tag> =
             setting("clusterAllTags").and_then(|tags| serde_json::from_str(tags).ok()).unwrap_or_default();
         let tag = |key| tags.iter().find(|tag| tag.key == key).map(|tag| printable(&tag.value).into_owned());
@@ -84,7 +83,7 @@ fn without_run_marks(name: &str) -> String {
             "[0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}",
             r"\d{4}[-_/.]\d\d?[-_/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d{8,}",
         );
-        let time = r"[T _-]\d\d(?:[-:_.]?\d\d){0,2}(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?";
+        let time = r"[T _:-]\d\d(?:[-:_.]?\d\d){0,2}(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?";
         let steps = [
             (uuid.to_owned(), "*"),
             (r"(^|[^a-z0-9])(?:[a-f]+\d|\d+[a-f])[0-9a-f]{6,}($|[^a-z0-9])".to_owned(), "$1*$2"),
@@ -95,9 +94,7 @@ fn without_run_marks(name: &str) -> String {
             ),
             (r"[(\[]?\*(?:[-_ .:/+]*\*)*[)\]]?".to_owned(), "*"),
         ];
-        steps.map(|(source, with)| {
-            (Regex::new(&format!("(?i){source}")).expect("the pattern is a tested constant"), with)
-        })
+        steps.map(|(source, with)| (constant(&format!("(?i){source}")), with))
     });
     if !name.contains(|c: char| c.is_ascii_digit()) {
         return name.to_owned();
@@ -118,6 +115,7 @@ mod tests {
             ("orders_20270102_eu", "orders_*_eu"),
             ("orders20270102T0300", "orders"),
             ("Load [2027-01-02T03:00:00+00:00]", "Load"),
+            ("hourly-2016-10-05:21", "hourly"),
             ("billing 2027-01", "billing"),
             ("ingest-12345678-e89b-12d3-a456-426614174000", "ingest"),
             ("nativespark-sales-jr_0a1b2c3d4e5f60718293a4b5c6d7e8f9", "nativespark-sales-jr"),

@@ -11,11 +11,12 @@ use twox_hash::XxHash3_64;
 
 use super::naming::Names;
 use super::{Entry, Filter, Status};
+use crate::analysis::Analysis;
 use crate::eventlog::ReadError;
 use crate::load::{self, Identity, LoadError};
 use crate::redact::Redactor;
 use crate::report::{self, Report};
-use crate::source::{self, File, Log};
+use crate::source::{self, Log};
 use crate::timeline::{Run, Scope};
 
 /// What to make of each log.
@@ -29,7 +30,7 @@ pub struct Task<'a> {
     pub redactor: Option<&'a Redactor>,
 }
 
-pub type PageWriter<'a> = dyn Fn(&Path, &Run, &report::Options) -> io::Result<()> + Sync + 'a;
+pub type PageWriter<'a> = dyn Fn(&Path, &Analysis, &Report) -> io::Result<()> + Sync + 'a;
 
 /// Writes a page for each application, while its run is at hand.
 pub struct Pages<'a> {
@@ -81,7 +82,7 @@ impl Task<'_> {
         let mut reading = Reading { pages: self.page_settings(), ..Reading::default() };
         let renamed = renamed(log);
         let log = renamed.as_ref().unwrap_or(log);
-        match logs_inside(log) {
+        match source::logs_inside(log) {
             Ok(logs) => logs.iter().for_each(|log| self.add(log, &options, &mut reading)),
             Err(error) => reading.fail(log, &LoadError::Source(error)),
         }
@@ -119,11 +120,12 @@ impl Task<'_> {
             redactor.redact(&mut run);
             (source, names) = (redactor.source(&source), names.redacted(redactor));
         }
-        let report = Report::new(&run, &self.options);
+        let analysis = Analysis::new(&run);
+        let report = if self.pages.is_some() { Report::for_page } else { Report::of }(&analysis, &self.options);
         let mut entry = Entry::new(&source, names, &report);
         if let Some(pages) = &self.pages {
             let path = pages.folder.join(entry.report.insert(page_name(&source, &report)));
-            if let Err(error) = (pages.write)(&path, &run, &self.options) {
+            if let Err(error) = (pages.write)(&path, &analysis, &report) {
                 (reading.is_passing, reading.page_error) =
                     (true, Some(format!("cannot write {}: {error}", path.display())));
             }
@@ -136,11 +138,7 @@ impl Reading {
     fn fail(&mut self, log: &Log, error: &LoadError) {
         let (status, reason) = match error {
             LoadError::Scope(_) => return self.out_of_scope += 1,
-            LoadError::NotALog { looks_like, .. }
-                if !has_log_text(looks_like) && !log.parts.iter().any(has_log_name) =>
-            {
-                return self.other_files += 1;
-            }
+            LoadError::NotALog { is_lost_log: false, .. } => return self.other_files += 1,
             // Spark's first events wait in its buffers.
             LoadError::NotALog { .. } if log.in_progress => (Status::Partial, "it has no event yet".to_owned()),
             LoadError::NotALog { looks_like, .. } => (Status::Unreadable, format!("it looks like {looks_like}")),
@@ -155,34 +153,9 @@ impl Reading {
 
 /// Spark renames a log when its application ends, which in a long batch can fall between the listing and the reading.
 fn renamed(log: &Log) -> Option<Log> {
-    let finished = log.path.strip_suffix(".inprogress")?;
-    let is_gone =
-        log.parts.first()?.content.starts_with(b"").is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
+    let finished = Some(source::final_name(&log.path)).filter(|finished| *finished != log.path)?;
+    let is_gone = log.parts.first()?.content.opening().is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
     source::group(source::list(is_gone.then_some(finished)?.as_ref()).ok()?).pop()
-}
-
-fn logs_inside(log: &Log) -> Result<Vec<Log>, source::SourceError> {
-    match &log.parts[..] {
-        [file] if source::is_zip(file)? => Ok(source::group(source::unzip(file)?)),
-        _ => Ok(vec![log.clone()]),
-    }
-}
-
-fn has_log_text(looks_like: &str) -> bool {
-    looks_like.starts_with("a log ") || looks_like.starts_with("Spark events")
-}
-
-/// A file without events is a lost log if Spark would have named it so, and else just another file.
-fn has_log_name(file: &File) -> bool {
-    const EXTENSIONS: [&str; 5] = ["zstd", "lz4", "lzf", "snappy", "inprogress"];
-    const ID_PREFIXES: [&str; 5] = ["app-", "application_", "local-", "spark-", "driver-"];
-    let name = file.name().to_lowercase();
-    let stem = name.strip_suffix(".gz").unwrap_or(&name);
-    let is_id = |prefix: &&str| stem.starts_with(prefix) && stem.contains(|c: char| c.is_ascii_digit());
-    match stem.rsplit_once('.') {
-        Some((_, extension)) => EXTENSIONS.contains(&extension),
-        None => source::is_part(stem) || ID_PREFIXES.iter().any(is_id),
-    }
 }
 
 /// Safe on every file system, and the same from run to run.

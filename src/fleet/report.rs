@@ -72,6 +72,8 @@ pub struct Totals {
     pub wasted_driver_ms: Millis,
     pub wasted_executor_ms: Millis,
     pub superseded_core_ms: Millis,
+    /// The share of the wasted core time that rests on partial logs.
+    pub partial_share: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -105,7 +107,10 @@ impl Totals {
     fn new(entries: &[Entry], skipped: Skipped, prices: Prices) -> Self {
         let count = |is_one: fn(&Entry) -> bool| entries.iter().filter(|entry| is_one(entry)).count() as u64;
         let last_attempts = || entries.iter().filter_map(|entry| attempts(entry).last()).map(Entry::cores);
+        let wasted = |entry: &Entry| entry.wasted().core_ms;
+        let in_partial: Millis = entries.iter().filter(|entry| entry.status == Status::Partial).map(wasted).sum();
         Self {
+            partial_share: in_partial.over(entries.iter().map(wasted).sum()),
             applications: count(|entry| entry.application.is_some()),
             partial: count(|entry| entry.status == Status::Partial),
             unreadable: count(|entry| entry.status == Status::Unreadable),

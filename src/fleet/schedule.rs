@@ -20,7 +20,7 @@ const UNKNOWN_TEXT: u64 = 64 << 20;
 
 fn text_size(log: &Log) -> u64 {
     let of_part = |part: &File| {
-        let factor = if part.name().trim_end_matches(".inprogress").contains('.') { COMPRESSION } else { 1 };
+        let factor = if crate::source::final_name(part.name()).contains('.') { COMPRESSION } else { 1 };
         part.size.map_or(UNKNOWN_TEXT, |size| size.saturating_mul(factor))
     };
     log.parts.iter().map(of_part).fold(0, u64::saturating_add).clamp(1, MAX_WEIGHT)

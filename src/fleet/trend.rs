@@ -14,9 +14,7 @@ const DISTANCE_TO_DEVIATION: f64 = 1.048;
 
 /// Zero for no values.
 pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let sorted = values.into_iter().sorted_by(f64::total_cmp).collect_vec();
-    let middle = &sorted[sorted.len().saturating_sub(1) / 2..(sorted.len() / 2 + 1).min(sorted.len())];
-    middle.iter().sum::<f64>() / middle.len().max(1) as f64
+    crate::stats::median(values).unwrap_or(0.0)
 }
 
 /// The median of the values from `at` on, over that of the values before.

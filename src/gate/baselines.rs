@@ -7,6 +7,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use crate::compare::{Profile, likeness};
+use crate::patterns::constant;
 use crate::words::{count, list};
 
 /// Baselines this close to the best likeness are of the same test.
@@ -16,17 +17,24 @@ pub struct Baseline {
     pub run: Profile,
     /// The user named this very run, and not a folder or file that holds it among others.
     pub is_named: bool,
+    /// The source of the checked run that this is, in a folder of all runs so far. No run is held against itself.
+    pub checked_as: Option<String>,
+}
+
+impl Baseline {
+    fn is_of(&self, run: &Profile) -> bool {
+        self.checked_as.as_ref() == Some(&run.source)
+    }
 }
 
 /// A name without the dates, timestamps and ids that schedulers put into it.
 fn lasting(name: &str) -> Cow<'_, str> {
-    static CHANGING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("[0-9a-f]{8}(-?[0-9a-f]{4})*[0-9a-f]*|[0-9]{4}([-_/.:T +]?[0-9])*").expect("a tested constant")
-    });
+    static CHANGING: LazyLock<Regex> =
+        LazyLock::new(|| constant("[0-9a-f]{8}(-?[0-9a-f]{4})*[0-9a-f]*|[0-9]{4}([-_/.:T +]?[0-9])*"));
     CHANGING.replace_all(name, "#")
 }
 
-pub(super) fn is_namesake(one: &str, other: &str) -> bool {
+pub fn is_namesake(one: &str, other: &str) -> bool {
     one == other || lasting(one) == lasting(other)
 }
 
@@ -38,7 +46,9 @@ pub(super) fn select<'a>(
     notes: &mut Vec<String>,
 ) -> Result<Vec<&'a Profile>, String> {
     let own = by_name(run, runs.len() == 1, baselines);
-    if own.is_empty() {
+    if own.is_empty() && baselines.iter().any(|baseline| baseline.is_of(run)) {
+        return Err("The baselines hold no run of this application but the checked one itself.".to_owned());
+    } else if own.is_empty() {
         let names = list(baselines.iter().map(|baseline| &baseline.run.name).unique(), 5);
         return Err(format!(
             "No baseline has this application's name; they are of {names}. Add it with --save-baseline."
@@ -66,13 +76,14 @@ pub(super) fn select<'a>(
 }
 
 fn by_name<'a>(run: &Profile, is_alone: bool, baselines: &'a [Baseline]) -> Vec<&'a Profile> {
-    let all = baselines.iter().map(|baseline| &baseline.run);
+    let others = baselines.iter().filter(|baseline| !baseline.is_of(run));
+    let all = others.clone().map(|baseline| &baseline.run);
     let is_exact = all.clone().any(|baseline| baseline.name == run.name);
     let has_name =
         |other: &Profile| if is_exact { other.name == run.name } else { is_namesake(&other.name, &run.name) };
     let is_own = |baseline: &&Baseline| is_alone && baseline.is_named || has_name(&baseline.run);
-    let own = baselines.iter().filter(is_own).map(|baseline| &baseline.run).collect_vec();
-    let is_one_application = || all.clone().map(|baseline| lasting(&baseline.name)).all_equal();
+    let own = others.filter(is_own).map(|baseline| &baseline.run).collect_vec();
+    let is_one_application = || baselines.iter().map(|baseline| lasting(&baseline.run.name)).all_equal();
     if own.is_empty() && is_alone && is_one_application() { all.collect() } else { own }
 }
 

@@ -11,7 +11,7 @@ mod shape;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use baselines::Baseline;
+pub use baselines::{Baseline, is_namesake};
 pub use budgets::Budget;
 pub use check::{Check, Culprit, Status, Unit};
 use itertools::Itertools;
@@ -23,6 +23,7 @@ use serde::Serialize;
 use crate::compare::profile::Record;
 use crate::compare::{Cause, Comparison, Profile};
 use crate::report::SCHEMA_VERSION;
+use crate::secrets::printable;
 use crate::units::Text;
 use crate::words::{count, list};
 
@@ -88,9 +89,45 @@ pub struct Application {
     pub comparison: Option<Comparison>,
 }
 
+/// A file among the checked ones that was a log once, and gives no event now.
+pub struct LostLog {
+    pub source: String,
+    pub looks_like: &'static str,
+}
+
+impl std::fmt::Display for LostLog {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} cannot be read: it looks like {}.", self.source, self.looks_like)
+    }
+}
+
+impl From<&LostLog> for Application {
+    fn from(log: &LostLog) -> Self {
+        let (name, source) = (Text::from(printable(&log.source)), log.source.clone());
+        let check = Check {
+            application: name.clone(),
+            name: "log".to_owned(),
+            status: Status::Inconclusive,
+            message: log.to_string(),
+            ..Check::default()
+        };
+        Self {
+            name,
+            source,
+            verdict: Verdict::Inconclusive,
+            cause: None,
+            baselines: 0,
+            notes: Vec::new(),
+            checks: vec![check],
+            comparison: None,
+        }
+    }
+}
+
 /// What a gate is asked.
 pub struct Gate<'a> {
     pub runs: &'a [Profile],
+    pub lost: &'a [LostLog],
     pub baselines: &'a [Baseline],
     /// For each run.
     pub limits: &'a [Limits],
@@ -102,6 +139,7 @@ impl Gate<'_> {
     pub fn judge(&self) -> Outcome {
         let mut applications: Vec<_> =
             self.runs.par_iter().zip(self.limits).map(|(run, limits)| self.application(run, limits)).collect();
+        applications.extend(self.lost.iter().map(Application::from));
         applications.sort_by_key(|application| std::cmp::Reverse(application.verdict));
         let verdict = applications.first().map_or(Verdict::Inconclusive, |application| application.verdict);
         let worst = applications.iter().filter(|application| application.verdict == verdict).collect_vec();

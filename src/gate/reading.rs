@@ -2,6 +2,7 @@
 
 use std::iter::Sum;
 
+use crate::stats::median;
 use itertools::Itertools;
 
 /// Of this many baselines, the highest and the lowest one are set aside, so that one bad day does not blind the gate.
@@ -35,7 +36,7 @@ pub(super) struct Standing {
 
 impl Standing {
     pub(super) fn of(readings: &[Reading]) -> Option<Self> {
-        let actual = median(&readings.iter().map(|reading| reading.actual).sorted_by(f64::total_cmp).collect_vec())?;
+        let actual = median(readings.iter().map(|reading| reading.actual))?;
         // Baselines of different clusters each have their own replay of the run.
         let on_one_scale =
             |reading: &Reading| reading.expected * if reading.actual > 0.0 { actual / reading.actual } else { 1.0 };
@@ -43,7 +44,7 @@ impl Standing {
             readings.iter().map(on_one_scale).enumerate().sorted_by(|a, b| a.1.total_cmp(&b.1)).unzip();
         let outliers = expected.len() / RUNS_PER_OUTLIER;
         let spread = expected[expected.len() - 1 - outliers] - expected[outliers];
-        Some(Self { actual, baseline: median(&expected)?, spread, typical: positions[(positions.len() - 1) / 2] })
+        Some(Self { actual, baseline: median(expected)?, spread, typical: positions[(positions.len() - 1) / 2] })
     }
 
     pub(super) fn growth(&self) -> f64 {
@@ -63,10 +64,6 @@ impl Standing {
         // Scaling leaves rounding errors on figures that are equal.
         self.actual > limit * (1.0 + 1e-9)
     }
-}
-
-fn median(sorted: &[f64]) -> Option<f64> {
-    Some(f64::midpoint(*sorted.get(sorted.len() / 2)?, sorted[(sorted.len() - 1) / 2]))
 }
 
 #[cfg(test)]

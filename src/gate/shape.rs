@@ -3,7 +3,8 @@
 use super::check::Unit;
 use super::reading::Reading;
 use crate::compare::profile::{Stage, Work};
-use crate::compare::{Join, Pairing, StagePair};
+use crate::compare::{Pairing, StagePair};
+use crate::timeline::operators::Join;
 use crate::units::Bytes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

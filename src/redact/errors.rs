@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::Regex;
 
-use super::{Rewriter, pattern};
+use super::Rewriter;
 use crate::analysis::root_cause;
+use crate::patterns::constant;
 
 const PUBLIC_PACKAGES: [&str; 9] = [
     "java.",
@@ -21,14 +22,14 @@ const PUBLIC_PACKAGES: [&str; 9] = [
 ];
 
 static PYTHON_CLASS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    constant(concat!(
         "^(?:Assertion|Attribute|Connection|FileNotFound|Import|Index|Key|Memory|ModuleNotFound|Name|OS|Overflow",
         "|Permission|Runtime|Timeout|Type|Value|ZeroDivision)Error$"
     ))
 });
 
 static KNOWN_PHRASE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    constant(concat!(
         r"(?i)(?:OutOf)?MemoryError|Java heap space|GC overhead limit exceeded|JVM OOM|OOMKilled|container OOM",
         r"|exceeding memory limits|(?:exceeding|beyond) physical memory|\bcontainer\b|maxResultSize",
         r"|(?:exit )?(?:code|code is|status:) -?[0-9]{1,3}\b|killed by driver|explicit termination request",

@@ -11,6 +11,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::patterns::constant;
 use crate::timeline::{Run, TextKind};
 use crate::units::Text;
 
@@ -57,18 +58,14 @@ impl StandIns {
     }
 }
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a tested constant")
-}
-
 /// `count at /jobs/etl.py:12`: the action if there is one, the file without its extension, and the rest.
 static CALL_SITE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^((?:[\w$]+|<init>) at )?(?:.*[/\\])?([^/\\]+?)((?:\.(?:scala|java|kt|py|R)|>):[0-9]+)$")
+    constant(r"^((?:[\w$]+|<init>) at )?(?:.*[/\\])?([^/\\]+?)((?:\.(?:scala|java|kt|py|R)|>):[0-9]+)$")
 });
 
 /// Numbers, sizes, times, switches, and the words that settings choose between.
 static PLAIN_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    constant(concat!(
         r"(?i)^\s*(?:-?[0-9.]+ ?(?:[kmgtp]i?b?|b|ms|s|min|h|d)?|true|false|fifo|fair|lz4|lzf|snappy|zstd|default",
         r"|ui|api|sql|job|yarn|local(?:\[[0-9*, ]+\])?|org\.apache\.spark\.[\w.]+|)\s*$"
     ))

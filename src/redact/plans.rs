@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use rustc_hash::FxHashSet;
 
-use super::{Rewriter, pattern};
+use super::Rewriter;
+use crate::patterns::constant;
 use crate::timeline::Run;
 
 /// Words that Spark writes around the user's own. A word that is missing here is merely replaced too.
@@ -31,7 +32,7 @@ static WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| VOCABULARY.split(' ')
 
 /// A path, a figure of Spark's own, or a word, which is a column if it has an id. Only ASCII punctuation lies between.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    constant(concat!(
         r"(?<path>[A-Za-z0-9_+.:-]*/[^\s,\])]+)",
         r"|plan_id=[0-9]+|\([0-9]+ paths\)|(?:\)#[0-9]+L?)",
         r"|(?<word>[0-9A-Za-z_[^\x00-\x7f]]+)(?<id>#[0-9]+L?)?"
@@ -39,7 +40,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The last argument of a partitioning is the number of partitions, which is no literal of the user's.
-static PARTITIONS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^Exchange .*[ (]([0-9]+)\), [A-Z_]+"));
+static PARTITIONS: LazyLock<Regex> = LazyLock::new(|| constant(r"^Exchange .*[ (]([0-9]+)\), [A-Z_]+"));
 
 /// An operator's name starts with its class, or with `Execute` and its class. A table may follow.
 pub(super) fn operator_classes(run: &Run) -> FxHashSet<String> {

@@ -36,6 +36,12 @@ pub fn cost(cost: Cost) -> String {
 
 /// The line that says which run a report is about.
 pub fn subject(application: &Application, cluster: &Cluster, wall: Millis) -> String {
+    let name = shorten(application.name.as_deref().unwrap_or("unnamed application"), 60);
+    format!("{name} | {}", circumstances(application, cluster, wall).join(" | "))
+}
+
+/// A run's Spark version, size and end.
+pub fn circumstances(application: &Application, cluster: &Cluster, wall: Millis) -> Vec<String> {
     let cores = count(cluster.cores_per_executor.unwrap_or(0).into(), "core");
     let size = match cluster.peak_executors {
         0 => "no executors".to_owned(),
@@ -52,7 +58,6 @@ pub fn subject(application: &Application, cluster: &Cluster, wall: Millis) -> St
         Outcome::Succeeded => format!("succeeded in {wall}"),
         Outcome::Unknown => format!("ran for {wall}"),
     };
-    let name = shorten(application.name.as_deref().unwrap_or("unnamed application"), 60);
     let version = application.spark_version.as_ref().map(|version| format!("Spark {version}"));
-    [Some(name), version, Some(size), Some(end)].into_iter().flatten().collect::<Vec<_>>().join(" | ")
+    version.into_iter().chain([size, end]).collect()
 }

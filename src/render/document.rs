@@ -1,7 +1,5 @@
 //! A page of text and tables, before it takes the form of a terminal's or of Markdown.
 
-use std::io::{self, Write};
-
 /// Blocks hold plain text: each format does its own escaping and wrapping.
 #[derive(Clone, Debug, Default)]
 pub struct Document {
@@ -90,20 +88,5 @@ impl Document {
         if !settings.is_empty() {
             self.push(Block::Verbatim(settings.iter().map(|setting| format!("--conf {setting}")).collect()));
         }
-    }
-
-    /// For a terminal of 80 columns.
-    pub fn write_text(&self, out: &mut dyn Write, in_colour: bool) -> io::Result<()> {
-        let mut text = Vec::new();
-        super::terminal::write(self, &mut text)?;
-        if in_colour {
-            out.write_all(&text)
-        } else {
-            anstream::adapter::strip_bytes(&text).try_for_each(|plain| out.write_all(plain))
-        }
-    }
-
-    pub fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
-        super::markdown::write(self, out)
     }
 }

@@ -7,41 +7,43 @@ use itertools::Itertools;
 use super::document::{Block, Document, Table};
 use crate::secrets::printable;
 
-pub(super) fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
-    for (position, block) in document.blocks.iter().enumerate() {
-        if position > 0 {
-            writeln!(out)?;
-        }
-        match block {
-            Block::Lead { verdict, subject } => writeln!(out, "**{}**\n\n{}", escape(verdict), escape(subject))?,
-            Block::Heading(text) => writeln!(out, "### {}", escape(text))?,
-            Block::Paragraph(text) => writeln!(out, "{}", escape(text))?,
-            Block::Warning(text) => writeln!(out, "> {}", escape(text))?,
-            Block::Facts(facts) => {
-                facts.iter().try_for_each(|(label, text)| writeln!(out, "- **{}:** {}", escape(label), escape(text)))?
+impl Document {
+    pub fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
+        for (position, block) in self.blocks.iter().enumerate() {
+            if position > 0 {
+                writeln!(out)?;
             }
-            Block::Ranking { figure, title, items } => {
-                writeln!(out, "### {}\n", escape(title))?;
-                for (item, rank) in items.iter().zip(1..) {
-                    writeln!(
-                        out,
-                        "{rank}. **{}** ({}: {})",
-                        escape(&item.title),
-                        escape(&figure.to_lowercase()),
-                        escape(&item.figure)
-                    )?;
-                    item.details.iter().try_for_each(|detail| writeln!(out, "    - {}", escape(detail)))?;
+            match block {
+                Block::Lead { verdict, subject } => writeln!(out, "**{}**\n\n{}", escape(verdict), escape(subject))?,
+                Block::Heading(text) => writeln!(out, "### {}", escape(text))?,
+                Block::Paragraph(text) => writeln!(out, "{}", escape(text))?,
+                Block::Warning(text) => writeln!(out, "> {}", escape(text))?,
+                Block::Facts(facts) => facts
+                    .iter()
+                    .try_for_each(|(label, text)| writeln!(out, "- **{}:** {}", escape(label), escape(text)))?,
+                Block::Ranking { figure, title, items } => {
+                    writeln!(out, "### {}\n", escape(title))?;
+                    for (item, rank) in items.iter().zip(1..) {
+                        writeln!(
+                            out,
+                            "{rank}. **{}** ({}: {})",
+                            escape(&item.title),
+                            escape(&figure.to_lowercase()),
+                            escape(&item.figure)
+                        )?;
+                        item.details.iter().try_for_each(|detail| writeln!(out, "    - {}", escape(detail)))?;
+                    }
                 }
+                Block::Table(content) => table(out, content)?,
+                Block::Verbatim(lines) => writeln!(
+                    out,
+                    "```text\n{}\n```",
+                    lines.iter().map(|line| printable(line).replace("```", "'''")).join("\n")
+                )?,
             }
-            Block::Table(content) => table(out, content)?,
-            Block::Verbatim(lines) => writeln!(
-                out,
-                "```text\n{}\n```",
-                lines.iter().map(|line| printable(line).replace("```", "'''")).join("\n")
-            )?,
         }
+        Ok(())
     }
-    Ok(())
 }
 
 fn table(out: &mut dyn Write, Table { columns, rows }: &Table) -> io::Result<()> {

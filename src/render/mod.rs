@@ -8,6 +8,7 @@ pub mod html;
 mod markdown;
 mod plot;
 mod rule_pages;
+pub mod sheet;
 mod simulation;
 mod sparklens;
 mod summary;

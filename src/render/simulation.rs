@@ -5,14 +5,15 @@ use itertools::Itertools;
 use super::cells::{self, optional};
 use super::document::{Block, Document, Table};
 use super::plot::plot;
-use crate::report::{Choice, Row, SimulationReport};
+use crate::report::{Choice, KEEPS_TIME, Row, SimulationReport};
 use crate::words::{about, amount, count, list, number, percent};
 
 pub fn simulation(report: &SimulationReport) -> Document {
     let mut page = Document::default();
     let scaling = &report.scaling;
     let subject = cells::subject(&report.application, &report.cluster, report.time.wall_ms);
-    page.push(Block::Lead { verdict: verdict(report), subject });
+    let verdict = verdict(report);
+    page.push(Block::Lead { verdict: verdict.clone(), subject });
 
     let by_cores = report.cluster.local && !report.asked_for_sizes;
     let rows = if by_cores && !scaling.by_cores.is_empty() { &scaling.by_cores } else { &report.simulation };
@@ -21,9 +22,10 @@ pub fn simulation(report: &SimulationReport) -> Document {
     page.blocks.extend(plot(rows, by_cores).map(Block::Verbatim));
 
     let on_time = scaling.deadline.as_ref().and_then(|deadline| deadline.cheapest.as_ref());
+    let keeps_time = format!("Keeps today's time within {}", percent(KEEPS_TIME - 1.0));
     let choices = [
         ("Meets the deadline", on_time),
-        ("Keeps today's time", scaling.keeps_time.as_ref()),
+        (keeps_time.as_str(), scaling.keeps_time.as_ref()),
         ("Knee of the curve", scaling.knee.as_ref()),
     ];
     for (goal, choice) in choices.into_iter().filter_map(|(goal, choice)| Some((goal, choice?))) {
@@ -35,8 +37,9 @@ pub fn simulation(report: &SimulationReport) -> Document {
         ));
         page.conf(&choice.conf);
     }
-    if !rows.is_empty() && !scaling.notes.is_empty() {
-        page.paragraph(scaling.notes.join(" "));
+    let notes = scaling.notes.iter().filter(|note| !verdict.contains(*note)).join(" ");
+    if !notes.is_empty() {
+        page.paragraph(notes);
     }
     report.warnings.iter().for_each(|warning| page.warning(warning));
     page
@@ -65,7 +68,9 @@ fn verdict(report: &SimulationReport) -> String {
         },
         (None, Some(choice)) if is_recorded(choice) => "No cheaper cluster keeps today's time.".to_owned(),
         (None, Some(choice)) => format!("The cheapest cluster that keeps today's time is {}.", size(report, choice)),
-        (None, None) if scaling.reliable => "Estimates for other clusters:".to_owned(),
+        (None, None) if scaling.reliable => {
+            scaling.notes.first().cloned().unwrap_or_else(|| "Estimates for other clusters:".to_owned())
+        }
         (None, None) => "These estimates are unreliable; the notes below say why.".to_owned(),
     };
     premise + &answer
@@ -84,7 +89,7 @@ pub(super) fn size_table(rows: &[Row], by_cores: bool, model_error: Option<f64>,
             number((if by_cores { row.cores_per_executor } else { row.executors }).into()),
             [row.percent, last.percent].iter().dedup().join("-") + "%",
             row.wall_ms.to_string(),
-            format!("{} - {}", about(row.low_ms), about(row.high_ms)),
+            format!("{} - {}", row.low_ms, row.high_ms),
             percent(row.utilization),
             amount(row.cost.core_hours),
             optional(with_memory.then(|| amount(row.cost.gb_hours))),

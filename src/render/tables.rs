@@ -28,7 +28,7 @@ pub(super) fn append(page: &mut Document, report: &Report) {
         };
         page.table(Some(heading), Table::new(&["Jobs", "Core time", "Share", "<Name"], shares.iter().map(row)));
     }
-    task_metrics(page, report);
+    page.table(Some("Task metrics over all attempts"), task_metrics(report));
     if !report.failures.is_empty() {
         page.push(Block::Heading("Failed task attempts by cause".to_owned()));
         let fact = |failure: &crate::report::Failure| {
@@ -209,7 +209,7 @@ fn sql(page: &mut Document, report: &Report) {
     }
 }
 
-pub(super) fn task_metrics(page: &mut Document, report: &Report) {
+pub(super) fn task_metrics(report: &Report) -> Table {
     let rows = report.task_metrics.iter().map(|metric| {
         let shown = |value: u64| match metric.unit {
             Unit::Ms => Millis(value).to_string(),
@@ -221,5 +221,5 @@ pub(super) fn task_metrics(page: &mut Document, report: &Report) {
             .into_iter()
             .chain([metric.sum, metric.min, metric.mean.round() as u64, metric.max].map(shown))
     });
-    page.table(Some("Task metrics over all attempts"), Table::new(&["<Metric", "Sum", "Min", "Mean", "Max"], rows));
+    Table::new(&["<Metric", "Sum", "Min", "Mean", "Max"], rows)
 }

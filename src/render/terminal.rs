@@ -20,7 +20,20 @@ const FAINT: Style = Style::new().dimmed();
 const FIGURE: Style = AnsiColor::Green.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default();
 
-pub(super) fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
+impl Document {
+    /// For a terminal of 80 columns.
+    pub fn write_text(&self, out: &mut dyn Write, in_colour: bool) -> io::Result<()> {
+        let mut text = Vec::new();
+        blocks(self, &mut text)?;
+        if in_colour {
+            out.write_all(&text)
+        } else {
+            anstream::adapter::strip_bytes(&text).try_for_each(|plain| out.write_all(plain))
+        }
+    }
+}
+
+fn blocks(document: &Document, out: &mut dyn Write) -> io::Result<()> {
     let mut previous = None;
     for block in &document.blocks {
         let belongs_to_previous = matches!(
@@ -58,9 +71,10 @@ pub(super) fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> 
 /// `text` beside `margin`, its further lines indented to match.
 fn wrapped(out: &mut dyn Write, margin: &str, text: &str, style: Style) -> io::Result<()> {
     let indent = display_width(margin);
-    // Settings and paths are copied from the screen, so they are broken only if longer than a line.
+    // Settings and paths are copied from the screen, so they are never broken.
     let options = Options::new(WIDTH.saturating_sub(indent).max(MIN_TEXT_WIDTH))
         .word_separator(WordSeparator::AsciiSpace)
+        .break_words(false)
         .word_splitter(WordSplitter::NoHyphenation)
         .wrap_algorithm(WrapAlgorithm::FirstFit);
     for (number, line) in textwrap::wrap(&printable(text), options).iter().enumerate() {
@@ -85,9 +99,10 @@ fn table(out: &mut dyn Write, Table { columns, rows }: &Table) -> io::Result<()>
     let widest =
         |column: usize| rows.iter().chain([&headings]).map(|row| display_width(&row[column])).max().unwrap_or(0);
     let mut widths: Vec<_> = (0..columns.len()).map(widest).collect();
-    for column in (0..columns.len()).rev().filter(|&column| columns[column].1) {
-        let excess = (widths.iter().sum::<usize>() + GAP.len() * (columns.len() - 1)).saturating_sub(WIDTH);
-        widths[column] = widths[column].saturating_sub(excess).max(MIN_TEXT_WIDTH.min(widths[column]));
+    // The widest text gives way first.
+    for _ in WIDTH..widths.iter().sum::<usize>() + GAP.len() * (columns.len() - 1) {
+        let texts = widths.iter_mut().zip(columns).filter(|(width, (_, is_text))| *is_text && **width > MIN_TEXT_WIDTH);
+        texts.map(|(width, _)| width).rev().max().into_iter().for_each(|width| *width -= 1);
     }
     for (row, style) in [(&headings, FAINT)].into_iter().chain(rows.iter().map(|row| (row, Style::new()))) {
         let mut line = String::new();

@@ -7,8 +7,7 @@ use crate::analysis::Analysis;
 use crate::units::{Bytes, Millis};
 
 /// In the user's own currency.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Prices {
     pub core_hour: Option<f64>,
     pub gb_hour: Option<f64>,

@@ -23,11 +23,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use sql::{Operator, Query, Stream};
 pub use stages::{SlowTask, Stage, TaskCounts, Totals};
-pub use what_if::{Amount, Fix, FixKind, Question, QuestionError, SimulationReport};
+pub use what_if::{Amount, Fix, FixKind, MAX_PARTITIONS, Question, QuestionError, SimulationReport};
 pub use work::{ChainLink, Failure, Job, Share};
 
 use crate::analysis::{Analysis, WallSplit};
 use crate::rules::{self, Finding, RuleSettings};
+pub use crate::simulation::KEEPS_TIME;
 use crate::simulation::{Simulator, Size};
 use crate::timeline::{Damage, Run};
 use crate::units::Text;
@@ -90,11 +91,22 @@ pub struct Report {
 
 impl Report {
     pub fn new(run: &Run, options: &Options) -> Self {
-        let analysis = Analysis::new(run);
-        Self::from_analysis(&analysis, Simulator::new(&analysis).as_ref(), options)
+        Self::of(&Analysis::new(run), options)
     }
 
-    /// For callers that go on to use the analysis or the simulator.
+    pub fn of(analysis: &Analysis, options: &Options) -> Self {
+        Self::from_analysis(analysis, Simulator::new(analysis).as_ref(), options)
+    }
+
+    /// With `scaling.with_fixes`, which costs further replays.
+    pub fn for_page(analysis: &Analysis, options: &Options) -> Self {
+        let simulator = Simulator::new(analysis);
+        let mut report = Self::from_analysis(analysis, simulator.as_ref(), options);
+        simulator.inspect(|simulator| report.add_fixed_curve(analysis, simulator, options.prices));
+        report
+    }
+
+    /// For callers that go on to use the simulator.
     pub fn from_analysis(analysis: &Analysis, simulator: Option<&Simulator>, options: &Options) -> Self {
         let (mut report, (findings, simulation, scaling)) =
             rayon::join(|| Self::facts(analysis, simulator, options), || Self::advice(analysis, simulator, options));

@@ -113,7 +113,7 @@ impl RightSizing {
             cores_per_executor: cores,
             executor_heap_bytes: heap,
             gb_per_core,
-            instance_kind: gb_per_core.map(|gb| instance_kind(gb, bound_by).to_owned()),
+            instance_kind: gb_per_core.map(|gb| instance_kind(gb).to_owned()),
             conf,
             cost: priced(core_hours, gb_hours),
             saving: priced(report.cost.core_hours - core_hours, report.cost.gb_hours - gb_hours),
@@ -137,9 +137,9 @@ fn needed_cores(analysis: &Analysis, report: &Report, recorded: u32) -> u32 {
 }
 
 /// Clouds sell about 2, 4 and 8 GiB a core, of which the system keeps some.
-fn instance_kind(gb_per_core: f64, bound_by: Bottleneck) -> &'static str {
+fn instance_kind(gb_per_core: f64) -> &'static str {
     match gb_per_core {
-        ..=1.8 if bound_by != Bottleneck::Memory => "compute-optimized",
+        ..=1.8 => "compute-optimized",
         ..=3.6 => "general-purpose",
         _ => "memory-optimized",
     }
@@ -157,7 +157,10 @@ fn bottleneck(analysis: &Analysis) -> (Bottleneck, String) {
     match analysis.cpu_share() {
         _ if ran_out => (Bottleneck::Memory, "Bound by memory: executors ran out of it.".to_owned()),
         _ if driver > 0.5 => {
-            (Bottleneck::Driver, format!("Bound by the driver: it works alone for {} of the time.", percent(driver)))
+            let has_pauses = (split.idle_ms + split.trigger_wait_ms).share_of(analysis.wall()) >= 0.02;
+            let time =
+                if has_pauses { "the time that is not spent waiting for a command or trigger" } else { "the time" };
+            (Bottleneck::Driver, format!("Bound by the driver: it works alone for {} of {time}.", percent(driver)))
         }
         _ if gc > 0.15 && analysis.memory.has_room() != Some(true) && totals.run >= Millis::seconds(10) => {
             (Bottleneck::Memory, format!("Bound by memory: GC takes {} of task time.", percent(gc.min(1.0))))

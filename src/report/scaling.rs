@@ -186,7 +186,8 @@ impl Table<'_> {
         };
 
         let reliable = !run.damage.weakens_figures() && simulator.model_error().abs() <= MAX_MODEL_ERROR;
-        let can_advise = reliable && run.is_whole_success() && !(run.is_local() && self.cores.is_some());
+        let fits = self.memory_warning().is_none();
+        let can_advise = reliable && fits && run.is_whole_success() && !(run.is_local() && self.cores.is_some());
         let limit = simulator.limit();
         Scaling {
             reliable,
@@ -225,7 +226,7 @@ impl Table<'_> {
                 .min(least);
         format!(
             "Even unlimited executors need about {}: up to {} with no task running, and the slowest task of each stage in turn. \
-             Try --fix skew, --fix driver or more --partitions.",
+             Try --fix skew, --fix driver or, for a stage of few even tasks, --partitions.",
             about(least),
             about(fixed)
         )
@@ -255,7 +256,10 @@ impl Table<'_> {
             ),
             (elastic > 0, format!("The task count of {} follows the cluster's size.", count(elastic, "stage"))),
         ];
-        notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note).chain(self.memory_warning()).collect()
+        self.memory_warning()
+            .into_iter()
+            .chain(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note))
+            .collect()
     }
 
     fn memory_warning(&self) -> Option<String> {

@@ -91,8 +91,11 @@ fn failure(analysis: &Analysis, report: &Report) -> String {
 
 /// What twice the executors, or cores on one machine, would save and cost.
 fn doubling(report: &Report) -> Option<(&'static str, Millis, String)> {
-    let (unit, rows) =
-        if report.cluster.local { ("cores", &report.scaling.by_cores) } else { ("executors", &report.simulation) };
+    let (unit, rows) = if !report.scaling.by_cores.is_empty() {
+        ("cores", &report.scaling.by_cores)
+    } else {
+        ("executors", &report.simulation)
+    };
     let at = |percent| {
         rows.iter()
             .find(|row: &&Row| row.percent == percent && report.scaling.reliable && !report.application.streaming)

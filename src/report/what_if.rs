@@ -12,6 +12,8 @@ use crate::timeline::{Damage, Run};
 use crate::units::{Bytes, Millis, StageId};
 use crate::words::{count, list, number};
 
+/// More tasks than any run has had; each is replayed one by one.
+pub const MAX_PARTITIONS: u32 = 10_000_000;
 /// A longer range is sampled evenly.
 const MAX_STEPS: u32 = 200;
 
@@ -59,6 +61,8 @@ pub enum QuestionError {
     NoExecutors(u32),
     #[error("a task of this run takes {needed} cores, so none would fit an executor with --cores {cores}")]
     TooFewCores { cores: u32, needed: u32 },
+    #[error("--partitions comes to {} tasks in all, and the limit is {}", number(*.0), number(MAX_PARTITIONS.into()))]
+    TooManyPartitions(u64),
     #[error("the log has no stage {stage}; those that ran are {known}")]
     NoSuchStage { stage: StageId, known: String },
 }
@@ -210,7 +214,13 @@ impl Fix {
             FixKind::Partitions(count) => TaskChange::Partitions(count as usize),
         };
         let is_named = |&stage: &usize| self.stages.is_empty() || self.stages.contains(&run.stages[stage].id);
-        Ok(Change::Tasks((0..run.stages.len()).filter(is_named).collect(), change))
+        let stages = (0..run.stages.len()).filter(is_named).collect_vec();
+        match change {
+            TaskChange::Partitions(count) if count * stages.len() > MAX_PARTITIONS as usize => {
+                Err(QuestionError::TooManyPartitions((count * stages.len()) as u64))
+            }
+            _ => Ok(Change::Tasks(stages, change)),
+        }
     }
 
     fn describe(&self) -> String {

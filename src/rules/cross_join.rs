@@ -2,6 +2,7 @@
 
 use super::{Candidate, Context, Rule, Threshold};
 use crate::words::{count};
+use crate::timeline::operators::Join;
 
 pub(super) static RULE: Rule = Rule {
     id: "cross-join",
@@ -24,7 +25,7 @@ const MIN_PAIRS: Threshold = Threshold {
 const MIN_SIDE_ROWS: u64 = 100;
 
 fn check(context: &Context) -> Vec<Candidate> {
-    let joins = context.operators(|name| name.contains("CartesianProduct") || name.contains("NestedLoopJoin"));
+    let joins = context.operators(|name| matches!(Join::of(name), Some(Join::Cross | Join::NestedLoop)));
     let candidates = joins.into_iter().filter_map(|view| {
         let sides = view.rows_in(0).zip(view.rows_in(1));
         // A cartesian product reads each side many times, so its inputs' counts are too high to multiply.

@@ -4,6 +4,7 @@ use super::{Candidate, Context, Rule, Saving, Threshold};
 use super::context::{spark_size};
 use crate::simulation::{Change, TaskChange};
 use crate::units::{Bytes, Millis};
+use crate::timeline::operators::Join;
 
 pub(super) static RULE: Rule = Rule {
     id: "missed-broadcast",
@@ -34,7 +35,7 @@ const MIN_SHARE: f64 = 0.33;
 
 fn check(context: &Context) -> Vec<Candidate> {
     let most = Bytes::mib(1).scaled(context.threshold(&MAX_SMALL_MIB)).min(context.analysis.memory.heap.per(20));
-    let joins = context.operators(|name| name.starts_with("SortMergeJoin") || name.starts_with("ShuffledHashJoin"));
+    let joins = context.operators(|name| matches!(Join::of(name), Some(Join::SortMerge | Join::ShuffledHash)));
     let candidates = joins.into_iter().filter_map(|view| {
         let (left, right) = (view.shuffled_in(0)?, view.shuffled_in(1)?);
         let (small, large, large_side) = if right <= left { (right, left, 0) } else { (left, right, 1) };

@@ -56,7 +56,7 @@ rules! {
 
 /// The rule with this id, however it is capitalized and whether with hyphens or underscores.
 pub fn rule(id: &str) -> Result<&'static Rule, RuleError> {
-    let wanted = id.trim().to_lowercase().replace('_', "-");
+    let wanted = crate::words::plain_key(id);
     RULES.iter().copied().find(|rule| rule.id == wanted).ok_or_else(|| RuleError::UnknownRule(id.to_owned()))
 }
 

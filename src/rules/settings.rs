@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::{RULES, Rule, Threshold, rule};
 use crate::timeline::parse_duration;
 use crate::units::Millis;
+use crate::words::plain_key;
 
 /// ```toml
 /// [rules]
@@ -32,7 +33,7 @@ impl Default for RuleSettings {
 
 #[derive(Debug, thiserror::Error)]
 pub enum RuleError {
-    #[error("there is no rule `{0}`; the rules are {all}", all = RULES.iter().map(|rule| rule.id).sorted().join(", "))]
+    #[error("there is no rule `{0}`; {hint}", hint = likely_rules(.0))]
     UnknownRule(String),
     #[error("rule `{rule}` has no setting `{key}`; it has {known}")]
     UnknownKey { rule: &'static str, key: String, known: String },
@@ -46,7 +47,7 @@ impl RuleSettings {
         for (key, value) in section {
             let bad =
                 |expected| RuleError::BadValue { key: format!("rules.{key}"), expected, found: value.to_string() };
-            match normal(key).as_str() {
+            match plain_key(key).as_str() {
                 "off" => {
                     for id in value.as_array().ok_or_else(|| bad("a list of rules"))? {
                         settings.off.insert(rule(id.as_str().ok_or_else(|| bad("a list of rules"))?)?.id);
@@ -80,9 +81,9 @@ impl RuleSettings {
                 expected,
                 found: value.to_string(),
             };
-            if normal(key) == "enabled" {
+            if plain_key(key) == "enabled" {
                 self.off.extend((!value.as_bool().ok_or_else(|| bad("true or false"))?).then_some(rule.id));
-            } else if let Some(threshold) = rule.thresholds.iter().find(|threshold| threshold.name == normal(key)) {
+            } else if let Some(threshold) = rule.thresholds.iter().find(|threshold| threshold.name == plain_key(key)) {
                 self.thresholds.insert(
                     (rule.id, threshold.name),
                     number(value).ok_or_else(|| bad("a number that is not negative"))?,
@@ -104,15 +105,16 @@ impl RuleSettings {
     }
 }
 
-fn normal(key: &str) -> String {
-    key.to_lowercase().replace('_', "-")
+fn number(value: &toml::Value) -> Option<f64> {
+    let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+    let (number, scale) = text.strip_suffix('%').map_or((&*text, 1.0), |percent| (percent.trim(), 100.0));
+    number.parse::<f64>().ok().map(|number| number / scale).filter(|number| *number >= 0.0)
 }
 
-fn number(value: &toml::Value) -> Option<f64> {
-    let percentage = || Some(value.as_str()?.trim().strip_suffix('%')?.trim().parse::<f64>().ok()? / 100.0);
-    value
-        .as_float()
-        .or(value.as_integer().map(|whole| whole as f64))
-        .or_else(percentage)
-        .filter(|number| *number >= 0.0)
+fn likely_rules(typed: &str) -> String {
+    let (typed, all) = (plain_key(typed), RULES.iter().map(|rule| rule.id).sorted());
+    match all.clone().filter(|id| id.contains(&typed) || strsim::levenshtein(id, &typed) <= 2).collect_vec()[..] {
+        [only] => format!("did you mean `{only}`?"),
+        _ => format!("the rules are {}", all.format(", ")),
+    }
 }

@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::driver::Driver;
 use super::workload::{StageWork, Work, Workload};
 use crate::analysis::driver::Node;
 use crate::analysis::{Analysis, PauseKind, StageStats};
+use crate::stats::lower_median;
 use crate::timeline::{Stage, Task};
 use crate::units::Millis;
 
@@ -91,7 +94,11 @@ impl Workload {
         for (at, stage) in self.stages.iter().enumerate() {
             let tasks = stage.elasticity.map_or(stage.first_attempts, |rule| rule.tasks(stage.first_attempts, growth));
             if tasks != stage.first_attempts {
-                regrown.get_or_insert_with(|| self.clone()).stages[at].repartition(tasks, &analysis.stages[at]);
+                regrown.get_or_insert_with(|| self.clone()).stages[at].repartition(
+                    tasks,
+                    &analysis.run.stages[at],
+                    &analysis.stages[at],
+                );
             }
         }
         regrown
@@ -122,7 +129,7 @@ impl StageWork {
                 self.shorten(stage, |task| if is_lost(task) { Millis(u64::MAX) } else { Millis::ZERO });
             }
             TaskChange::Partitions(count) => {
-                self.repartition(*count, stats);
+                self.repartition(*count, stage, stats);
                 self.elasticity = None;
             }
         }
@@ -160,7 +167,7 @@ impl StageWork {
     }
 
     /// Each new task takes an equal stretch of the old ones, so uneven work stays uneven.
-    fn repartition(&mut self, count: usize, stats: &StageStats) {
+    fn repartition(&mut self, count: usize, stage: &Stage, stats: &StageStats) {
         let (old, Some(duration)) = (&self.tasks[..self.first_attempts], stats.duration) else { return };
         let overhead = (stats.task_time - stats.run_time).per(self.tasks.len() as u64).compact();
         let fixed = f64::from(overhead.saturating_add(FIXED_RUN_TIME_MS).min(duration.p25.compact()));
@@ -170,17 +177,26 @@ impl StageWork {
             });
             attempts.map(|work| f64::from(work.hold)).sum::<f64>()
         };
-        let mut work_before = vec![0.0];
-        old.iter().for_each(|work| {
-            work_before.push(work_before[work_before.len() - 1] + (with_retries(work) - fixed).max(0.0))
-        });
+        // A file can be split anywhere, but all rows of a hot key go to one task, however many there are.
+        let has_hot_keys = stats.totals.shuffle_read > stats.totals.input && stats.has_outliers();
+        let usual = has_hot_keys.then(|| lower_median(old.iter().map(|work| work.hold).collect())).flatten();
+        let hot = |work: &Work| {
+            let excess = work.hold.saturating_sub(usual?);
+            Some(stats.outlier(&stage.tasks[work.source as usize])?.for_data.compact().min(excess))
+        };
+        let (mut work_before, mut hot_keys) = (vec![0.0], FxHashMap::<usize, f64>::default());
+        for (at, work) in old.iter().enumerate() {
+            let hot =
+                hot(work).map(f64::from).inspect(|time| *hot_keys.entry(at * count / old.len()).or_default() += time);
+            work_before.push(work_before[at] + (with_retries(work) - fixed - hot.unwrap_or(0.0)).max(0.0));
+        }
         let work_until = |task: usize| {
             let position = task as f64 * old.len() as f64 / count as f64;
             let whole = (position as usize).min(old.len() - 1);
             work_before[whole] + (position - whole as f64) * (work_before[whole + 1] - work_before[whole])
         };
         let task = |at: usize| {
-            let time = (fixed + work_until(at + 1) - work_until(at)).round() as u32;
+            let time = (fixed + work_until(at + 1) - work_until(at) + hot_keys.get(&at).unwrap_or(&0.0)).round() as u32;
             Work { hold: time, done: time, not_before: old[0].not_before, ..Work::default() }
         };
         (self.tasks, self.first_attempts) = ((0..count).map(task).collect::<Arc<[_]>>(), count);

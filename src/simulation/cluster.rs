@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Analysis;
+use crate::stats::lower_median;
 use crate::timeline::{Executor, Removal, Run};
 use crate::units::{Millis, ProfileId};
 
@@ -213,8 +214,7 @@ impl Allocation {
         let initial = run.initial_executors();
         let backlog_timeout = time("schedulerBacklogTimeout").unwrap_or(Millis::seconds(1));
 
-        let median = |delays: Vec<Millis>| delays.iter().copied().sorted().nth(delays.len().saturating_sub(1) / 2);
-        let mut start_delays = delays_by_lane.into_iter().filter_map(median).collect_vec();
+        let mut start_delays = delays_by_lane.into_iter().filter_map(lower_median).collect_vec();
         if start_delays.is_empty() {
             start_delays.push(inferred_start_delay(run, initial, backlog_timeout).unwrap_or_default());
         }

@@ -3,6 +3,7 @@
 //! A stage follows it only if its recorded count is what Spark's formula gives for the recorded cluster.
 
 use crate::analysis::Analysis;
+use crate::stats::levels;
 use crate::timeline::{InForce, Operator, Run, Stage};
 use crate::units::{Bytes, Timestamp};
 
@@ -115,10 +116,7 @@ impl CoresOverTime {
         let changes = run.workers().flat_map(|(_, executor)| {
             [(executor.life.start, i64::from(executor.cores)), (executor.life.end, -i64::from(executor.cores))]
         });
-        let mut levels: Vec<_> = changes.collect();
-        levels.sort_unstable();
-        (1..levels.len()).for_each(|at| levels[at].1 += levels[at - 1].1);
-        Self(levels)
+        Self(levels(changes).collect())
     }
 
     fn at(&self, time: Timestamp) -> i64 {

@@ -7,6 +7,7 @@ mod driver;
 mod elasticity;
 mod executors;
 mod races;
+mod running;
 mod scheduler;
 mod sizing;
 mod uncertainty;
@@ -63,11 +64,10 @@ pub struct Scenario<'a> {
     scaling: Scaling,
     is_changed: bool,
     is_warm: bool,
-    replays: Mutex<BTreeMap<Size, Arc<OnceLock<Replays>>>>,
+    replays: Mutex<BTreeMap<Size, Arc<OnceLock<Arc<Replays>>>>>,
 }
 
 /// The replays of one size: one for each outcome of the driver's races.
-#[derive(Clone)]
 struct Replays {
     outcomes: Vec<Replay>,
     /// Some stage's task count differs from the recorded one.
@@ -154,7 +154,7 @@ impl<'a> Simulator<'a> {
         let known = (!is_changed).then(|| {
             (
                 self.recorded_size(),
-                Arc::new(OnceLock::from(Replays { outcomes: vec![self.baseline], is_regrown: false })),
+                Arc::new(OnceLock::from(Arc::new(Replays { outcomes: vec![self.baseline], is_regrown: false }))),
             )
         });
         Scenario {
@@ -189,7 +189,7 @@ impl<'a> Simulator<'a> {
 }
 
 impl Scenario<'_> {
-    fn replays(&self, size: Size) -> Replays {
+    fn replays(&self, size: Size) -> Arc<Replays> {
         let simulator = self.simulator;
         let size = Size { cores: size.cores.filter(|&cores| !simulator.is_recorded_shape(cores)), ..size };
         let cell = Arc::clone(self.replays.lock().unwrap_or_else(PoisonError::into_inner).entry(size).or_default());
@@ -204,16 +204,16 @@ impl Scenario<'_> {
                 &simulator.other_orders
             };
             let outcomes = orders.iter().map(|driver| replay(&workload.driven_by(driver), &cluster)).collect();
-            Replays { outcomes, is_regrown: regrown.is_some() }
+            Arc::new(Replays { outcomes, is_regrown: regrown.is_some() })
         });
-        replays.clone()
+        Arc::clone(replays)
     }
 
     pub fn estimate(&self, size: Size) -> Estimate {
-        let (simulator, Replays { outcomes, is_regrown }) = (self.simulator, self.replays(size));
-        let mut estimate = simulator.calibrated(Replay::mean(&outcomes), simulator.growth(size));
+        let (simulator, replays) = (self.simulator, self.replays(size));
+        let mut estimate = simulator.calibrated(Replay::mean(&replays.outcomes), simulator.growth(size));
         let cores = simulator.growth(size) * simulator.analysis.accounts.peak_cores as f64;
-        let least = if self.is_changed || is_regrown { Millis::ZERO } else { simulator.critical_path };
+        let least = if self.is_changed || replays.is_regrown { Millis::ZERO } else { simulator.critical_path };
         estimate.wall = estimate.wall.max(least).max(estimate.used.scaled(1.0 / cores));
         estimate
     }

@@ -6,13 +6,14 @@
 //! slot 2     [a2      ] [b2  ][b3   ]             [c2]        b waits for all of a; c for the driver
 //! ```
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::allocator::{Allocator, Demand};
 use super::cluster::{Cluster, Group};
 use super::driver::Progress;
 use super::executors::Executors;
+use super::running::{Running, RunningTasks};
 use super::workload::Workload;
 use crate::analysis::driver::NodeKind;
 use crate::units::{Millis, StageId};
@@ -54,27 +55,6 @@ enum Timer {
     StageEnded(usize),
 }
 
-/// A task in a slot. The one that ends first is the greatest, for the heap.
-#[derive(PartialEq, Eq)]
-struct Running {
-    until: Millis,
-    stage: u32,
-    member: u32,
-    share: u32,
-}
-
-impl Ord for Running {
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.until.cmp(&self.until)
-    }
-}
-
-impl PartialOrd for Running {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
 /// Why a stage launches no more tasks for now.
 enum Launching {
     NeedsSlot,
@@ -107,7 +87,7 @@ struct Scheduler<'a> {
     workload: &'a Workload,
     now: Millis,
     timers: BinaryHeap<Reverse<(Millis, Timer)>>,
-    running: BinaryHeap<Running>,
+    running: RunningTasks,
     executors: Executors,
     allocator: Option<Allocator<'a>>,
     demand: Demand,
@@ -131,7 +111,7 @@ pub(super) fn replay(workload: &Workload, cluster: &Cluster) -> Replay {
         workload,
         now: Millis::ZERO,
         timers: BinaryHeap::new(),
-        running: BinaryHeap::new(),
+        running: RunningTasks::default(),
         executors: Executors::default(),
         allocator: cluster.allocation.as_ref().map(|rules| Allocator::new(rules, profile)),
         demand: Demand::default(),
@@ -173,7 +153,7 @@ impl Scheduler<'_> {
         let mut has_revived = false;
         while !self.has_ended {
             let timer = self.timers.peek().map_or(NEVER, |timer| timer.0.0);
-            let release = self.running.peek().map_or(NEVER, |task| task.until);
+            let release = self.running.next_to_end().map_or(NEVER, |task| task.until);
             let tick = self.allocator.as_ref().and_then(|allocator| allocator.next_tick).unwrap_or(NEVER);
             let next = timer.min(release).min(tick);
             if next == NEVER {
@@ -284,7 +264,7 @@ impl Scheduler<'_> {
     }
 
     fn release(&mut self) {
-        let Some(Running { stage, member, share, .. }) = self.running.pop() else { return };
+        let Some(Running { stage, member, share, .. }) = self.running.end_next() else { return };
         let shape = &self.workload.shape.stages[stage as usize];
         self.executors.release(member, share);
         self.stages[stage as usize].running -= 1;
@@ -333,7 +313,7 @@ impl Scheduler<'_> {
         if shape.barrier
             && self.stages[stage].launched == 0
             && self.executors.room_for(stage, shape) < work.first_attempts as u64
-            && !self.running.is_empty()
+            && self.running.next_to_end().is_some()
         {
             return Launching::NeedsSlot;
         }
@@ -356,7 +336,7 @@ impl Scheduler<'_> {
             (state.launched, state.running) = (state.launched + 1, state.running + 1);
             state.done = state.done.max(now + Millis(task.done.into()));
             let end = (state.launched == work.tasks.len()).then_some(state.done + shape.tail);
-            self.running.push(Running { until: now + Millis(task.hold.into()), stage: stage as u32, member, share });
+            self.running.start(Running { until: now + Millis(task.hold.into()), stage: stage as u32, member, share });
             self.running_by_pool[shape.pool] += 1;
             self.used += Millis(u64::from(task.hold) * u64::from(shape.cpus));
             self.unlaunched -= 1;

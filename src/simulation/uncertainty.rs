@@ -28,13 +28,12 @@ impl Scenario<'_> {
         let is_recorded = growth == 1.0 && size.cores.is_none_or(|cores| simulator.is_recorded_shape(cores));
 
         // The log may allow other dependencies between jobs, and a task count may only look as if it followed the cluster.
-        let regrown = self.workload.regrown(growth, analysis);
-        let workload = regrown.as_ref().unwrap_or(&self.workload);
-        let other_drivers = simulator.other_drivers.iter().map(|driver| workload.driven_by(driver));
-        let others = other_drivers
-            .filter(|_| !is_recorded && !self.is_changed)
-            .chain(regrown.is_some().then(|| self.workload.clone()));
-        let replays = others.map(|other| replay(&other, &self.cluster(size))).chain(self.replays(size).outcomes);
+        let likeliest = self.replays(size);
+        let other_drivers = if is_recorded || self.is_changed { &[][..] } else { &simulator.other_drivers };
+        let regrown = other_drivers.first().and_then(|_| self.workload.regrown(growth, analysis));
+        let others = other_drivers.iter().map(|driver| regrown.as_ref().unwrap_or(&self.workload).driven_by(driver));
+        let others = others.chain(likeliest.is_regrown.then(|| self.workload.clone()));
+        let replays = others.map(|other| replay(&other, &self.cluster(size))).chain(likeliest.outcomes.iter().copied());
         let walls = replays.map(|replay| simulator.calibrated(replay, growth).wall);
         let (low, high) = walls.fold((estimate, estimate), |(low, high), wall| (low.min(wall), high.max(wall)));
 
@@ -54,7 +53,7 @@ impl Scenario<'_> {
         let faster = doublings * per_doubling + when(growth < 1.0, io) + when(reshaping < 0.0, sharing);
 
         let in_jobs = estimate - analysis.accounts.driver_time;
-        let least = if self.is_changed || regrown.is_some() {
+        let least = if self.is_changed || likeliest.is_regrown {
             Millis::ZERO
         } else {
             simulator.critical_path.scaled(1.0 - either_way)

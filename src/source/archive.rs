@@ -5,18 +5,32 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use zip::ZipArchive;
 
-use super::layout::is_junk;
+use super::layout::{Log, group, is_junk};
 use super::{Consumer, Content, File, SourceError};
 
-pub(super) const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+const EMPTY_ZIP_MAGIC: &[u8] = b"PK\x05\x06";
 
 /// Whether the file's content is a zip, whatever its name.
-pub fn is_zip(file: &File) -> Result<bool, SourceError> {
-    file.content.starts_with(ZIP_MAGIC).map_err(|error| SourceError::new(&file.path, error))
+pub(super) fn is_zip(file: &File) -> Result<bool, SourceError> {
+    let opening = file.content.opening().map_err(|error| SourceError::new(&file.path, error))?;
+    if opening.starts_with(EMPTY_ZIP_MAGIC) {
+        let reason = "the zip is empty, as a History Server sends it when it cannot read the log itself";
+        return Err(SourceError::new(&file.path, io::Error::other(reason)));
+    }
+    Ok(opening.starts_with(ZIP_MAGIC))
+}
+
+/// The logs in a log that turns out to be a zip; else that log itself.
+pub fn logs_inside(log: &Log) -> Result<Vec<Log>, SourceError> {
+    match &log.parts[..] {
+        [file] if is_zip(file)? => Ok(group(unzip(file)?)),
+        _ => Ok(vec![log.clone()]),
+    }
 }
 
 /// The files in a zip, as if it were a folder.
-pub fn unzip(zip: &File) -> Result<Vec<File>, SourceError> {
+pub(super) fn unzip(zip: &File) -> Result<Vec<File>, SourceError> {
     entries(zip).map_err(|error| SourceError::new(&zip.path, error))
 }
 

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use backon::{BlockingRetryable, ExponentialBuilder};
 
-use super::{Consumer, Content, Label};
+use super::{Consumer, Content, Label, OPENING_BYTES};
+use crate::http::variable;
 
 /// A download runs ahead of its reader by at most this many pieces of this size.
 const PIECES_AHEAD: usize = 3;
@@ -21,15 +22,10 @@ pub(super) const BACKOFF: ExponentialBuilder =
 const TIMEOUT_VARIABLE: &str = "EMBERLENS_TIMEOUT";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// A variable that is set to something.
-pub(super) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
-}
-
 /// How long a server may stay silent before its connection counts as broken.
 pub(super) fn timeout() -> io::Result<Duration> {
     let Some(text) = variable(TIMEOUT_VARIABLE) else { return Ok(DEFAULT_TIMEOUT) };
-    let seconds = text.trim().trim_end_matches('s').parse().ok().filter(|seconds| (0.001..1e6).contains(seconds));
+    let seconds = text.trim_end_matches('s').parse().ok().filter(|seconds| (0.001..1e6).contains(seconds));
     seconds
         .map(Duration::from_secs_f64)
         .ok_or_else(|| io::Error::other(format!("{TIMEOUT_VARIABLE} must be a number of seconds, such as 30")))
@@ -97,12 +93,12 @@ impl<O: Origin> Content for Download<O> {
         Ok(())
     }
 
-    fn starts_with(&self, magic: &[u8]) -> io::Result<bool> {
+    fn opening(&self) -> io::Result<Vec<u8>> {
         let mut pieces = self.take(0)?;
         pieces.fill()?;
-        let found = pieces.current.get_ref().starts_with(magic);
+        let opening = pieces.current.get_ref().iter().copied().take(OPENING_BYTES).collect();
         *self.early() = Some(pieces);
-        Ok(found)
+        Ok(opening)
     }
 
     fn downloads_at_once(&self) -> usize {

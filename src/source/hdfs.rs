@@ -6,16 +6,18 @@ use serde::Deserialize;
 use url::Url;
 
 use super::File;
-use super::download::{Body, Download, Origin, variable};
-use super::http::{self, Client};
-use super::layout::is_junk;
+use super::client::{self, Client};
+use super::download::{Body, Download, Origin};
+use super::layout::{is_in_progress, is_junk, is_part};
+use crate::http::variable;
 
 const ADDRESS_VARIABLE: &str = "EMBERLENS_WEBHDFS_URL";
 /// Hadoop 3's ports for HTTP and HTTPS.
 const PORTS: (u16, u16) = (9870, 9871);
 const CLIENT: Client = Client {
     authorization: None,
-    when_denied: "Set HADOOP_USER_NAME to a user who may read it or, under Kerberos, EMBERLENS_WEBHDFS_TOKEN to a delegation token",
+    when_denied: "Set HADOOP_USER_NAME to a user who may read it or, under Kerberos, EMBERLENS_WEBHDFS_TOKEN to a delegation token. \
+        A standby name node answers the same: set EMBERLENS_WEBHDFS_URL to the active one",
     when_absent: "Set EMBERLENS_WEBHDFS_URL to the web address of the active name node, such as http://HOST:9870",
 };
 
@@ -55,7 +57,7 @@ impl Node {
         if name.is_empty() {
             return self.clone();
         }
-        Self { shown: format!("{}/{name}", self.shown), url: http::join(&self.url, [name]) }
+        Self { shown: format!("{}/{name}", self.shown), url: client::join(&self.url, [name]) }
     }
 
     fn request(&self, parameters: &[(&str, &str)]) -> Url {
@@ -66,10 +68,14 @@ impl Node {
 
     fn walk(&self, files: &mut Vec<File>) -> io::Result<()> {
         let listing: Listing = CLIENT.json(&self.request(&[("op", "LISTSTATUS")]))?;
-        for status in listing.file_statuses.file_status.iter().filter(|status| !is_junk(&status.path_suffix)) {
+        let statuses = listing.file_statuses.file_status;
+        // Of a rolling log, only the status file is named as being in progress.
+        let is_rolling =
+            statuses.iter().any(|status| is_part(&status.path_suffix) && is_in_progress(&status.path_suffix));
+        for status in statuses.iter().filter(|status| !is_junk(&status.path_suffix)) {
             let node = self.child(&status.path_suffix);
             if status.kind == "FILE" {
-                files.push(node.file(status));
+                files.push(node.file(status, is_rolling));
             } else if !status.path_suffix.is_empty() {
                 let error = node.walk(files).err().filter(|error| error.kind() != io::ErrorKind::NotFound);
                 files.extend(error.map(|error| File::unlisted(node.shown, &error)));
@@ -78,9 +84,9 @@ impl Node {
         Ok(())
     }
 
-    fn file(self, status: &Status) -> File {
+    fn file(self, status: &Status, is_rolling: bool) -> File {
         // The name node learns the length and time of an open file only when a block ends.
-        let is_current = !self.shown.ends_with(".inprogress");
+        let is_current = !is_rolling && !is_in_progress(&self.shown);
         File {
             path: self.shown.clone(),
             size: Some(status.length),
@@ -106,11 +112,11 @@ fn name_node(scheme: &str, authority: &str) -> io::Result<Url> {
     let (host, port) = authority.rsplit_once(':').unwrap_or((authority, ""));
     match variable(ADDRESS_VARIABLE).filter(|_| scheme == "hdfs" || authority.is_empty()) {
         Some(address) => {
-            http::parse(&address).map_err(|error| io::Error::other(format!("in {ADDRESS_VARIABLE}, {error}")))
+            client::parse(&address).map_err(|error| io::Error::other(format!("in {ADDRESS_VARIABLE}, {error}")))
         }
         None if authority.is_empty() => Err(io::Error::other(format!("it names no host. {}", CLIENT.when_absent))),
-        None if scheme == "hdfs" || port.is_empty() => http::parse(&format!("{protocol}://{host}:{usual_port}")),
-        None => http::parse(&format!("{protocol}://{authority}")),
+        None if scheme == "hdfs" || port.is_empty() => client::parse(&format!("{protocol}://{host}:{usual_port}")),
+        None => client::parse(&format!("{protocol}://{authority}")),
     }
 }
 
@@ -120,10 +126,10 @@ pub(super) fn list(scheme: &str, rest: &str) -> io::Result<Vec<File>> {
         return Err(io::Error::other(format!("credentials do not belong in the URL. {}", CLIENT.when_denied)));
     }
     let segments = ["webhdfs", "v1"].into_iter().chain(path.split('/').filter(|segment| !segment.is_empty()));
-    let mut url = http::join(&name_node(scheme, authority)?, segments.chain(path.is_empty().then_some("")));
+    let mut url = client::join(&name_node(scheme, authority)?, segments.chain(path.is_empty().then_some("")));
     let token = variable("EMBERLENS_WEBHDFS_TOKEN").map(|token| ("delegation", token));
     let login = token.or_else(|| Some(("user.name", variable("HADOOP_USER_NAME").or_else(|| variable("USER"))?)));
-    url.query_pairs_mut().extend_pairs(login.iter().map(|(name, value)| (name, value.trim())));
+    url.query_pairs_mut().extend_pairs(login.iter().map(|(name, value)| (name, value)));
     let mut files = Vec::new();
     Node { shown: format!("{scheme}://{}", rest.trim_end_matches('/')), url }.walk(&mut files)?;
     Ok(files)

@@ -8,9 +8,10 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use url::Url;
 
-use super::download::{Body, Download, Origin, variable};
-use super::http::{self, Client};
+use super::client::{self, Client};
+use super::download::{Body, Download, Origin};
 use super::{File, Label};
+use crate::http::variable;
 
 const API: [&str; 3] = ["api", "v1", "applications"];
 const WHEN_DENIED: &str = "Set EMBERLENS_HISTORY_TOKEN, or EMBERLENS_HISTORY_USER and EMBERLENS_HISTORY_PASSWORD";
@@ -47,7 +48,9 @@ impl Address {
     /// Takes what a browser shows on any page of an application, and the API's own addresses.
     fn new(url: &Url) -> Self {
         let segments: Vec<_> = url.path().split('/').filter(|segment| !segment.is_empty()).collect();
-        let api = segments.windows(2).position(|pair| pair == &API[..2]).map(|at| (at, at + API.len()));
+        // `kubectl proxy` has an `api/v1` of its own, further to the left.
+        let api = segments.windows(API.len()).rposition(|part| part == API);
+        let api = api.or(segments.strip_suffix(&API[..2]).map(<[_]>::len)).map(|at| (at, at + API.len()));
         // A proxy's prefix can be called `history` too, but no id, with its digits, follows it.
         let is_page = |pair: &[&str]| pair[0] == "history" && pair[1].contains(|c: char| c.is_ascii_digit());
         let page = segments.windows(2).rposition(is_page).map(|at| (at, at + 1));
@@ -63,8 +66,7 @@ impl Address {
 }
 
 fn unescape(text: &str) -> String {
-    let field = format!("={}", text.replace('+', "%2B").replace('&', "%26"));
-    url::form_urlencoded::parse(field.as_bytes()).map(|(_, value)| value).collect()
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 fn authorization(url: &Url) -> Option<String> {
@@ -76,18 +78,18 @@ fn authorization(url: &Url) -> Option<String> {
         return Some(basic(unescape(url.username()), url.password().map(unescape)));
     }
     let token = variable("EMBERLENS_HISTORY_TOKEN");
-    let bearer = token.map(|token| format!("Bearer {}", token.trim().trim_start_matches("Bearer ")));
+    let bearer = token.map(|token| format!("Bearer {}", token.trim_start_matches("Bearer ")));
     bearer.or_else(|| Some(basic(variable("EMBERLENS_HISTORY_USER")?, None)))
 }
 
 pub(super) fn list(address: &str) -> io::Result<Vec<File>> {
-    let url = http::parse(address)?;
+    let url = client::parse(address)?;
     let Address { base, application, attempt: wanted } = Address::new(&url);
     let client =
         Arc::new(Client { authorization: authorization(&url), when_denied: WHEN_DENIED, when_absent: WHEN_ABSENT });
-    let api = http::join(&base, API);
+    let api = client::join(&base, API);
     let applications: io::Result<Vec<Application>> = match &application {
-        Some(id) => client.json(&http::join(&api, [id.as_str()])).map(|one| vec![one]),
+        Some(id) => client.json(&client::join(&api, [id.as_str()])).map(|one| vec![one]),
         None => client.json(&api),
     };
     let applications = applications.map_err(|error| match (error.kind(), &application) {
@@ -103,14 +105,14 @@ pub(super) fn list(address: &str) -> io::Result<Vec<File>> {
                 [attempt.start_time_epoch, attempt.last_updated_epoch].map(|time| u64::try_from(time?).ok());
             let label = Label { name: name.clone(), user: attempt.spark_user.clone(), start };
             files.push(File {
-                path: http::join(&base, ["history"].into_iter().chain(ids())).into(),
+                path: client::join(&base, ["history"].into_iter().chain(ids())).into(),
                 size: None,
                 modified,
                 // The server need not notice that a running application's log has grown.
                 version: modified.filter(|_| attempt.completed).map(|time| time.to_string()),
                 content: Download::of(Zip {
                     client: Arc::clone(&client),
-                    url: http::join(&api, ids().chain(["logs"])),
+                    url: client::join(&api, ids().chain(["logs"])),
                     label,
                 }),
             });
@@ -171,6 +173,13 @@ mod tests {
                 Some("application_1_2"),
                 Some("2"),
             ),
+            (
+                "http://h/api/v1/namespaces/n/proxy/history/app-1/",
+                "http://h/api/v1/namespaces/n/proxy",
+                Some("app-1"),
+                None,
+            ),
+            ("http://h/api/v1/namespaces/n/proxy/api/v1", "http://h/api/v1/namespaces/n/proxy", None, None),
             ("http://h/shs/api/v1/applications", "http://h/shs", None, None),
             ("http://h/api/v1/applications/app-1/logs", "http://h/", Some("app-1"), None),
         ] {

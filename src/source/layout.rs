@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::File;
+use crate::units::Timestamp;
 
 /// The files of one application attempt.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Log {
     /// The file, or the folder of the parts.
     pub path: String,
+    /// A path that stays the same while the log grows, rolls and is renamed.
+    pub lasting_path: String,
     pub parts: Vec<File>,
     /// By its name, Spark is still writing it or died while doing so.
     pub in_progress: bool,
@@ -22,6 +25,31 @@ impl Log {
     /// Bytes as stored, if known.
     pub fn size(&self) -> Option<u64> {
         self.parts.iter().map(|part| part.size).sum()
+    }
+
+    /// When a part last changed.
+    pub fn modified(&self) -> Option<Timestamp> {
+        self.parts.iter().filter_map(|part| part.modified).max().map(Timestamp)
+    }
+
+    /// Databricks names its current part the same whether or not the cluster still runs.
+    pub fn may_be_running(&self) -> bool {
+        self.in_progress || self.parts.last().is_some_and(|part| part.name().eq_ignore_ascii_case("eventlog"))
+    }
+
+    /// Whether Spark would have named it so. A file without events is then a lost log, and else just another file.
+    pub fn has_log_name(&self) -> bool {
+        const EXTENSIONS: [&str; 5] = ["zstd", "lz4", "lzf", "snappy", "inprogress"];
+        const ID_PREFIXES: [&str; 5] = ["app-", "application_", "local-", "spark-", "driver-"];
+        self.parts.iter().any(|part| {
+            let name = part.name().to_lowercase();
+            let stem = name.strip_suffix(".gz").unwrap_or(&name);
+            let is_id = |prefix: &&str| stem.starts_with(prefix) && stem.contains(|c: char| c.is_ascii_digit());
+            match stem.rsplit_once('.') {
+                Some((_, extension)) => EXTENSIONS.contains(&extension),
+                None => is_part(stem) || ID_PREFIXES.iter().any(is_id),
+            }
+        })
     }
 }
 
@@ -74,8 +102,13 @@ pub fn is_part(name: &str) -> bool {
     role(name) != Role::Whole
 }
 
-fn is_in_progress(file: &File) -> bool {
-    file.name().to_lowercase().ends_with(".inprogress")
+/// A path as it will be once Spark has finished writing it.
+pub fn final_name(path: &str) -> &str {
+    path.rsplit_once('.').filter(|(_, suffix)| suffix.eq_ignore_ascii_case("inprogress")).map_or(path, |(rest, _)| rest)
+}
+
+pub(super) fn is_in_progress(path: &str) -> bool {
+    final_name(path).len() < path.len()
 }
 
 /// Keyed by position, so a part that the user also unpacked beside itself counts once.
@@ -88,10 +121,9 @@ struct Rolling {
 /// Groups a listing into logs, ordered by path. Whether a file really is a log shows only on reading it.
 pub fn group(mut files: Vec<File>) -> Vec<Log> {
     files.sort_by(|a, b| a.path.cmp(&b.path));
-    let whole = |path, parts, in_progress| Log { path, parts, in_progress, missing_parts: 0, compacted_parts: 0 };
     let mut logs = Vec::new();
     let mut rolling: BTreeMap<_, Rolling> = BTreeMap::new();
-    let mut databricks: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+    let mut databricks: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for file in files {
         let folder = file.folder().to_owned();
         match role(file.name()) {
@@ -99,24 +131,35 @@ pub fn group(mut files: Vec<File>) -> Vec<Log> {
                 rolling.entry((folder, application)).or_default().parts.insert((number, compacted), file);
             }
             Role::Status { application } => {
-                rolling.entry((folder, application)).or_default().in_progress |= is_in_progress(&file);
+                rolling.entry((folder, application)).or_default().in_progress |= is_in_progress(&file.path);
             }
             Role::Databricks { rolled_at } => {
-                databricks.entry(folder).or_default().insert((rolled_at.is_none(), rolled_at), file);
+                databricks.entry(folder).or_default().push((rolled_at, file));
             }
-            Role::Whole => {
-                let in_progress = is_in_progress(&file);
-                logs.push(whole(file.path.clone(), vec![file], in_progress));
-            }
+            Role::Whole => logs.push(whole_log(file)),
         }
     }
     logs.extend(rolling.into_iter().filter_map(|((folder, _), log)| rolling_log(folder, log)));
-    logs.extend(databricks.into_iter().map(|(folder, parts)| {
-        let parts: Vec<_> = parts.into_values().collect();
-        whole(if let [only] = &parts[..] { only.path.clone() } else { folder }, parts, false)
-    }));
+    logs.extend(databricks.into_iter().flat_map(|(folder, parts)| databricks_logs(folder, parts)));
     logs.sort_by(|a, b| a.path.cmp(&b.path));
     logs
+}
+
+fn whole_log(file: File) -> Log {
+    let (path, lasting_path) = (file.path.clone(), final_name(&file.path).to_owned());
+    Log { in_progress: is_in_progress(&path), path, lasting_path, parts: vec![file], ..Log::default() }
+}
+
+fn databricks_logs(folder: String, files: Vec<(Option<String>, File)>) -> Vec<Log> {
+    // `eventlog.monday` and `eventlog.tuesday` are what somebody called two logs.
+    if files.len() > 1 && files.iter().all(|(rolled_at, _)| rolled_at.is_none()) {
+        return files.into_iter().map(|(_, file)| whole_log(file)).collect();
+    }
+    let parts = files.into_iter().map(|(rolled_at, file)| ((rolled_at.is_none(), rolled_at), file));
+    let parts: Vec<_> = BTreeMap::from_iter(parts).into_values().collect();
+    let lasting_path = format!("{folder}/eventlog");
+    let path = if let [only] = &parts[..] { only.path.clone() } else { folder };
+    vec![Log { path, lasting_path, parts, ..Log::default() }]
 }
 
 fn rolling_log(path: String, Rolling { mut parts, in_progress }: Rolling) -> Option<Log> {
@@ -129,7 +172,9 @@ fn rolling_log(path: String, Rolling { mut parts, in_progress }: Rolling) -> Opt
     let first = if last_compacted.is_some() { lowest } else { lowest.min(1) };
     let missing_parts = parts.keys().next_back()?.0 - first + 1 - parts.len() as u64;
     let compacted_parts = last_compacted.map_or(0, |(number, _)| number.max(1));
-    Some(Log { path, parts: parts.into_values().collect(), in_progress, missing_parts, compacted_parts })
+    // A folder can hold the `events_NUMBER_APPLICATION` parts of several applications.
+    let lasting_path = format!("{path}/{}", parts.values().next()?.name().splitn(3, '_').nth(2)?.split('.').next()?);
+    Some(Log { path, lasting_path, parts: parts.into_values().collect(), in_progress, missing_parts, compacted_parts })
 }
 
 #[cfg(test)]

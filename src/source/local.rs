@@ -8,8 +8,7 @@ use std::time::UNIX_EPOCH;
 
 use walkdir::WalkDir;
 
-use super::archive::ZIP_MAGIC;
-use super::{Consumer, Content, File, SourceError};
+use super::{Consumer, Content, File, OPENING_BYTES, SourceError};
 
 /// Every file at or under `path`, hidden ones aside.
 pub fn list(path: &Path) -> Result<Vec<File>, SourceError> {
@@ -82,14 +81,14 @@ impl Content for Pipe {
         Ok(())
     }
 
-    fn starts_with(&self, magic: &[u8]) -> io::Result<bool> {
-        Ok(self.opening.starts_with(magic))
+    fn opening(&self) -> io::Result<Vec<u8>> {
+        Ok(self.opening.clone())
     }
 }
 
 fn pipe(path: String, mut input: Box<dyn Read + Send>) -> io::Result<File> {
     let mut opening = Vec::new();
-    input.by_ref().take(ZIP_MAGIC.len() as u64).read_to_end(&mut opening)?;
+    input.by_ref().take(OPENING_BYTES as u64).read_to_end(&mut opening)?;
     let input = Mutex::new(Box::new(Cursor::new(opening.clone()).chain(input)) as _);
     Ok(File { path, size: None, modified: None, version: None, content: Arc::new(Pipe { opening, input }) })
 }

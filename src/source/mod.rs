@@ -1,10 +1,10 @@
 //! Finds logs and opens their bytes. It knows names and sizes, and nothing of what a log says.
 
 mod archive;
+mod client;
 mod download;
 mod hdfs;
 mod history;
-mod http;
 mod layout;
 mod local;
 #[cfg(feature = "remote")]
@@ -14,11 +14,15 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-pub use archive::{is_zip, unzip};
-pub use layout::{Log, group, is_part};
+pub use archive::logs_inside;
+use archive::{is_zip, unzip};
+pub use layout::{Log, final_name, group, is_part};
 
 /// Reads a file's bytes. A callback, because a zip entry's reader borrows its archive.
 pub type Consumer<'a> = dyn FnMut(&mut (dyn Read + Send)) + 'a;
+
+/// Enough to tell a zip, a saved report and a log apart.
+pub const OPENING_BYTES: usize = 1024;
 
 /// The bytes of one file, wherever it is stored.
 pub trait Content: Send + Sync {
@@ -32,11 +36,9 @@ pub trait Content: Send + Sync {
         copied.map(|_| copy)
     }
 
-    /// Whether the bytes open with `magic`. Asking does not use up a pipe, nor cost a download a further request.
-    fn starts_with(&self, magic: &[u8]) -> io::Result<bool> {
-        let (mut opening, mut is_read) = (vec![0; magic.len()], false);
-        self.read_from(0, &mut |input| is_read = input.read_exact(&mut opening).is_ok())?;
-        Ok(is_read && opening == magic)
+    /// The first [`OPENING_BYTES`]. Asking does not use up a pipe, nor cost a download a further request.
+    fn opening(&self) -> io::Result<Vec<u8>> {
+        read_up_to(self, OPENING_BYTES as u64)
     }
 
     /// How many files of its server may be fetched at once. Zero for what is on this machine.
@@ -51,6 +53,12 @@ pub trait Content: Send + Sync {
     fn label(&self) -> Option<&Label> {
         None
     }
+}
+
+fn read_up_to(content: &(impl Content + ?Sized), limit: u64) -> io::Result<Vec<u8>> {
+    let (mut bytes, mut read) = (Vec::new(), Ok(0));
+    content.read_from(0, &mut |input| read = input.take(limit).read_to_end(&mut bytes))?;
+    read.map(|_| bytes)
 }
 
 /// An application as a History Server lists it.
@@ -77,9 +85,14 @@ pub struct File {
 }
 
 impl File {
-    /// Stands for a folder that could not be listed, so that it fails alone and not with the listing around it.
+    /// Stands for a folder or object that could not be listed, so that it fails alone and not with the listing around it.
     fn unlisted(path: String, error: &io::Error) -> Self {
         Self { path, size: Some(0), modified: None, version: None, content: Arc::new(Unlisted(error.to_string())) }
+    }
+
+    /// All of a file that is no log, such as a saved report.
+    pub fn bytes(&self) -> Result<Vec<u8>, SourceError> {
+        read_up_to(&*self.content, u64::MAX).map_err(|error| SourceError::new(&self.path, error))
     }
 
     pub fn name(&self) -> &str {

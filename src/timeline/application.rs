@@ -65,7 +65,7 @@ pub enum Platform {
 impl Platform {
     pub(super) fn detect(settings: &Settings, version: &str, has_databricks_header: bool) -> Self {
         let master = settings.get("spark.master").unwrap_or_default();
-        if has_databricks_header || settings.has_prefix("spark.databricks.clusterUsageTags.") {
+        if has_databricks_header || settings.has_prefix(DATABRICKS_TAGS) {
             Self::Databricks
         } else if master == "local" || master.starts_with("local[") {
             Self::Local
@@ -99,3 +99,6 @@ impl fmt::Display for Platform {
         })
     }
 }
+
+/// What the names of the settings that describe a Databricks cluster start with.
+pub const DATABRICKS_TAGS: &str = "spark.databricks.clusterUsageTags.";

@@ -7,13 +7,14 @@ mod builder;
 mod call_site;
 mod damage;
 mod executor;
+pub mod operators;
 mod query;
 mod scope;
 mod settings;
 mod text;
 mod work;
 
-pub use application::{Application, Outcome, Platform};
+pub use application::{Application, DATABRICKS_TAGS, Outcome, Platform};
 pub use builder::Builder;
 pub use call_site::{CallSite, Thread};
 pub use damage::Damage;

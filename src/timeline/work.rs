@@ -130,6 +130,16 @@ pub struct Task {
 }
 
 impl Task {
+    /// How a task attempt ended.
+    pub fn outcome(&self) -> &'static str {
+        match () {
+            () if self.succeeded() => "succeeded",
+            () if self.killed() => "killed",
+            () if self.failed() => "failed",
+            () => "unfinished",
+        }
+    }
+
     pub fn duration(&self) -> Millis {
         self.span.length()
     }

@@ -10,7 +10,6 @@ use crate::eventlog::ReadError;
 use crate::export::metrics::{Condition, Snapshot, Totals};
 use crate::load::{self, LoadError};
 use crate::report::{Options, Report};
-use crate::simulation::Simulator;
 use crate::source::{Log, SourceError};
 use crate::timeline::Platform;
 use crate::units::Timestamp;
@@ -37,7 +36,7 @@ impl Analyst {
                 // A log that brings out a bug must not stop the watcher at every restart.
                 let outcome = catch_unwind(AssertUnwindSafe(|| analyze(&log, is_over, &options)))
                     .unwrap_or_else(|_| Err(SourceError::new(&log.path, io::Error::other("internal error")).into()));
-                done.send(Reread { key, size: super::size(&log), modified: super::modified(&log), outcome }).ok()
+                done.send(Reread { key, size: super::size(&log), modified: log.modified(), outcome }).ok()
             })
         });
         Self { requests, results, backlog: 0 }
@@ -64,7 +63,7 @@ fn analyze(log: &Log, is_over: bool, options: &Options) -> Result<Snapshot, Load
         return Ok(Snapshot::running(&run, Totals::of(&run)));
     }
     let analysis = Analysis::new(&run);
-    let report = Report::from_analysis(&analysis, Simulator::new(&analysis).as_ref(), options);
+    let report = Report::of(&analysis, options);
     Ok(Snapshot::analyzed(&analysis, &report, Condition::Lost))
 }
 

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use super::live::Live;
 use crate::eventlog::{ReadError, Reader};
 use crate::load::LoadError;
-use crate::source::{File, Log};
+use crate::source::{File, Log, final_name};
 use crate::units::Timestamp;
 
 pub(super) struct Follower {
@@ -16,11 +16,6 @@ pub(super) struct Follower {
     current: Option<(String, usize)>,
     offset: u64,
     reader: Reader,
-}
-
-/// A path as it will be once Spark has finished writing it.
-pub(super) fn final_name(path: &str) -> &str {
-    path.rsplit_once('.').filter(|(_, suffix)| suffix.eq_ignore_ascii_case("inprogress")).map_or(path, |(rest, _)| rest)
 }
 
 impl Follower {

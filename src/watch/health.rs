@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
-use crate::export::delivery::now;
 use crate::export::metrics::{Condition, Metric, Readings, Snapshot};
 use crate::secrets::Scrubber;
 use crate::units::Timestamp;
@@ -37,7 +36,7 @@ pub struct Health {
 impl Health {
     pub(super) fn polled(&mut self, took: Duration, has_listed: bool) {
         (self.polls, self.poll_time, self.is_blind) = (self.polls + 1, took, !has_listed);
-        self.last_success = has_listed.then(now).or(self.last_success);
+        self.last_success = has_listed.then(Timestamp::now).or(self.last_success);
     }
 
     pub(super) fn read(&mut self, bytes: u64) {

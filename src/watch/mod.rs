@@ -27,7 +27,6 @@ pub use ledger::Ledger;
 use rustc_hash::FxHashSet;
 pub use server::Server;
 
-use crate::export::delivery::now;
 use crate::export::metrics::{Condition, Snapshot};
 use crate::load::{self, LoadError};
 use crate::report;
@@ -116,7 +115,7 @@ impl Watcher {
     }
 
     fn visit_all(&mut self, logs: Vec<Log>) {
-        let (now, mut listed, root) = (now(), FxHashSet::default(), source::display(&self.options.location));
+        let (now, mut listed, root) = (Timestamp::now(), FxHashSet::default(), source::display(&self.options.location));
         for log in logs {
             let key = key(&log, &root);
             if size(&log) == 0 {
@@ -136,7 +135,7 @@ impl Watcher {
 
     /// Spark creates a file before its first flush. Without a date, it stands for a folder that could not be listed.
     fn check_empty(&mut self, log: &Log) {
-        if modified(log).is_none()
+        if log.modified().is_none()
             && let Err(error @ LoadError::Read { .. }) = load::identify(log)
         {
             self.read_failed(error);
@@ -149,9 +148,9 @@ impl Watcher {
             Some(Phase::Analyzing | Phase::Undelivered(_)) => return,
             phase => phase.is_some(),
         };
-        let age = now - modified(&log).unwrap_or(now);
+        let age = now - log.modified().unwrap_or(now);
         let is_stale = age > self.options.stale_after;
-        let may_be_running = !is_stale && (log.in_progress || is_databricks(&log));
+        let may_be_running = !is_stale && log.may_be_running();
         let is_recent = age <= self.options.since || may_be_running;
         match self.ledger.get(key) {
             Some(entry) if entry.size == size(&log) && !(entry.skipped && is_recent) => {
@@ -162,7 +161,7 @@ impl Watcher {
             }
             None if !self.ledger.has_begun() && !is_recent => self.ledger.record(key, Entry::skipped(size(&log))),
             entry if may_be_running && !entry.is_some_and(|entry| entry.has_end) => {
-                let follower = Box::new(Follower::new(modified(&log).unwrap_or(now)));
+                let follower = Box::new(Follower::new(log.modified().unwrap_or(now)));
                 self.applications.entry(key.to_owned()).or_default().phase = Phase::Following(follower);
                 self.follow(key, log, now);
             }
@@ -206,7 +205,8 @@ impl Watcher {
                 if snapshot.condition == Condition::Running {
                     // A Databricks cluster that wakes up will end a second time.
                     self.ledger.record(&key, Entry::default());
-                    application.phase = Phase::Following(Box::new(Follower::new(modified.unwrap_or_else(now))));
+                    application.phase =
+                        Phase::Following(Box::new(Follower::new(modified.unwrap_or_else(Timestamp::now))));
                 }
                 application.snapshot = Some(snapshot);
             }
@@ -247,29 +247,12 @@ impl Watcher {
     }
 }
 
-/// What stays the same while a log grows, rolls and is renamed, and however the directory is spelled.
+/// What a log is known by, however the directory is spelled.
 fn key(log: &Log, root: &str) -> String {
-    let path = match log.parts.first().filter(|part| source::is_part(part.name())) {
-        // A folder can hold the `events_NUMBER_APPLICATION` parts of several applications.
-        Some(part) => format!("{}/{}", part.folder(), part.name().splitn(3, '_').nth(2).map_or("eventlog", stem)),
-        None => follower::final_name(&log.path).to_owned(),
-    };
-    path.strip_prefix(root.trim_start_matches("file://")).unwrap_or(&path).trim_start_matches('/').to_owned()
-}
-
-fn stem(name: &str) -> &str {
-    name.split('.').next().unwrap_or_default()
-}
-
-/// Its name never says whether the cluster still runs.
-fn is_databricks(log: &Log) -> bool {
-    log.parts.last().is_some_and(|part| part.name().eq_ignore_ascii_case("eventlog"))
+    let path = &log.lasting_path;
+    path.strip_prefix(root.trim_start_matches("file://")).unwrap_or(path).trim_start_matches('/').to_owned()
 }
 
 fn size(log: &Log) -> u64 {
     log.size().unwrap_or_default()
-}
-
-fn modified(log: &Log) -> Option<Timestamp> {
-    log.parts.iter().filter_map(|part| part.modified).max().map(Timestamp)
 }

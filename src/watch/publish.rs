@@ -3,11 +3,9 @@
 use itertools::Itertools;
 
 use super::{Application, Entry, Phase, Watcher};
-use crate::export::delivery::{DeliveryError, Sender, now};
+use crate::export::delivery::{DeliveryError, Sender, deliver_each};
 use crate::export::metrics::{Condition, Metric, Snapshot};
-
-/// Ended applications go out in small groups, so that a failure repeats little.
-const ENDED_AT_ONCE: usize = 10;
+use crate::units::Timestamp;
 
 impl Watcher {
     /// Every application in memory. Where two logs are of one application, the one that is further on stands for it.
@@ -51,44 +49,39 @@ impl Watcher {
     /// Sends each newly ended application, once, and withdraws those whose time is up. Without a sender they are only
     /// booked. What fails is tried again at the next call.
     pub fn deliver_ended(&mut self, sender: Option<&Sender>) -> Result<(), DeliveryError> {
-        let expired = self.ledger.expired(now());
+        let expired = self.ledger.expired(Timestamp::now());
         for (key, _) in &expired {
             if self.applications.get(key).is_some_and(|application| matches!(application.phase, Phase::Idle)) {
                 self.applications.remove(key);
                 self.has_changed = true;
             }
         }
-        for (key, subject) in expired {
+        let withdrawn = deliver_each(expired, |(key, subject)| {
             sender.zip(subject).map(|(sender, subject)| sender.withdraw(&subject)).transpose()?;
             self.ledger.withdrawn(&key);
+            Ok(())
+        });
+        if withdrawn.as_ref().is_err_and(|error| !error.is_of_content) {
+            return withdrawn;
         }
-        while self.deliver_some(sender)? {}
-        Ok(())
+        let waiting = self.applications.iter().filter(|(_, application)| undelivered(application).is_some());
+        let waiting = waiting.map(|(key, _)| key.clone()).collect_vec();
+        deliver_each(&waiting, |key| self.deliver(key, sender)).and(withdrawn)
     }
 
-    /// False when none is left.
-    fn deliver_some(&mut self, sender: Option<&Sender>) -> Result<bool, DeliveryError> {
-        let waiting = self.applications.iter().filter_map(|(key, application)| Some((key, undelivered(application)?)));
-        let group = waiting.unique_by(|(_, (_, snapshot))| &snapshot.subject).take(ENDED_AT_ONCE).collect_vec();
-        let (known, new): (Vec<_>, Vec<_>) =
-            group.into_iter().partition(|(key, (size, snapshot))| self.ledger.recognizes(key, *size, snapshot));
-        if let Some(sender) = sender.filter(|_| !new.is_empty()) {
-            sender.send(&new.iter().map(|(_, (_, snapshot))| *snapshot).collect_vec())?;
+    fn deliver(&mut self, key: &str, sender: Option<&Sender>) -> Result<(), DeliveryError> {
+        let Some((size, snapshot)) = self.applications.get(key).and_then(undelivered) else { return Ok(()) };
+        if !self.ledger.recognizes(key, size, snapshot) {
+            sender.map(|sender| sender.send(&[snapshot])).transpose()?;
+            self.ledger.record(key, Entry::delivered(size, snapshot, Some(Timestamp::now() + self.options.keep)));
         }
-        let shown_until = Some(now() + self.options.keep);
-        new.iter().for_each(|(key, (size, snapshot))| {
-            self.ledger.record(key, Entry::delivered(*size, snapshot, shown_until))
-        });
-        let done = known.into_iter().chain(new).map(|(key, _)| key.clone()).collect_vec();
-        for key in &done {
-            if self.ledger.get(key).is_some_and(|entry| entry.shown_until.is_some()) {
-                self.applications.entry(key.clone()).and_modify(|application| application.phase = Phase::Idle);
-            } else {
-                self.applications.remove(key);
-            }
+        if self.ledger.get(key).is_some_and(|entry| entry.shown_until.is_some()) {
+            self.applications.entry(key.to_owned()).and_modify(|application| application.phase = Phase::Idle);
+        } else {
+            self.applications.remove(key);
         }
-        self.has_changed |= !done.is_empty();
-        Ok(!done.is_empty())
+        self.has_changed = true;
+        Ok(())
     }
 
     /// Sends the running applications and the watcher's own metrics.

@@ -11,6 +11,7 @@ use super::Watcher;
 use crate::export::metrics::{Condition, Naming};
 use crate::export::prometheus;
 
+const RESTART_PAUSE: Duration = Duration::from_secs(1);
 const WRITE_BYTES: usize = 256 << 10;
 
 pub struct Server {
@@ -31,15 +32,21 @@ impl Server {
     pub fn start(address: &str, patience: Duration) -> io::Result<Self> {
         let listener = TcpListener::bind(address)?;
         let address = listener.local_addr()?;
-        let server = tiny_http::Server::from_listener(listener, None).map_err(io::Error::other)?;
         let page = Page { applications: Arc::default(), own: String::new(), is_listing: true, updated: Instant::now() };
         let page = Arc::new(Mutex::new(page));
         let shared = Arc::clone(&page);
         std::thread::spawn(move || {
-            for request in server.incoming_requests() {
-                let page = lock(&shared).clone();
-                // A client that reads slowly must not hold up the others.
-                let _ = std::thread::Builder::new().spawn(move || page.answer(request, patience));
+            // The library stops accepting at its first error, such as a moment without a free file descriptor.
+            loop {
+                let server =
+                    listener.try_clone().ok().and_then(|port| tiny_http::Server::from_listener(port, None).ok());
+                for request in server.iter().flat_map(tiny_http::Server::incoming_requests) {
+                    let page = lock(&shared).clone();
+                    // A client that reads slowly must not hold up the others.
+                    let _ = std::thread::Builder::new().spawn(move || page.answer(request, patience));
+                }
+                drop(server);
+                std::thread::sleep(RESTART_PAUSE);
             }
         });
         Ok(Self { address, page })

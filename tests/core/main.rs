@@ -7,6 +7,7 @@ mod damage;
 mod docs;
 mod findings;
 mod hostile;
+mod limits;
 mod output;
 mod reading;
 mod real_logs;

@@ -15,12 +15,11 @@ fn snapshots() {
 
 #[test]
 fn the_default_text_fits_a_screen() {
+    // A single word, such as a setting, is never broken.
+    let fits = |line: &str| line.chars().count() <= 80 || !line.trim().contains(' ');
     for log in ["jobs", "planted"].iter().flat_map(|folder| std::fs::read_dir(testdata(folder)).unwrap()) {
         let text = Output::of(emberlens().arg(log.unwrap().path())).stdout;
-        assert!(
-            (2..=50).contains(&text.lines().count()) && text.lines().all(|line| line.chars().count() <= 80),
-            "{text}"
-        );
+        assert!((2..=50).contains(&text.lines().count()) && text.lines().all(fits), "{text}");
     }
 }
 
@@ -110,4 +109,34 @@ fn every_command_has_examples_a_man_page_and_completions() {
         assert!(run(&[command, "--help"]).stdout.contains("Examples:"), "{command}");
         assert!(run(&["man", command]).stdout.contains(".SH SYNOPSIS") && script.contains(command), "{command}");
     }
+}
+
+#[test]
+fn the_settings_file_is_found_and_read_as_people_save_it() {
+    let scratch = Scratch::new();
+    scratch.file("emberlens.toml.txt", "[Prices]\nCore_Hour = '$2'\n[rules.data-skew]\nmin-data-ratio = '50'");
+    let found =
+        Output::of(emberlens().current_dir(scratch.path()).arg(testdata("jobs/demo.zstd")).arg("--format=json")).json();
+    assert_eq!(found["cost"]["money"].as_f64(), found["cost"]["core_hours"].as_f64().map(|hours| hours * 2.0));
+    assert!(!found["findings"].to_string().contains("data-skew"));
+}
+
+#[test]
+fn a_slip_on_the_command_line_is_named() {
+    for (args, advice) in [
+        (&["analyse", DEMO][..], "did you mean `analyze`?"),
+        (&["--config", "x.toml", "check", DEMO], "the command goes first: emberlens check"),
+        (&[DEMO, "--executors", "8"], "emberlens simulate"),
+        (&[DEMO, DEMO], "emberlens batch"),
+        (&[DEMO, "--ful"], "--full"),
+        (&["explain", "skew"], "did you mean `data-skew`?"),
+        (&["simulate", DEMO, "--memory", "128m"], "at least 450m"),
+    ] {
+        let refused = run(args);
+        assert!(refused.code == 2 && refused.stderr.contains(advice), "{args:?}: {}", refused.stderr);
+    }
+    let scratch = Scratch::new();
+    assert!(
+        Output::of(emberlens().args([DEMO, "-o"]).arg(scratch.path().join("r.pdf"))).stderr.contains("writes no pdf")
+    );
 }

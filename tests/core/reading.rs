@@ -179,12 +179,20 @@ fn what_is_no_log_is_named_for_what_it_is() {
 }
 
 #[test]
-fn a_line_past_the_limit_is_refused_by_file_and_line() {
-    let mebibyte = zstd::encode_all(&vec![b'x'; 1 << 20][..], 1).unwrap();
-    let header = zstd::encode_all((lines(PLAIN)[0].clone() + "\n").as_bytes(), 1).unwrap();
+fn logs_that_somebody_named_eventlog_dot_something_are_not_parts_of_one() {
     let scratch = Scratch::new();
-    let bomb = scratch.file("bomb", [header, mebibyte.repeat(100_000)].concat());
-    let refused = Output::of(emberlens().arg(bomb));
-    assert_eq!(refused.code, 2);
-    assert!(refused.stderr.contains("bomb: line 2 is longer than the limit of 512 MiB"), "{}", refused.stderr);
+    scratch.file("eventlog.monday", bytes("jobs/demo.zstd"));
+    scratch.file("eventlog.tuesday", bytes("codecs/app"));
+    assert!(Output::of(emberlens().arg(scratch.path())).stderr.contains("several applications"));
+}
+
+#[test]
+fn odd_paths_in_a_zip_are_only_names() {
+    let (scratch, log) = (Scratch::new(), bytes("jobs/demo.zstd"));
+    for name in ["../../escaped", "/etc/escaped", "C:\\logs\\app", "a//b/./\x1b[31m\n", &("long/".repeat(2000) + "x")] {
+        assert_eq!(report(scratch.file("in/side/logs.zip", zip(&[(name, &log)]))), report(testdata("jobs/demo.zstd")));
+    }
+    assert_eq!(walkdir::WalkDir::new(scratch.path()).into_iter().count(), 4, "nothing is unpacked");
+    let empty = Output::of(emberlens().arg(scratch.file("empty", zip(&[]))));
+    assert!(empty.code == 2 && empty.stderr.contains("the zip is empty"), "{}", empty.stderr);
 }

@@ -186,3 +186,14 @@ proptest! {
         prop_assert_eq!(serde_json::to_string(&report).unwrap(), serde_json::to_string(&app.report()).unwrap());
     }
 }
+
+#[test]
+fn more_partitions_do_not_split_a_hot_key() {
+    let wall = |flags: &[&str]| {
+        let answer = run(&[&["simulate", "testdata/jobs/demo.zstd", "--executors=4", "--format=json"], flags].concat());
+        answer.json()["simulation"][0]["wall_ms"].as_u64().unwrap()
+    };
+    // The hot task runs for 22 s longer than its peers, in a run of 51 s.
+    assert!(wall(&["--partitions=8=200"]) > 45_000);
+    assert!(wall(&["--partitions=8=200", "--fix=data-skew"]) < 36_000);
+}

@@ -200,3 +200,12 @@ fn a_file_without_events_is_unreadable_only_if_it_was_meant_as_a_log() {
         assert_eq!(json_of(&mut batch(folder.path()))["applications"][1]["status"], status, "{name}");
     }
 }
+
+#[test]
+fn the_summary_says_how_much_rests_on_partial_logs() {
+    let logs = Scratch::new();
+    idle("app-1", "whole", 1).save(&logs);
+    logs.file("app-2", idle("app-2", "damaged", 3).text() + "not an event\n");
+    let text = crate::common::Output::of(&mut batch(logs.path())).stdout.replace('\n', " ");
+    assert!(text.contains("75% of that rests on unfinished or damaged logs") && text.contains("1*"), "{text}");
+}

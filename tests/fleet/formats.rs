@@ -37,7 +37,7 @@ fn a_thousand_logs_fit_a_screen() {
     }
     let text = text(&mut batch(folder.path()), "text");
     assert!(text.lines().count() <= 45 && text.lines().all(|line| line.chars().count() <= 80), "{text}");
-    assert!(text.contains("(5 of 90)") && text.contains("17 more cannot be read"), "{text}");
+    assert!(text.contains("(10 of 90)") && text.contains("17 more cannot be read"), "{text}");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::common::{Output, Scratch, emberlens, report, testdata};
-use crate::logs::{NEW_YEAR, attempt_of, batch, bytes, each, entry, json_of, mixed_fleet, refused, rooted, zip};
+use crate::logs::{NEW_YEAR, attempt_of, batch, bytes, each, entry, idle, json_of, mixed_fleet, refused, rooted, zip};
 use crate::proxy::{ALL_FAULTS, Proxy, TIMEOUT};
 
 pub type Answer = tiny_http::Response<std::io::Cursor<Vec<u8>>>;
@@ -178,4 +178,44 @@ fn a_broken_download_resumes_where_it_stopped() {
     assert_eq!(output.json(), report(testdata("jobs/demo.zstd")));
     let half = format!("offset={}", bytes("jobs/demo.zstd").len() / 2);
     assert!(proxy.take_requests().iter().any(|request| request.contains(&half)));
+}
+
+#[test]
+fn the_gate_reads_every_application_of_a_history_server() {
+    let listed =
+        (0..40).map(|id| json!({"id": format!("app-{id}"), "attempts": [{"completed": true}]})).collect::<Value>();
+    let server = Server::start(move |url, _| match url.strip_suffix("/logs").and_then(|url| url.rsplit('/').next()) {
+        Some(id) => answer(200, zip(&[(id, idle(id, id, 1).text().as_bytes())])),
+        None => answer(200, listed.to_string()),
+    });
+    let outcome = json_of(emberlens().args(["check", &format!("http://127.0.0.1:{}", server.port), "--max-wall=2h"]));
+    assert_eq!(outcome["applications"].as_array().unwrap().len(), 40);
+}
+
+#[test]
+fn a_rolling_log_on_hdfs_is_read_anew_while_it_runs() {
+    // The name node lists an open file with the same length and time, however it grows.
+    let hours = std::sync::atomic::AtomicU64::new(1);
+    let server = Server::start(move |url, _| match url.contains("LISTSTATUS") {
+        true => listing([("appstatus_app-1.inprogress", "FILE", 0), ("events_1_app-1", "FILE", 9)]),
+        false => answer(200, idle("app-1", "etl", hours.fetch_add(1, std::sync::atomic::Ordering::Relaxed)).text()),
+    });
+    let cache = Scratch::new();
+    let wall = || {
+        let mut command = emberlens();
+        command.args(["batch", &format!("webhdfs://127.0.0.1:{}/logs", server.port)]);
+        json_of(command.env("EMBERLENS_CACHE_DIR", cache.path()))["applications"][0]["time"]["wall_ms"].as_u64()
+    };
+    assert!(wall().unwrap() < wall().unwrap());
+}
+
+#[test]
+fn a_proxy_is_used_as_curl_would_use_it() {
+    let proxy = Proxy::start(history_server().port, &[]);
+    let address = format!("http://127.0.0.1:{}", proxy.port);
+    let local = format!("http://127.0.0.1:{}/spark", history_server().port);
+    json_of(batch(&local).envs([TOKEN, ("HTTPS_PROXY", &address), ("ALL_PROXY", &address)]));
+    assert_eq!(proxy.take_requests(), [""; 0]);
+    Output::of(batch("http://history.invalid/spark").env("http_proxy", &address).env("EMBERLENS_TIMEOUT", TIMEOUT));
+    assert!(proxy.take_requests()[0].contains("history.invalid"));
 }

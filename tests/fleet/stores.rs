@@ -144,6 +144,7 @@ fn bucket(login_words: &'static [&str]) -> Server {
         object("a/b_$folder$", 0),
         object("a/b/c d+e", log.len()),
         object("a/.c.crc", 8),
+        object("a/b//", 0),
     ];
     Server::start(move |url, login| match unescape(url.split('?').next().unwrap()).as_str() {
         _ if !login_words.iter().all(|word| login.contains(word)) => {
@@ -210,4 +211,39 @@ fn a_wrong_region_and_keys_in_the_url_each_get_their_advice() {
     for url in ["s3a://KEY:s3cr3t/x@logs/a", "abfss://logs@account.dfs.core.windows.net/a?sv=1&sig=s3cr3t"] {
         assert!(!refused(batch(url).envs(settings(bucket(&[]).port, &home)), "no credentials").contains("s3cr3t"));
     }
+}
+
+#[test]
+fn a_key_that_cannot_be_named_fails_alone() {
+    let entry = |key: &str| {
+        format!("<Contents><Key>{key}</Key><Size>9</Size><LastModified>2027-01-02T00:00:00Z</LastModified></Contents>")
+    };
+    let page =
+        format!("<ListBucketResult>{}</ListBucketResult>", ["a//app-1", "a/./app-2", "a/app-3"].map(entry).concat());
+    let server = Server::start(move |url, _| match url.contains("list-type") {
+        true => answer(200, page.clone()),
+        false => {
+            with_header(answer(200, idle("app-3", "etl", 1).text()), "Last-Modified", "Sat, 02 Jan 2027 00:00:00 GMT")
+        }
+    });
+    let fleet = json_of(batch("s3://logs/a/").envs(settings(server.port, &Scratch::new())));
+    assert_eq!(json!([fleet["totals"]["applications"], fleet["totals"]["unreadable"]]), json!([1, 2]));
+}
+
+#[test]
+fn the_endpoint_for_s3_goes_before_a_profiles_general_one_and_needs_a_scheme() {
+    let (home, port, wrong) = (Scratch::new(), bucket(&[]).port, bucket(&["no such login"]).port);
+    let (own, general) = (address(port), address(wrong));
+    home.file(
+        ".aws/config",
+        format!("[default]\nendpoint_url = {general}\nservices = s\n[services s]\ns3 =\n  endpoint_url = {own}\n"),
+    );
+    assert_eq!(
+        counts(&json_of(batch("s3://logs/a/").envs(settings(port, &home)).env_remove("AWS_ENDPOINT_URL"))),
+        json!([1, 0])
+    );
+    refused(
+        batch("s3://logs/a/").envs(settings(port, &home)).env("AWS_ENDPOINT_URL", format!("127.0.0.1:{port}")),
+        "must start with http://",
+    );
 }

@@ -103,3 +103,11 @@ fn tasks_that_crowd_each_other_on_more_cores_are_no_change_of_code() {
         }
     }
 }
+
+#[test]
+fn a_run_that_crashed_is_not_called_faster() {
+    let found =
+        crate::common::run(&["compare", "testdata/jobs/python-udf.zstd", "testdata/jobs/failed.zstd", "--format=json"])
+            .json();
+    assert!(found["summary"].as_str().unwrap().starts_with("The later run failed") && found["cause"].is_null());
+}

@@ -5,6 +5,7 @@ mod common;
 
 mod budgets;
 mod compare;
+mod folders;
 mod formats;
 mod regression;
 mod stored;

@@ -172,3 +172,8 @@ fn on_a_cluster_a_new_shape_alone_fails_only_a_short_run() {
     assert_eq!(named(&outcome(0.5), "fail"), ["joins", "exchanges", "shuffle"]);
     assert_eq!(named(&outcome(4.0), "warn"), ["joins", "exchanges", "shuffle"]);
 }
+
+#[test]
+fn less_data_does_not_excuse_a_lost_broadcast() {
+    assert_eq!(verdict(&against("testdata/gate/lost-broadcast.zstd", "testdata/gate/doubled-input.zstd")), "fail code");
+}

@@ -93,7 +93,7 @@ fn spark_names_follow_datadogs_own_check() {
         (dogstatsd(&log, &["--spark-names", "--per-executor", "--cluster-name", "Prod"]), report(&log));
     let tasks = report["counts"]["tasks"].as_f64().unwrap();
     for name in ["spark.job.num_completed_tasks", "spark.stage.num_complete_tasks", "spark.executor.completed_tasks"] {
-        assert_eq!((find(&sent, name).value, &*find(&sent, name).kind), (tasks, "c"), "{name}");
+        assert_eq!((find(&sent, name).value, &*find(&sent, name).kind), (tasks, "g"), "{name}");
     }
     assert_eq!(find(&sent, "spark.stage.executor_run_time").value, report["totals"]["run_ms"].as_f64().unwrap());
     assert_eq!(find(&sent, "spark.executor.count").value, 5.0);

@@ -92,3 +92,23 @@ fn an_outage_delays_a_push_and_the_group_is_deleted_in_the_end() {
     assert_eq!(methods, ["PUT", "DELETE"]);
     watch.until("emberlens_watch_applications", Some(0.0));
 }
+
+#[test]
+fn an_application_that_the_gateway_refuses_holds_up_no_other() {
+    let (scratch, gateway) = (Scratch::new(), Http::start(|earlier| if earlier == 0 { 400 } else { 200 }));
+    ["a", "b"].iter().for_each(|id| drop(finish(&scratch, id)));
+    let mut command = emberlens();
+    command.arg("watch").arg(scratch.path().join("logs")).args([
+        "--once",
+        "--to",
+        "prometheus",
+        "--send",
+        &gateway.url,
+    ]);
+    assert!(Output::of(&mut command).stderr.contains("400"));
+    let taken = gateway.requests().into_iter().filter(|request| request.status == 200).collect_vec();
+    assert!(
+        taken[0].path.contains("/app_id/b/") && taken[1].body.contains("emberlens_watch_undelivered 1"),
+        "{taken:?}"
+    );
+}

@@ -44,8 +44,7 @@ impl FilterArgs {
 fn moment(text: &str) -> Result<Timestamp, String> {
     // A bare number could be a year, and would be taken for seconds.
     let ago = values::duration(text).ok().filter(|_| text.contains(char::is_alphabetic));
-    let now = jiff::Timestamp::now().as_millisecond().unsigned_abs();
-    let time = values::timestamp(text).or(ago.map(|ago| Timestamp(now.saturating_sub(ago.0))));
+    let time = values::timestamp(text).or(ago.map(|ago| Timestamp(Timestamp::now().0.saturating_sub(ago.0))));
     time.ok_or_else(|| {
         "expected a date such as 2027-01-02 or 2027-01-02T09:00, or a time ago such as 7d or 12h".to_owned()
     })

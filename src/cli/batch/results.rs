@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use crate::analysis::Analysis;
 use crate::cli::output::{self, OutputArgs};
 use crate::fleet::{self, FleetReport, Found, Pages, exchange};
 use crate::render;
-use crate::report::Options;
-use crate::timeline::Run;
+use crate::report::Report;
 use crate::words::count;
 
 const DASHBOARD: &str = "index.html";
@@ -106,6 +106,6 @@ impl ResultArgs {
     }
 }
 
-fn write_page(path: &Path, run: &Run, options: &Options) -> io::Result<()> {
-    output::replace_file(path, |out| render::html::report(run, options, out))
+fn write_page(path: &Path, analysis: &Analysis, report: &Report) -> io::Result<()> {
+    output::replace_file(path, |out| render::html::report(analysis, report, out))
 }

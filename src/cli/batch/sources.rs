@@ -1,15 +1,14 @@
 //! The flags that say where the logs are, or the entries that other machines made of them.
 
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
 use itertools::Itertools;
 
-use crate::cli::config::read_text;
+use crate::cli::output::OutputArgs;
 use crate::fleet::{self, Filter, Found, Place, Scan, exchange};
 use crate::load::LoadError;
-use crate::source;
+use crate::source::{self, File};
 
 const PIECES: &str = "Past one machine";
 
@@ -37,7 +36,9 @@ impl SourceArgs {
     pub(super) fn find(&self) -> anyhow::Result<Found> {
         let mut places = self.paths.iter().map(|path| Place { location: path.clone(), alone: false }).collect_vec();
         if let Some(list) = &self.sources {
-            places.extend(exchange::read_sources(&text(list)?).with_context(|| format!("in {}", list.display()))?);
+            for file in source::list(list)? {
+                places.extend(exchange::read_sources(&text(&file)?).with_context(|| format!("in {}", file.path))?);
+            }
         }
         let mut found = fleet::find(&places)?;
         if found.logs.is_empty() && self.sources.is_none() && !found.failures.is_empty() {
@@ -46,15 +47,16 @@ impl SourceArgs {
         Ok(found)
     }
 
+    /// Refuses to write over a list or a piece. Which files are logs is known only once they are found.
+    pub(super) fn spare(&self, output: &OutputArgs) -> anyhow::Result<()> {
+        self.paths.iter().filter(|_| self.merge).chain(&self.sources).try_for_each(|input| output.spare(input))
+    }
+
     pub(super) fn merged(&self, filter: &Filter) -> anyhow::Result<Scan> {
         let files: Vec<_> = self.paths.iter().map(|path| source::list(path)).flatten_ok().try_collect()?;
         let mut scan = Scan::default();
         for file in files.iter().unique_by(|file| &file.path) {
-            let (mut bytes, mut read) = (Vec::new(), Ok(0));
-            let opened = file.content.read_from(0, &mut |input| read = input.read_to_end(&mut bytes));
-            opened.and(read).with_context(|| format!("cannot read {}", file.path))?;
-            exchange::read_entries(&encoding_rs::UTF_8.decode(&bytes).0, &mut scan)
-                .with_context(|| format!("in {}", file.path))?;
+            exchange::read_entries(&text(file)?, &mut scan).with_context(|| format!("in {}", file.path))?;
         }
         scan.retain(filter);
         Ok(scan)
@@ -66,11 +68,6 @@ impl SourceArgs {
     }
 }
 
-fn text(path: &Path) -> anyhow::Result<String> {
-    if path != Path::new("-") {
-        return read_text(path);
-    }
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+fn text(file: &File) -> anyhow::Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&file.bytes()?).0.into_owned())
 }

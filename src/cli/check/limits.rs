@@ -9,7 +9,8 @@ use toml::{Table, Value};
 
 use crate::cli::values;
 use crate::gate::{Budget, Limits, Unit, regression_checks};
-use crate::rules;
+use crate::words::plain_key;
+use crate::{patterns, rules};
 
 const MAX_REGRESSION: &str = "max-regression";
 const DENY: &str = "deny";
@@ -75,18 +76,13 @@ pub(super) fn rule(text: &str) -> Result<&'static str, String> {
 }
 
 pub(super) fn check_name(text: &str) -> Result<&'static str, String> {
-    let known = regression_checks().find(|name| *name == plain(text));
+    let known = regression_checks().find(|name| *name == plain_key(text));
     known.ok_or_else(|| format!("there is no check `{text}`; the checks are {}", regression_checks().join(", ")))
-}
-
-/// However it is capitalized, and whether with hyphens or underscores.
-fn plain(key: &str) -> String {
-    key.trim().to_lowercase().replace('_', "-")
 }
 
 /// The `[check]` section.
 #[derive(Default)]
-pub(super) struct Section {
+pub(in crate::cli) struct Section {
     pub baselines: Vec<PathBuf>,
     general: Vec<Setting>,
     /// The most specific comes last.
@@ -101,10 +97,10 @@ struct Override {
 
 impl Section {
     /// Paths count from the folder of `file`.
-    pub(super) fn parse(table: &Table, file: &Path) -> anyhow::Result<Self> {
+    pub(in crate::cli) fn parse(table: &Table, file: &Path) -> anyhow::Result<Self> {
         let mut section = Self::default();
         for (key, value) in table {
-            match plain(key).as_str() {
+            match plain_key(key).as_str() {
                 BASELINE => section.baselines.extend(texts(key, value)?.iter().map(|path| file.with_file_name(path))),
                 APPLICATIONS => {
                     let tables = value.as_table().context("`applications` must hold a section for each application")?;
@@ -124,6 +120,10 @@ impl Section {
 
     pub(super) fn names_applications(&self) -> bool {
         !self.overrides.is_empty()
+    }
+
+    pub(super) fn has_limits_for(&self, application: &str) -> bool {
+        self.overrides.iter().any(|special| special.pattern.is_match(application))
     }
 
     /// The section, then what it says of this application, then the flags.
@@ -156,18 +156,18 @@ impl Override {
         let settings = table.iter().map(|(key, value)| setting(key, value, &[])).collect::<anyhow::Result<_>>();
         Ok(Self {
             name: name.to_owned(),
-            pattern: Regex::new(&format!("^{}$", name.split('*').map(regex::escape).join(".*")))?,
+            pattern: patterns::wildcard(name)?,
             settings: settings.with_context(|| format!("for application `{name}`"))?,
         })
     }
 }
 
 fn setting(key: &str, value: &Value, other_keys: &[&str]) -> anyhow::Result<Setting> {
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let text = values::text_of(value);
     let each = |parse: fn(&str) -> Result<&'static str, String>| -> anyhow::Result<Result<Vec<_>, String>> {
         Ok(texts(key, value)?.into_iter().map(parse).collect())
     };
-    let name = plain(key);
+    let name = plain_key(key);
     let parsed = match (name.as_str(), Budget::ALL.into_iter().find(|budget| budget.name() == name)) {
         (_, Some(known)) => budget(known)(&text),
         (MAX_REGRESSION, _) => max_regression(&text),

@@ -6,9 +6,10 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ureq::Agent;
 use ureq::http::{HeaderValue, Request};
-use url::{Host, Url};
+use url::Url;
 
 use super::{DeliveryError, Refusal, with_retries};
+use crate::http;
 use crate::secrets::{MASK, printable};
 use crate::words::shorten;
 
@@ -30,17 +31,16 @@ impl Endpoint {
             Url::parse(&full).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.query().is_none());
         let url = url.ok_or("expected a URL such as https://HOST or http://HOST:PORT, without a query")?;
         // A redirect would carry the key to whichever host it names.
-        let config = Agent::config_builder().http_status_as_error(false).max_redirects(0).timeout_global(Some(TIMEOUT));
+        let config = http::config()
+            .proxy(http::proxy(&url))
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_global(Some(TIMEOUT));
         Ok(Self { url, api_key: None, agent: config.build().new_agent() })
     }
 
     pub fn with_api_key(self, key: &str) -> Result<Self, &'static str> {
-        let is_loopback = match self.url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
-        if self.url.scheme() != "https" && !is_loopback {
+        if self.url.scheme() != "https" && !http::is_loopback(&self.url) {
             Err("the API key would travel unencrypted: use https")
         } else if key.is_empty() || HeaderValue::from_str(key).is_err() {
             Err("DD_API_KEY must hold a Datadog API key")
@@ -63,24 +63,29 @@ impl Endpoint {
                 request = request.header("DD-API-KEY", key);
             }
             let sent = request.body(body).map_err(ureq::Error::from).and_then(|request| self.agent.run(request));
-            let mut response = sent.map_err(|error| self.refusal(&error.to_string(), true, None))?;
+            let mut response = sent.map_err(|error| self.refusal(&error.to_string(), &error, None))?;
             let (status, text) = (response.status(), response.body_mut().read_to_string().unwrap_or_default());
             if status.is_success() {
                 return Ok(());
             }
             let retry_after = response.headers().get("Retry-After").and_then(|value| value.to_str().ok()?.parse().ok());
-            let is_passing = status.is_server_error() || matches!(status.as_u16(), 408 | 429);
-            Err(self.refusal(&format!("it answered {status} {text}"), is_passing, retry_after.map(Duration::from_secs)))
+            let error = ureq::Error::StatusCode(status.as_u16());
+            Err(self.refusal(&format!("it answered {status} {text}"), &error, retry_after.map(Duration::from_secs)))
         })
     }
 
     /// A server may repeat the credentials in its answer.
-    fn refusal(&self, reason: &str, is_passing: bool, retry_after: Option<Duration>) -> Refusal {
+    fn refusal(&self, reason: &str, error: &ureq::Error, retry_after: Option<Duration>) -> Refusal {
         let login =
             self.url.password().map(|password| BASE64_STANDARD.encode(format!("{}:{password}", self.url.username())));
         let secrets = [self.api_key.as_deref(), login.as_deref(), self.url.password()].into_iter().flatten();
         let reason = secrets.fold(reason.to_owned(), |reason, secret| reason.replace(secret, MASK));
-        Refusal { reason: shorten(printable(&reason).trim(), MAX_REASON_CHARS), is_passing, retry_after }
+        Refusal {
+            reason: shorten(printable(&reason).trim(), MAX_REASON_CHARS),
+            is_passing: http::is_passing(error),
+            is_of_content: matches!(error, ureq::Error::StatusCode(400 | 413 | 422)),
+            retry_after,
+        }
     }
 }
 

@@ -25,12 +25,15 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 pub struct DeliveryError {
     receiver: String,
     reason: String,
+    /// The receiver works, and would not take these metrics. It may well take others.
+    pub is_of_content: bool,
 }
 
 /// Why one try failed.
 struct Refusal {
     reason: String,
     is_passing: bool,
+    is_of_content: bool,
     /// How long the receiver asked to be left alone.
     retry_after: Option<Duration>,
 }
@@ -44,7 +47,26 @@ fn with_retries(
         std::thread::sleep(refusal.retry_after.unwrap_or_default().min(LONGEST_PAUSE).saturating_sub(pause));
     };
     let result = send.retry(pauses).when(|refusal| refusal.is_passing).notify(honour).call();
-    result.map_err(|Refusal { reason, .. }| DeliveryError { receiver: receiver.to_string(), reason })
+    result.map_err(|Refusal { reason, is_of_content, .. }| DeliveryError {
+        receiver: receiver.to_string(),
+        reason,
+        is_of_content,
+    })
+}
+
+/// Goes on past what the receiver refuses, and stops at an outage.
+pub fn deliver_each<T>(
+    items: impl IntoIterator<Item = T>,
+    mut deliver: impl FnMut(T) -> Result<(), DeliveryError>,
+) -> Result<(), DeliveryError> {
+    let mut outcome = Ok(());
+    for item in items {
+        match deliver(item) {
+            Err(error) if !error.is_of_content => return Err(error),
+            result => outcome = outcome.and(result),
+        }
+    }
+    outcome
 }
 
 pub enum Receiver {
@@ -71,13 +93,13 @@ impl Sender {
     pub fn send(&self, snapshots: &[&Snapshot]) -> Result<(), DeliveryError> {
         let submission = || datadog::Submission::new(snapshots, &self.naming);
         match &self.receiver {
-            Receiver::Pushgateway { endpoint, .. } => snapshots.iter().try_for_each(|&snapshot| {
+            Receiver::Pushgateway { endpoint, .. } => deliver_each(snapshots, |&snapshot| {
                 let body = prometheus::text([snapshot], &self.naming);
                 endpoint.request("PUT", &self.group(snapshot.subject.as_ref()), prometheus::CONTENT_TYPE, &body)
             }),
             Receiver::DogStatsD(socket) => socket.send(&submission().datagrams()),
             Receiver::DatadogApi(endpoint) => submission()
-                .requests(now(), self.interval)
+                .requests(Timestamp::now(), self.interval)
                 .iter()
                 .try_for_each(|(path, body)| endpoint.request("POST", path, "application/json", body)),
             Receiver::Gmond(socket) => {
@@ -97,7 +119,7 @@ impl Sender {
             }
             Receiver::DogStatsD(_) => submission().lines().collect_vec(),
             Receiver::DatadogApi(_) => {
-                submission().requests(now(), self.interval).into_iter().map(|(_, body)| body).collect()
+                submission().requests(Timestamp::now(), self.interval).into_iter().map(|(_, body)| body).collect()
             }
             Receiver::Gmond(_) => ganglia::metrics(snapshots).iter().map(ToString::to_string).collect(),
         };
@@ -128,9 +150,4 @@ impl Sender {
         };
         format!("metrics/{}", [job].into_iter().chain(labels).map(segment).join("/"))
     }
-}
-
-/// The time on this machine's clock.
-pub fn now() -> Timestamp {
-    Timestamp(jiff::Timestamp::now().as_millisecond().max(0) as u64)
 }

@@ -37,6 +37,7 @@ impl Socket {
             self.try_send(datagrams).map_err(|error| Refusal {
                 reason: error.to_string(),
                 is_passing: true,
+                is_of_content: false,
                 retry_after: None,
             })
         })

@@ -18,6 +18,7 @@ pub use totals::Totals;
 
 use crate::analysis::Analysis;
 use crate::report::Report;
+use crate::timeline::DATABRICKS_TAGS;
 use crate::timeline::{Outcome, Run};
 use crate::words::shorten;
 
@@ -38,7 +39,7 @@ impl Subject {
     fn of(run: &Run) -> Self {
         let application = &run.application;
         let label = |text: Option<&str>| text.filter(|text| !text.is_empty()).map(|text| shorten(text, MAX_NAME_CHARS));
-        let cluster = label(run.settings.get("spark.databricks.clusterUsageTags.clusterName"));
+        let cluster = label(run.settings.get(&format!("{DATABRICKS_TAGS}clusterName")));
         Self {
             // Early Spark 1.x logs no id.
             id: label(application.id.as_deref()).unwrap_or_else(|| format!("started-{}", application.span.start.0)),

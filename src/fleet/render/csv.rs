@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use super::tables::time;
-use crate::export::csv::write_rows;
 use crate::fleet::{Entry, FleetReport};
 use crate::render::cells::optional;
+use crate::render::sheet::write_rows;
 
 /// An enum under the name that it has in JSON.
 fn word(value: impl serde::Serialize) -> String {

@@ -12,8 +12,9 @@ use crate::words::{amount, count, number, percent, shorten};
 
 /// What fits one screen, and what each table has with `--full`.
 const FEW: usize = 3;
-const SOME: usize = 5;
+const SOME: usize = 10;
 const MANY: usize = 20;
+const NOTABLE_PARTIAL_SHARE: f64 = 0.1;
 
 /// `top` is the number of rows in each table.
 pub fn summary(report: &FleetReport, full: bool, top: Option<usize>) -> Document {
@@ -75,6 +76,8 @@ fn verdict(report: &FleetReport) -> String {
         (0, _) => "No application could be read.".to_owned(),
         (_, None) => format!("{} had no executor.", count(*applications, "application")),
         (_, wasted_share) => {
+            let doubt = report.totals.partial_share.filter(|&share| share >= NOTABLE_PARTIAL_SHARE);
+            let doubt = doubt.map(|share| format!(" {} of that rests on unfinished or damaged logs.", percent(share)));
             let worst = report.jobs.iter().find(|job| job.kind == Kind::Batch).filter(|_| report.jobs.len() > 1);
             let worst = worst.map(|job| {
                 let (hours, own) = (amount(job.spend.wasted.core_hours), share(job.spend.wasted_share));
@@ -84,12 +87,13 @@ fn verdict(report: &FleetReport) -> String {
                 )
             });
             format!(
-                "{} wasted {} of {} core-hours ({}){}.{}",
+                "{} wasted {} of {} core-hours ({}){}.{}{}",
                 count(*applications, "application"),
                 amount(spend.wasted.core_hours),
                 amount(spend.allocated.core_hours),
                 optional(wasted_share.map(percent)),
                 in_money(spend.wasted.money),
+                optional(doubt),
                 optional(worst)
             )
         }

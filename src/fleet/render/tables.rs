@@ -57,10 +57,12 @@ pub(super) fn jobs(report: &FleetReport, kind: Kind, limit: usize) -> Section<'_
     let heading = ["Batch jobs", "Streaming jobs", "Interactive clusters"][kind as usize];
     let row = |job: &&Job| {
         let trend = optional(job.trend.map(|trend| format!("{:+}%", ((trend - 1.0) * 100.0).round() as i64)));
-        waste(&job.spend).into_iter().chain([number(job.runs), trend, optional(job.user.as_ref()), job.name.clone()])
+        let runs = number(job.runs) + if job.partial_runs > 0 { "*" } else { "" };
+        waste(&job.spend).into_iter().chain([runs, trend, optional(job.user.as_ref()), job.name.clone()])
     };
+    let legend = if jobs.iter().take(limit).any(|job| job.partial_runs > 0) { ", * with partial logs" } else { "" };
     let section = Section::new(
-        &format!("{heading} by wasted core-hours"),
+        &format!("{heading} by wasted core-hours{legend}"),
         &["Wasted", "Share", "Money", "Runs", "Trend", "<User", "<Job"],
         (&jobs, limit),
         row,

@@ -233,7 +233,10 @@ impl<'a> Regression<'a> {
         let (pairing, attribution) = self.typical();
         let is_short =
             pairing.before.wall_ms.scaled(self.allowed_growth.max(super::DEFAULT_MAX_REGRESSION)) < MIN_CHANGE;
-        let is_decisive = self.is_local() || is_short && attribution.is_same_cluster;
+        // What less data would have cost is only known within wide bounds, but it never calls for a heavier plan.
+        let is_heavier_for_less =
+            shape.floor().is_none() && pairing.input_growth.is_some_and(|growth| growth < 1.0 - share);
+        let is_decisive = self.is_local() || (is_short || is_heavier_for_less) && attribution.is_same_cluster;
         let excuse = match shape {
             _ if !is_decisive && !self.task_time.exceeds(self.allowed_growth) => {
                 Some("the tasks cost little more for it")

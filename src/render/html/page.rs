@@ -4,14 +4,14 @@ use std::io::{self, Write};
 
 use askama::Template;
 
-use super::{Sparkline, Table};
+use super::Table;
 use crate::render::document::{Block, Document};
 
 pub fn document(document: &Document, title: &str, out: &mut dyn Write) -> io::Result<()> {
     Page::new(title).document(document).write(out)
 }
 
-/// Documents, with richer tables and trend lines between them.
+/// Documents, with richer tables between them.
 #[derive(Template)]
 #[template(path = "page.html")]
 pub struct Page {
@@ -22,7 +22,6 @@ pub struct Page {
 enum Part {
     Block(Block),
     Table(Table),
-    Trend { caption: String, line: Sparkline, first: String, last: String },
 }
 
 impl Page {
@@ -40,18 +39,6 @@ impl Page {
         if !table.rows.is_empty() {
             self.parts.extend([Part::Block(Block::Heading(heading.to_owned())), Part::Table(table)]);
         }
-        self
-    }
-
-    /// A line through `values`, with a label under each end. Fewer than two values add nothing.
-    pub fn trend(&mut self, caption: &str, values: &[f64], ends: [String; 2]) -> &mut Self {
-        let [first, last] = ends;
-        self.parts.extend(Sparkline::new(values).map(|line| Part::Trend {
-            caption: caption.to_owned(),
-            line,
-            first,
-            last,
-        }));
         self
     }
 

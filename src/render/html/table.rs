@@ -2,6 +2,7 @@
 
 use askama::Template;
 use itertools::Itertools;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::render::cells::optional;
 use crate::render::document;
@@ -72,7 +73,8 @@ impl Cell {
 
     /// Links to a file by its path from the page, with `/` between folders. No path can make it leave the disk.
     pub fn linked(self, path: &str) -> Self {
-        let encoded = |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).join("").replace('+', "%20");
+        const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+        let encoded = |part: &str| utf8_percent_encode(part, UNSAFE).to_string();
         Self { link: Some(format!("./{}", path.split('/').map(encoded).join("/"))), ..self }
     }
 

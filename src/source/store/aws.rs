@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use aws_config::BehaviorVersion;
+use aws_config::{BehaviorVersion, SdkConfig};
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
+use aws_types::service_config::ServiceConfigKey;
 use object_store::CredentialProvider;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsCredential};
 use tokio::sync::Mutex;
@@ -12,21 +13,35 @@ use tokio::sync::Mutex;
 /// Credentials are renewed this long before they expire, so that no request is signed with stale ones.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(120);
 
-pub(super) async fn builder() -> AmazonS3Builder {
+pub(super) async fn builder() -> object_store::Result<AmazonS3Builder> {
     let (config, mut builder) =
         (aws_config::load_defaults(BehaviorVersion::latest()).await, AmazonS3Builder::from_env());
     if let Some(region) = config.region() {
         builder = builder.with_region(region.as_ref());
     }
     let set = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint].map(|key| builder.get_config_value(&key));
-    if let Some(endpoint) = set.into_iter().flatten().next().or(config.endpoint_url().map(str::to_owned)) {
+    if let Some(endpoint) = set.into_iter().flatten().next().or_else(|| endpoint(&config)) {
+        if !endpoint.contains("://") {
+            let source = "the endpoint in AWS_ENDPOINT_URL or the profile must start with http:// or https://".into();
+            return Err(object_store::Error::Generic { store: "S3", source });
+        }
         // Whoever writes `http://` has already chosen to do without TLS.
         builder = builder.with_allow_http(endpoint.starts_with("http://")).with_endpoint(endpoint);
     }
-    match config.credentials_provider() {
+    Ok(match config.credentials_provider() {
         Some(chain) => builder.with_credentials(Arc::new(Credentials { chain, current: Mutex::default() })),
         None => builder,
-    }
+    })
+}
+
+/// The profile's endpoint for S3, else for all services, else that of a region outside amazonaws.com.
+fn endpoint(config: &SdkConfig) -> Option<String> {
+    let key =
+        ServiceConfigKey::builder().service_id("S3").env("AWS_ENDPOINT_URL").profile("endpoint_url").build().ok()?;
+    let in_china = config.region().filter(|region| region.as_ref().starts_with("cn-"));
+    let set = config.service_config().and_then(|services| services.load_config(key));
+    set.or(config.endpoint_url().map(str::to_owned))
+        .or(in_china.map(|region| format!("https://s3.{region}.amazonaws.com.cn")))
 }
 
 /// The chain would run a program or call a service for every request, so its answer is kept.
@@ -56,5 +71,17 @@ impl CredentialProvider for Credentials {
         });
         *current = Some((Arc::clone(&credential), found.expiry()));
         Ok(credential)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn china_has_its_own_domain() {
+        let of = |region| endpoint(&SdkConfig::builder().region(aws_config::Region::from_static(region)).build());
+        assert_eq!(of("cn-north-1").unwrap(), "https://s3.cn-north-1.amazonaws.com.cn");
+        assert_eq!(of("eu-west-1"), None);
     }
 }

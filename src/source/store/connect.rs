@@ -11,15 +11,10 @@ use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
 use object_store::list::PaginatedListStore;
 use object_store::{BackoffConfig, ClientConfigKey, ObjectStore, RetryConfig};
 
+use super::cloud::Cloud;
+use super::odd_keys::OddKeys;
 use super::{RUNTIME, aws, errors};
 use crate::source::download::{self, RETRIES};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Cloud {
-    Aws,
-    Google,
-    Azure,
-}
 
 pub(super) trait Store: ObjectStore + PaginatedListStore {}
 
@@ -27,6 +22,7 @@ impl<T: ObjectStore + PaginatedListStore> Store for T {}
 
 pub(super) struct Bucket {
     pub store: Box<dyn Store>,
+    pub odd_keys: OddKeys,
     cloud: Cloud,
 }
 
@@ -40,7 +36,7 @@ impl Bucket {
         };
         let is_signed = cloud == Cloud::Azure && [authority, key].iter().any(|part| part.contains("sig="));
         if is_signed || authority.contains(':') {
-            let advice = errors::how_to_log_in(cloud);
+            let advice = cloud.how_to_log_in();
             return Err(io::Error::other(format!(
                 "the URL takes a bucket's name, with no credentials or port. {advice}"
             )));
@@ -50,8 +46,10 @@ impl Bucket {
         if let Some(bucket) = open.get(&root) {
             return Ok(Arc::clone(bucket));
         }
-        let store = connect(cloud, &root, download::timeout()?).map_err(|error| errors::explain(cloud, &error))?;
-        Ok(Arc::clone(open.entry(root).or_insert(Arc::new(Self { store, cloud }))))
+        let odd_keys = OddKeys::default();
+        let store = connect(cloud, &root, download::timeout()?, odd_keys.clone())
+            .map_err(|error| errors::explain(cloud, &error))?;
+        Ok(Arc::clone(open.entry(root).or_insert(Arc::new(Self { store, odd_keys, cloud }))))
     }
 
     pub(super) fn explain(&self, error: &object_store::Error) -> io::Error {
@@ -59,7 +57,7 @@ impl Bucket {
     }
 }
 
-fn connect(cloud: Cloud, root: &str, timeout: Duration) -> object_store::Result<Box<dyn Store>> {
+fn connect(cloud: Cloud, root: &str, timeout: Duration, odd_keys: OddKeys) -> object_store::Result<Box<dyn Store>> {
     let backoff = BackoffConfig { max_backoff: Duration::from_secs(3), base: 3.0, ..Default::default() };
     let retry = RetryConfig { backoff, max_retries: RETRIES, ..Default::default() };
     // The default limit of 30 s covers a whole download; what matters is how long a server is silent.
@@ -69,7 +67,7 @@ fn connect(cloud: Cloud, root: &str, timeout: Duration) -> object_store::Result<
     ];
     macro_rules! build {
         ($builder:expr, $key:path) => {{
-            let builder = $builder.with_url(root).with_retry(retry);
+            let builder = $builder.with_retry(retry).with_http_connector(odd_keys);
             Box::new(
                 limits
                     .into_iter()
@@ -79,8 +77,40 @@ fn connect(cloud: Cloud, root: &str, timeout: Duration) -> object_store::Result<
         }};
     }
     Ok(match cloud {
-        Cloud::Aws => build!(RUNTIME.block_on(aws::builder()), AmazonS3ConfigKey::Client),
-        Cloud::Google => build!(GoogleCloudStorageBuilder::from_env(), GoogleConfigKey::Client),
-        Cloud::Azure => build!(MicrosoftAzureBuilder::from_env(), AzureConfigKey::Client),
+        Cloud::Aws => build!(RUNTIME.block_on(aws::builder())?.with_url(root), AmazonS3ConfigKey::Client),
+        Cloud::Google => build!(GoogleCloudStorageBuilder::from_env().with_url(root), GoogleConfigKey::Client),
+        Cloud::Azure => build!(azure(root), AzureConfigKey::Client),
     })
+}
+
+/// object_store knows the addresses of the public cloud alone, and not those of Azure Government or China.
+fn azure(root: &str) -> MicrosoftAzureBuilder {
+    let builder = MicrosoftAzureBuilder::from_env();
+    let parts = root.trim_start_matches("abfss://").split_once('@').and_then(|(container, host)| {
+        let (account, service) = host.split_once('.')?;
+        Some((container, account, service.split_once(".core.")?.1))
+    });
+    match parts.filter(|&(.., domain)| domain != "windows.net") {
+        Some((container, account, domain)) => {
+            let endpoint = builder.get_config_value(&AzureConfigKey::Endpoint);
+            let endpoint = endpoint.unwrap_or(format!("https://{account}.blob.core.{domain}"));
+            builder.with_account(account).with_container_name(container).with_endpoint(endpoint)
+        }
+        None => builder.with_url(root),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_azure_cloud_has_its_own_endpoint() {
+        let endpoint = |root| azure(root).get_config_value(&AzureConfigKey::Endpoint);
+        assert_eq!(
+            endpoint("abfss://logs@acct.dfs.core.usgovcloudapi.net").unwrap(),
+            "https://acct.blob.core.usgovcloudapi.net"
+        );
+        assert_eq!(endpoint("abfss://logs@acct.dfs.core.windows.net"), None);
+    }
 }

@@ -8,38 +8,18 @@ use aws_credential_types::provider::error::CredentialsError;
 use object_store::Error;
 use regex::Regex;
 
-use super::connect::Cloud;
+use super::cloud::Cloud;
+use crate::patterns::constant;
 use crate::secrets::Scrubber;
 
 /// object_store keeps an answer's status and body private, and gives them only as text.
-static STATUS: LazyLock<Regex> = LazyLock::new(|| pattern(r"status code: (\d{3})"));
-static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"<Code>(\w+)</Code>"));
-static REGION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:<Region>|expecting (?:'|&#39;|&apos;))([a-z0-9-]+)"));
-static SERVER: LazyLock<Regex> = LazyLock::new(|| pattern(r"Error performing \w+ https?://(?:[^/\s]*@)?([^/\s?]+)"));
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a tested constant")
-}
+static STATUS: LazyLock<Regex> = LazyLock::new(|| constant(r"status code: (\d{3})"));
+static CODE: LazyLock<Regex> = LazyLock::new(|| constant(r"<Code>(\w+)</Code>"));
+static REGION: LazyLock<Regex> = LazyLock::new(|| constant(r"(?:<Region>|expecting (?:'|&#39;|&apos;))([a-z0-9-]+)"));
+static SERVER: LazyLock<Regex> = LazyLock::new(|| constant(r"Error performing \w+ https?://(?:[^/\s]*@)?([^/\s?]+)"));
 
 fn capture<'a>(pattern: &Regex, text: &'a str) -> Option<&'a str> {
     Some(pattern.captures(text)?.get(1)?.as_str())
-}
-
-pub(super) fn how_to_log_in(cloud: Cloud) -> &'static str {
-    match cloud {
-        Cloud::Aws => {
-            "Set AWS_PROFILE (after `aws sso login`, if it uses SSO), or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; \
-             they need s3:ListBucket and s3:GetObject"
-        }
-        Cloud::Google => {
-            "Run `gcloud auth application-default login` or set GOOGLE_APPLICATION_CREDENTIALS; \
-             the account needs the role Storage Object Viewer"
-        }
-        Cloud::Azure => {
-            "Set AZURE_STORAGE_ACCOUNT_KEY or AZURE_STORAGE_SAS_TOKEN, or AZURE_USE_AZURE_CLI=true after `az login`; \
-             an identity needs the role Storage Blob Data Reader"
-        }
-    }
 }
 
 /// Whether the server answered, and said no.
@@ -58,7 +38,7 @@ pub(super) fn explain(cloud: Cloud, error: &Error) -> io::Error {
     let causes = || std::iter::successors(error.source(), |&cause| cause.source());
     let cause = causes().last().map_or(text.clone(), ToString::to_string);
     let cause = Scrubber::default().scrub(cause.lines().next().unwrap_or_default()).into_owned();
-    let (log_in, server) = (how_to_log_in(cloud), capture(&SERVER, &text));
+    let (log_in, server) = (cloud.how_to_log_in(), capture(&SERVER, &text));
     let is_elsewhere = matches!(code, Some("AuthorizationHeaderMalformed" | "IllegalLocationConstraintException"))
         || text.contains("redirect without LOCATION");
     io::Error::other(match (status, causes().find_map(|cause| cause.downcast_ref())) {
@@ -82,6 +62,10 @@ pub(super) fn explain(cloud: Cloud, error: &Error) -> io::Error {
         (Some("404"), _) => return io::Error::new(io::ErrorKind::NotFound, "the object is no longer there"),
         (Some("412"), _) => "the object changed while it was being read. Run the command again".to_owned(),
         (Some(_), _) => format!("the store answers {answer}"),
+        _ if cloud == Cloud::Google && text.contains("unknown variant") => {
+            "federated and impersonated credentials are not read. Set GOOGLE_BEARER_TOKEN=$(gcloud auth print-access-token)".to_owned()
+        }
+        _ if cause.contains("InvalidContentType") => "the endpoint does not speak HTTPS. Start it with http://".to_owned(),
         _ if text.contains("token request") => format!("no credentials were found ({cause}). {log_in}"),
         _ => match server {
             Some(server) => {

@@ -1,8 +1,10 @@
 //! S3, Google Cloud Storage and Azure. All async code of the program is in here, on a runtime that starts on first use.
 
 mod aws;
+mod cloud;
 mod connect;
 mod errors;
+mod odd_keys;
 
 use std::collections::HashSet;
 use std::io::{self, Cursor, Read};
@@ -23,7 +25,7 @@ use super::layout::is_junk;
 
 /// Its threads only move bytes between sockets and the threads of the downloads.
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-    let threads = rayon::current_num_threads().div_ceil(4);
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
     runtime.expect("the system has threads to give")
 });
@@ -53,7 +55,10 @@ pub(super) fn list(scheme: &str, rest: &str) -> io::Result<Vec<File>> {
             content: Download::of(Object { bucket: Arc::clone(&bucket), key: object.location, size: object.size }),
         }
     };
-    Ok(objects.into_iter().filter(is_file).map(file).collect())
+    let odd = io::Error::other("its key has an empty, `.` or `..` part. Copy it to a plain key");
+    let unnamed = bucket.odd_keys.take_under(prefix.as_ref()).into_iter();
+    let unnamed = unnamed.map(|key| File::unlisted(format!("{scheme}://{authority}/{key}"), &odd));
+    Ok(objects.into_iter().filter(is_file).map(file).chain(unnamed).collect())
 }
 
 fn ancestors(key: &str) -> impl Iterator<Item = &str> {

@@ -10,6 +10,7 @@ use super::Context;
 use crate::eventlog::event::{
     Block, BlockManager, ExecutorAdded, ExecutorRemoved, ProfileAdded, RddInfo, StageExecutorMetrics,
 };
+use crate::stats::levels;
 use crate::timeline::{CachedRdd, Executor, MemorySample, Peak, Peaks, Platform, Removal, Run, Settings};
 use crate::units::{Millis, ProfileId, RddId, Span, Timestamp};
 
@@ -218,10 +219,7 @@ impl Cluster {
         let configured =
             run.settings.number::<u16>("spark.executor.cores").filter(|_| run.application.platform != Platform::Local);
         for (position, changes) in changes {
-            let busy = changes.into_iter().sorted().scan(0, |busy, (_, change)| {
-                *busy += change;
-                Some(*busy)
-            });
+            let busy = levels(changes).map(|(_, busy)| busy);
             let observed = u16::try_from(busy.max().unwrap_or(1)).unwrap_or(u16::MAX);
             self.executors[position].executor.cores = observed.max(configured.unwrap_or(1)).into();
             context.damage.unannounced_executors += 1;

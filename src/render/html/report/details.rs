@@ -10,7 +10,6 @@ use super::{Detail, cut_note};
 use crate::analysis::root_cause;
 use crate::analysis::series::by_number;
 use crate::render::cells::optional;
-use crate::render::document::{Block, Document};
 use crate::render::html::{Cell, Table};
 use crate::render::tables;
 use crate::report::{Executor, Failure, Job, Report, Share};
@@ -103,9 +102,7 @@ fn failures(report: &Report, detail: Detail) -> Section {
 }
 
 fn task_metrics(report: &Report) -> Option<Section> {
-    let mut page = Document::default();
-    tables::task_metrics(&mut page, report);
-    let Some(Block::Table(table)) = page.blocks.last() else { return None };
+    let table = &Some(tables::task_metrics(report)).filter(|table| !table.rows.is_empty())?;
     Some(Section { heading: "Task metrics over all attempts", table: table.into(), sorts: false, cut: None })
 }
 

@@ -17,29 +17,16 @@ use askama::Template;
 use serde::Serialize;
 
 use crate::analysis::Analysis;
-use crate::render::cells::subject;
-use crate::report::{Options, Report};
-use crate::simulation::Simulator;
-use crate::timeline::Run;
+use crate::render::cells::circumstances;
+use crate::report::Report;
 use crate::words::{number, shorten};
 
 /// What mail and ticket systems take as an attachment.
 const MAX_BYTES: usize = 5_000_000;
 const MAX_HALVINGS: u32 = 6;
 
-/// Analyzes a run and writes its page.
-pub fn report(run: &Run, options: &Options, out: &mut dyn Write) -> io::Result<()> {
-    let analysis = Analysis::new(run);
-    let simulator = Simulator::new(&analysis);
-    let mut report = Report::from_analysis(&analysis, simulator.as_ref(), options);
-    if let Some(simulator) = &simulator {
-        report.add_fixed_curve(&analysis, simulator, options.prices);
-    }
-    report_of(&analysis, &report, out)
-}
-
-/// For callers that already have the report.
-fn report_of(analysis: &Analysis, report: &Report, out: &mut dyn Write) -> io::Result<()> {
+/// Writes the page of a report from [`Report::for_page`].
+pub fn report(analysis: &Analysis, report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut detail = Detail { halvings: 0 };
     loop {
         let page = ReportPage::new(analysis, report, detail).render()?;
@@ -86,11 +73,9 @@ struct ReportPage<'a> {
 impl<'a> ReportPage<'a> {
     fn new(analysis: &'a Analysis, report: &'a Report, detail: Detail) -> Self {
         let application = &report.application;
-        // The line opens with the name, which is the page's title and may hold the separator itself.
-        let unnamed = crate::report::Application { name: None, ..application.clone() };
-        let line = subject(&unnamed, &report.cluster, report.time.wall_ms);
-        let subject =
-            line.split(" | ").skip(1).map(str::to_owned).chain(application.start.map(|start| start.to_string()));
+        let subject = circumstances(application, &report.cluster, report.time.wall_ms)
+            .into_iter()
+            .chain(application.start.map(|start| start.to_string()));
         let (timeline, cluster) =
             rayon::join(|| timeline::View::new(analysis, report, detail), || cluster::View::new(analysis, detail));
         Self {

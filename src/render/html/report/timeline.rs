@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::{Detail, cells};
 use crate::analysis::Analysis;
 use crate::analysis::series::{Mark, TaskMarks, lanes};
-use crate::export::trace::outcome;
 use crate::render::cells::stage_id;
 use crate::report::{Report, Stage};
 use crate::units::{Bytes, Millis, Span, StageId, TaskId, Timestamp};
@@ -72,7 +71,7 @@ impl<'a> View<'a> {
             let kind = match () {
                 () if mark.is_outlier => "outlier",
                 () if task.succeeded() || mark.tasks > 1 => "",
-                () => outcome(task),
+                () => task.outcome(),
             };
             let (start, stage) = (mark.span.start - origin, run.stages[mark.stage].id);
             let fill = (mark.fill() * 100.0).round() as u8;

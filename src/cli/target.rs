@@ -5,13 +5,14 @@ use itertools::Itertools;
 
 use crate::export::delivery::{Endpoint, Receiver, Sender, Socket};
 use crate::export::metrics::Naming;
+use crate::http::variable;
 use crate::units::Millis;
 
 const DOGSTATSD_PORT: u16 = 8125;
 const GMOND_PORT: u16 = 8649;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(in crate::cli) enum Monitor {
+pub(super) enum Monitor {
     /// Text for a Pushgateway or the textfile collector
     Prometheus,
     /// DogStatsD, or the series API
@@ -22,7 +23,7 @@ pub(in crate::cli) enum Monitor {
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Metrics")]
-pub(in crate::cli) struct TargetArgs {
+pub(super) struct TargetArgs {
     /// Deliver to a Pushgateway's URL, or to HOST[:PORT] of DogStatsD or gmond. For Datadog's API: its URL, or `api` for
     /// the site in DD_SITE; the key comes from DD_API_KEY [default: print what would be sent]
     #[arg(long, value_name = "ADDRESS", requires = "to", conflicts_with = "output")]
@@ -45,7 +46,7 @@ pub(in crate::cli) struct TargetArgs {
 }
 
 impl TargetArgs {
-    pub(in crate::cli) fn naming(&self) -> anyhow::Result<Naming> {
+    pub(super) fn naming(&self) -> anyhow::Result<Naming> {
         if let Some(name) = self.labels.iter().map(|(name, _)| name).duplicates().next() {
             bail!("the label `{name}` is given twice");
         }
@@ -53,12 +54,12 @@ impl TargetArgs {
         Ok(Naming { spark_names: self.spark_names, per_executor: self.per_executor, cluster, labels })
     }
 
-    pub(in crate::cli) fn delivers(&self) -> bool {
+    pub(super) fn delivers(&self) -> bool {
         self.send.is_some() && !self.dry_run
     }
 
     /// Without `--send` it has the receiver's usual address, and serves only to show what would be sent.
-    pub(in crate::cli) fn sender(&self, to: Monitor, interval: Millis, lifetime: Millis) -> anyhow::Result<Sender> {
+    pub(super) fn sender(&self, to: Monitor, interval: Millis, lifetime: Millis) -> anyhow::Result<Sender> {
         let naming = self.naming()?;
         ensure!(
             to != Monitor::Ganglia
@@ -92,11 +93,6 @@ impl TargetArgs {
         let key = variable("DD_API_KEY").unwrap_or_default();
         Ok(Receiver::DatadogApi(if self.dry_run { endpoint } else { endpoint.with_api_key(&key)? }))
     }
-}
-
-/// A secret that was read from a file often ends in a line break.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 fn label(text: &str) -> Result<(String, String), &'static str> {

@@ -1,4 +1,4 @@
-//! Blocking requests with retries, for the History Server and WebHDFS.
+//! Blocking GET requests with retries, for the History Server and WebHDFS.
 
 use std::io::{self, BufReader};
 use std::sync::OnceLock;
@@ -10,6 +10,7 @@ use ureq::{Agent, Error};
 use url::Url;
 
 use super::download::{self, BACKOFF, Body};
+use crate::http::{self, is_passing};
 
 const IDLE_CONNECTIONS: usize = 32;
 
@@ -47,7 +48,7 @@ impl Client {
     }
 
     fn get(&self, agent: &Agent, url: &Url) -> Result<ureq::BodyReader<'static>, Error> {
-        let mut request = agent.get(url.as_str());
+        let mut request = agent.get(url.as_str()).config().proxy(http::proxy(url)).build();
         if let Some(authorization) = &self.authorization {
             request = request.header("Authorization", authorization);
         }
@@ -73,32 +74,19 @@ impl Client {
     }
 }
 
-fn is_passing(error: &Error) -> bool {
-    match error {
-        Error::StatusCode(status) => matches!(status, 408 | 429 | 500..),
-        // A certificate that is not trusted arrives as invalid data.
-        Error::Io(error) => error.kind() != io::ErrorKind::InvalidData,
-        _ => matches!(error, Error::Timeout(_) | Error::ConnectionFailed | Error::Protocol(_)),
-    }
-}
-
 /// One pool of connections for the process.
 fn agent() -> io::Result<&'static Agent> {
     static AGENT: OnceLock<Agent> = OnceLock::new();
     let timeout = Some(download::timeout()?);
     Ok(AGENT.get_or_init(|| {
-        let config = Agent::config_builder()
-            .user_agent(concat!("emberlens/", env!("CARGO_PKG_VERSION")))
+        http::config()
             .timeout_connect(timeout)
             .timeout_per_read(timeout)
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
             .max_idle_connections(IDLE_CONNECTIONS)
-            .max_idle_connections_per_host(IDLE_CONNECTIONS);
-        // Servers inside a company are signed by its own authority, which only the system's store knows.
-        #[cfg(feature = "remote")]
-        let config = config
-            .tls_config(ureq::tls::TlsConfig::builder().root_certs(ureq::tls::RootCerts::PlatformVerifier).build());
-        config.build().into()
+            .max_idle_connections_per_host(IDLE_CONNECTIONS)
+            .build()
+            .into()
     }))
 }
 
