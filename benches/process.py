@@ -3,7 +3,8 @@
 
     benches/process.py target/release/emberlens [--tasks 1000,100000,1000000] [--shapes many-tasks,...] [LOG...]
 
-The logs are generated from the lines of a real one in testdata/; any LOG is timed as well. Needs the zstd command.
+The logs are generated from the lines of a real one in testdata/; any LOG is timed as well. The first shape is also
+timed in each codec. Needs the zstd command and `pip install cramjam python-lzf xxhash`.
 """
 
 import argparse
@@ -19,6 +20,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+
+from framings import WRITERS
 
 TEMPLATE_LOG = Path(__file__).resolve().parent.parent / "testdata/jobs/demo.zstd"
 START = 1_800_000_000_000
@@ -43,17 +46,21 @@ SHAPES = {
     "streaming": Shape(executors=2, tasks_per_job=20, plan_nodes=8, streaming=True),
 }
 
+FORMATS = {
+    "analyze {log}": "text json markdown html",
+    "simulate {log}": "text json markdown sparklens",
+    "compare {log} {log}": "text json markdown html",
+    "check {log} --baseline {log}": "text json markdown junit",
+    "batch {log} --no-cache": "text json ndjson csv markdown html",
+}
+TARGETS = "prometheus openmetrics datadog ganglia trace csv"
 COMMANDS = [
-    "analyze {log}",
+    *(f"{command} --format {form}" for command, forms in FORMATS.items() for form in forms.split()),
+    *(f"export {{log}} --to {target}" for target in TARGETS.split()),
+    "export {log} --to csv --table tasks",
     "analyze {log} --full",
-    "analyze {log} --format json",
-    "analyze {log} --format markdown",
-    "analyze {log} --format html",
-    "simulate {log}",
-    "compare {log} {log}",
-    "check {log} --max-wasted 100%",
-    "batch {log} --no-cache",
-    *(f"export {{log}} --to {target}" for target in ("prometheus", "openmetrics", "datadog", "ganglia", "trace", "csv")),
+    "analyze {log} --redact",
+    "watch {log} --once --since 9999d",
 ]
 
 
@@ -150,11 +157,24 @@ def measure(command: list[str], rounds: int) -> tuple[float, float]:
 
 
 def report(binary: str, log: Path, commands: list[str], rounds: int) -> None:
-    floor, _ = measure(["zstd", "-qt", str(log)] if log.suffix == ".zstd" else ["cat", str(log)], rounds)
-    print(f"{log.name}: reading alone {floor:.3f} s", flush=True)
+    reader = {".zstd": ["zstd", "-qt"], ".gz": ["gzip", "-t"]}.get(log.suffix, ["cat"])
+    floor, _ = measure([*reader, str(log)], rounds)
+    print(f"{log.name}: {' '.join(reader)} alone {floor:.3f} s", flush=True)
     for command in commands:
         seconds, peak = measure([binary, *(word.format(log=log) for word in command.split())], rounds)
-        print(f"  {command.replace(' {log}', ''):28} {seconds:7.3f} s {peak:6.0f} MB", flush=True)
+        print(f"  {command.replace(' {log}', ''):44} {seconds:7.3f} s {peak:6.0f} MB", flush=True)
+
+
+def report_codecs(binary: str, log: Path, scratch: Path, rounds: int) -> None:
+    plain = scratch / log.stem
+    subprocess.run(["zstd", "-qdf", log, "-o", plain], check=True)
+    report(binary, plain, COMMANDS[:1], rounds)
+    for extension, write in WRITERS.items():
+        packed = log.with_suffix(f".{extension}")
+        if not packed.exists():
+            write(plain, packed)
+        report(binary, packed, COMMANDS[:1], rounds)
+    plain.unlink()
 
 
 def main() -> None:
@@ -166,7 +186,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="time only the commands that contain this")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the generated logs for later runs")
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
     commands = [command for command in COMMANDS if args.only in command]
     for log in args.logs:
         report(args.binary, log, commands, args.rounds)
@@ -177,6 +197,8 @@ def main() -> None:
                 if not log.exists():
                     write_log(log, generate(SHAPES[name], tasks))
                 report(args.binary, log, commands, args.rounds)
+                if name == next(iter(SHAPES)) and COMMANDS[0] in commands:
+                    report_codecs(args.binary, log, Path(scratch), args.rounds)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ inputs:
     description: Further flags, separated by spaces, such as --max-wasted 40%
     default: ""
   fail-on-inconclusive:
-    description: Whether an incomplete log or a missing baseline fails the job
+    description: Whether an incomplete log, or an application without a baseline, fails the job
     default: "true"
 
 outputs:

@@ -32,6 +32,16 @@ jobs:
           logs: ${{ runner.temp }}/spark-events
           baseline: spark-baseline.json
 
+      # Commit this file to start with a baseline, or to accept a change.
+      - id: candidate
+        if: ${{ failure() && steps.gate.outcome == 'failure' }}
+        run: emberlens check "$RUNNER_TEMP/spark-events" --save-baseline spark-baseline.json
+      - if: ${{ failure() && steps.candidate.outcome == 'success' }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: spark-baseline
+          path: spark-baseline.json
+
       # The token of a pull request from a fork cannot write.
       - id: comment
         name: Comment on the pull request

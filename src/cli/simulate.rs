@@ -17,7 +17,7 @@ Examples:
   emberlens simulate LOG --executors 4..40:4 --price-core-hour 0.05
   emberlens simulate LOG --deadline 20m
   emberlens simulate LOG --cores 8 --memory 16g
-  emberlens simulate LOG --fix skew=14 --partitions 9=800
+  emberlens simulate LOG --fix skew=8 --partitions 3=800
   emberlens simulate LOG --min-executors 2 --idle-timeout 30s";
 
 /// Time, utilization and cost on other clusters, or with a fault fixed

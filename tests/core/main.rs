@@ -5,6 +5,7 @@ mod common;
 
 mod damage;
 mod docs;
+mod examples;
 mod findings;
 mod hostile;
 mod limits;
