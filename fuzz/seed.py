@@ -14,7 +14,7 @@ TESTDATA = ROOT / "testdata"
 # Mutations are spread over the bytes, so what feeds no figure is left out.
 BULK = {"Accumulables", "Details", "details", "physicalPlanDescription", "Push Based Shuffle", "Classpath Entries"}
 BULK |= {"Hadoop Properties", "System Properties", "Metrics Properties", "RDD Info", "Log Urls", "sparkPlanInfo"}
-EVENTS_OF_A_KIND = 5
+EVENTS_OF_A_KIND = 3
 
 
 def seed(target: str, name: str, content: bytes) -> None:

@@ -21,7 +21,8 @@ pub use slots::{Slot, Wait};
 pub use stages::{Outlier, Quantiles, StageStats};
 pub use streams::StreamHealth;
 
-use crate::timeline::{Measured, Operator, Run, Stage, TaskMetrics, operators};
+use crate::timeline::operators::{self, Role};
+use crate::timeline::{Measured, Operator, Run, Stage, TaskMetrics};
 use crate::units::Millis;
 
 /// A run, with the facts that several later steps need.
@@ -97,8 +98,9 @@ impl<'run> Analysis<'run> {
 
     /// Whether a stage's tasks hand their rows to Python workers.
     pub fn runs_python(&self, stage: usize) -> bool {
-        let names = self.run.stages[stage].rdd_names.iter().chain(&self.run.stages[stage].operations);
-        names.chain(self.operators(stage).map(|operator| &operator.name)).any(|name| operators::runs_python(name))
+        let mut names = self.run.stages[stage].rdd_names.iter().chain(&self.run.stages[stage].operations);
+        self.operators(stage).any(|operator| operator.role == Role::Python)
+            || names.any(|name| operators::runs_python(name))
     }
 
     /// Whether jobs ever ran side by side.

@@ -11,7 +11,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::patterns::constant;
-use crate::timeline::{CallSite, Job, Operator, Query, Run, Stage, operators};
+use crate::timeline::operators::{Join, Role};
+use crate::timeline::{CallSite, Job, Operator, Query, Run, Stage};
 use crate::units::{QueryId, StageId};
 use crate::words::shorten;
 
@@ -130,26 +131,15 @@ fn stream_name(run: &Run, job: &Job) -> Option<String> {
 }
 
 fn is_write(operator: &Operator) -> bool {
-    ["InsertInto", "AppendData", "Overwrite", "SaveIntoDataSource", "AsSelect"]
-        .iter()
-        .any(|mark| operator.name.contains(mark))
-        && !operator.description.contains("Noop")
+    operator.role == Role::Write && !operator.description.contains("Noop")
 }
 
 /// How well an operator tells a stage from its neighbours.
-fn weight(operator: &Operator) -> u8 {
-    let has = |mark: &str| operator.name.contains(mark);
-    match () {
-        () if has("Cartesian") || has("NestedLoop") => 10,
-        () if has("Join") && !has("Broadcast") => 9,
-        () if operators::runs_python(&operator.name) => 8,
-        () if has("Window") => 7,
-        () if has("Scan") && operator.location.is_some() => 6,
-        () if has("Join") || is_write(operator) => 5,
-        () if has("Aggregate") => 4,
-        () if has("Scan") || has("Generate") || has("Sort") => 3,
-        () if has("Range") => 2,
-        () => u8::from(operator.is_exchange()),
+fn weight(operator: &Operator) -> Role {
+    match operator.role {
+        Role::Scan if operator.location.is_none() => Role::Rows,
+        Role::Write if !is_write(operator) => Role::Other,
+        role => role,
     }
 }
 
@@ -163,7 +153,7 @@ pub fn describe_operator(operator: &Operator) -> String {
     match () {
         () if name.contains("Cartesian") => "cross join".to_owned(),
         () if name.contains("NestedLoop") => "nested-loop join".to_owned(),
-        () if name.contains("Join") => with("join", "on", join_keys(operator)),
+        () if Join::of(name).is_some() => with("join", "on", join_keys(operator)),
         () if name.contains("Aggregate") => {
             with("aggregation", "by", columns(text, "keys=[", ']').or_else(|| columns(text, "key=[", ']')))
         }
@@ -221,6 +211,7 @@ mod tests {
         let location = location.map(Into::into);
         describe_operator(&Operator {
             name: name.into(),
+            role: Role::of(name),
             description: description.into(),
             location,
             ..Operator::default()

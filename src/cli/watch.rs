@@ -4,6 +4,7 @@ mod state;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -145,12 +146,13 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     }
     let session = Session::open(args.clone())?;
     let delivering = Arc::clone(&session.delivering);
-    let worker = thread::spawn(move || session.run());
+    let (ended, end) = mpsc::channel();
+    thread::spawn(move || drop(ended.send(session.run())));
     while !stop.load(Relaxed) {
-        if worker.is_finished() {
-            return worker.join().map_err(|_| anyhow!("watching stopped on an internal error"))?;
+        match end.recv_timeout(SIGNAL_CHECK) {
+            Err(RecvTimeoutError::Timeout) => {}
+            ending => return ending.map_err(|_| anyhow!("watching stopped on an internal error"))?,
         }
-        thread::sleep(SIGNAL_CHECK);
     }
     // Kept until the process ends, so that no further delivery starts.
     std::mem::forget(delivering.lock());

@@ -9,8 +9,8 @@ use std::hash::{BuildHasher, Hash};
 use itertools::{EitherOrBoth, Itertools};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::plan;
 use super::profile::{Profile, Stage, Work};
+use crate::timeline::operators;
 
 /// Items with a smaller share of their traits in common are different work.
 const MIN_LIKENESS: f64 = 0.3;
@@ -59,8 +59,8 @@ impl Matchable for Stage {
 
 impl Matchable for Work {
     fn traits(&self) -> Vec<u64> {
-        let operators = self.operators.iter().map(|(name, count)| hash((plan::kind(name), count)));
-        let kinds = self.operators.keys().map(|name| hash(plan::kind(name)));
+        let operators = self.operators.iter().map(|(name, count)| hash((operators::kind(name), count)));
+        let kinds = self.operators.keys().map(|name| hash(operators::kind(name)));
         let stages = self.stages.iter().flat_map(Stage::traits).map(hash);
         words(&self.label).chain(operators).chain(kinds).chain(stages).chain([hash(self.kind)]).collect()
     }

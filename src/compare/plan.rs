@@ -22,11 +22,6 @@ const INCIDENTAL: [&str; 10] = [
     "LocalLimit",
 ];
 
-/// An operator without the table that a scan's name ends in.
-pub(super) fn kind(operator: &str) -> &str {
-    if operator.contains("Scan") { operator.split(' ').next().unwrap_or(operator) } else { operator }
-}
-
 /// From `FileScan parquet [id#1,day#2] ... PartitionFilters: [(day#2 = 3)], PushedFilters: [IsNotNull(id)]`.
 pub(super) fn scan(label: &str, description: &str) -> Scan {
     let items = |opener: &str| description.split_once(opener).map_or(Vec::new(), |(_, rest)| list_items(rest));

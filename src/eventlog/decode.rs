@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 use memchr::memchr;
 use serde::Deserialize;
 
-use super::event::{self, EncodedPlan, Event, ProgressEvent, StageEvent, TaskReader, TaskStart};
+use super::event::{
+    self, EncodedPlan, Event, PeakReader, ProgressEvent, StageEvent, StageExecutorMetrics, TaskReader, TaskStart,
+};
 use super::json::{Key, Trimmer, parse};
 use crate::units::{QueryId, TaskId};
 
@@ -28,6 +30,7 @@ macro_rules! keys {
 keys! {
     DETAILS = "Details";
     EXECUTION_ID = "executionId";
+    EXECUTOR_METRICS = "Executor Metrics";
     PLAN = "sparkPlanInfo";
     PLAN_TEXT = "physicalPlanDescription";
     PROPERTIES = "Properties";
@@ -41,6 +44,7 @@ keys! {
 pub(super) struct Decoder {
     trimmed: Vec<u8>,
     tasks: TaskReader,
+    peaks: PeakReader,
 }
 
 impl Decoder {
@@ -56,7 +60,7 @@ impl Decoder {
             b"JobEnd" => parse(line).map(Event::JobEnd),
             b"StageSubmitted" => self.stage(line).map(Event::StageSubmitted),
             b"StageCompleted" => self.stage(line).map(Event::StageCompleted),
-            b"StageExecutorMetrics" => parse(line).map(Event::StageExecutorMetrics),
+            b"StageExecutorMetrics" => self.stage_peaks(line),
             b"SQLExecutionStart" => self.query_start(line),
             b"SQLAdaptiveExecutionUpdate" => plan_update(line),
             b"DriverAccumUpdates" => parse(line).map(Event::DriverMetrics),
@@ -100,6 +104,12 @@ impl Decoder {
         let mut line = Trimmer::new(line, &mut self.trimmed);
         line.cut(&PROPERTIES);
         parse(line.finish()).map(|StageEvent { info }| info)
+    }
+
+    fn stage_peaks(&mut self, line: &[u8]) -> Option<Event> {
+        let mut line = Trimmer::new(line, &mut self.trimmed);
+        let peaks = self.peaks.read(line.cut(&EXECUTOR_METRICS)?)?;
+        Some(Event::StageExecutorMetrics(Box::new(StageExecutorMetrics { peaks, ..parse(line.finish())? })))
     }
 
     fn query_start(&mut self, line: &[u8]) -> Option<Event> {

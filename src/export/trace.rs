@@ -97,7 +97,8 @@ impl Trace<'_> {
     fn counters(&mut self, analysis: &Analysis) -> io::Result<()> {
         self.process(CLUSTER, "Cluster", "", 0)?;
         let series = Series::new(analysis, COUNTER_STEPS);
-        let values = series.cluster.iter().map(|point| [point.cores_allocated, point.cores_busy, point.runnable_tasks]);
+        let values =
+            series.cluster().into_iter().map(|point| [point.cores_allocated, point.cores_busy, point.runnable_tasks]);
         for (step, values) in values.enumerate().dedup_by(|a, b| a.1 == b.1) {
             let ts = self.microseconds(series.grid.span(step).start);
             for (name, value) in ["cores allocated", "cores busy", "runnable tasks"].into_iter().zip(values) {

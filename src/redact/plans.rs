@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::Rewriter;
@@ -33,9 +33,9 @@ static WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| VOCABULARY.split(' ')
 /// A path, a figure of Spark's own, or a word, which is a column if it has an id. Only ASCII punctuation lies between.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     constant(concat!(
-        r"(?<path>[A-Za-z0-9_+.:-]*/[^\s,\])]+)",
+        r"[A-Za-z0-9_+.:-]*/[^\s,\])]+",
         r"|plan_id=[0-9]+|\([0-9]+ paths\)|(?:\)#[0-9]+L?)",
-        r"|(?<word>[0-9A-Za-z_[^\x00-\x7f]]+)(?<id>#[0-9]+L?)?"
+        r"|[0-9A-Za-z_[^\x00-\x7f]]+(?:#[0-9]+L?)?"
     ))
 });
 
@@ -53,13 +53,20 @@ pub(super) fn operator_classes(run: &Run) -> FxHashSet<String> {
 impl Rewriter<'_> {
     pub(super) fn plan(&mut self, text: &str) -> String {
         let partitions = PARTITIONS.captures(text).and_then(|found| found.get(1)).map(|count| count.start());
-        let replace = |token: &Captures| match (token.name("path"), token.name("word"), token.name("id")) {
-            (Some(path), ..) => self.path(path.as_str()),
-            (_, Some(column), Some(id)) => self.stand_ins.of("column", column.as_str()) + id.as_str(),
-            (_, Some(word), None) if Some(word.start()) != partitions => self.word(word.as_str()),
-            _ => token[0].to_owned(),
-        };
-        TOKEN.replace_all(text, replace).into_owned()
+        let (mut kept, mut from) = (String::new(), 0);
+        for found in TOKEN.find_iter(text) {
+            let token = found.as_str();
+            let is_sparks = token.starts_with(['(', ')']) || token.contains('=') || Some(found.start()) == partitions;
+            kept += &text[from..found.start()];
+            kept += &match token.find('#') {
+                _ if token.contains('/') => self.path(token),
+                _ if is_sparks => token.to_owned(),
+                Some(id) => self.stand_ins.of("column", &token[..id]) + &token[id..],
+                None => self.word(token),
+            };
+            from = found.end();
+        }
+        kept + &text[from..]
     }
 
     fn word(&mut self, word: &str) -> String {

@@ -183,15 +183,17 @@ impl Report {
             cores: None,
             heap: None,
         };
+        let findings = |smaller| rules::findings(analysis, Some(simulator), smaller, &options.rules);
+        // The findings wait for the table only if it can show that fewer executors would do.
+        if analysis.accounts.peak_executors == 1 {
+            let ((rows, scaling), findings) = rayon::join(|| table.usual(None), || findings(None));
+            return (findings, rows, scaling);
+        }
         let (rows, scaling) = table.usual(None);
         let smaller = scaling
             .keeps_time
             .as_ref()
             .map(|choice| (choice.executors, scenario.estimate(table.size(choice.executors))));
-        (
-            rules::findings(analysis, Some(simulator), smaller.filter(|_| !analysis.run.is_local()), &options.rules),
-            rows,
-            scaling,
-        )
+        (findings(smaller.filter(|_| !analysis.run.is_local())), rows, scaling)
     }
 }

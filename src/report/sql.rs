@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -62,8 +63,8 @@ pub(super) fn queries(analysis: &Analysis) -> Vec<Query> {
         |(query, place, core_ms)| {
             let plan = if operators < MAX_OPERATORS { plan(analysis, query) } else { Vec::new() };
             operators += plan.len();
-            let mut operator_counts = BTreeMap::new();
-            query.plan.iter().for_each(|operator| *operator_counts.entry(operator.name.clone()).or_default() += 1);
+            let mut counts = FxHashMap::<_, u64>::default();
+            query.plan.iter().for_each(|operator| *counts.entry(&operator.name).or_default() += 1);
             Query {
                 id: query.id,
                 root: query.root,
@@ -75,7 +76,7 @@ pub(super) fn queries(analysis: &Analysis) -> Vec<Query> {
                 duration_ms: query.span.length(),
                 core_ms,
                 jobs: query.jobs.iter().filter_map(|&job| run.jobs[job].id).collect(),
-                operator_counts,
+                operator_counts: counts.into_iter().map(|(name, count)| (name.clone(), count)).collect(),
                 plan,
                 error: query.error.clone(),
             }

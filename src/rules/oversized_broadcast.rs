@@ -29,7 +29,7 @@ fn check(context: &Context) -> Vec<Candidate> {
     let (analysis, heap) = (context.analysis, context.analysis.memory.heap);
     let limit = Bytes::gib(1).scaled(context.threshold(&MIN_GIB)).min(heap.scaled(context.threshold(&MIN_HEAP_SHARE)));
     let candidates = analysis.run.queries.iter().zip(&analysis.query_places).filter_map(|(query, place)| {
-        let broadcasts = query.plan.iter().filter(|operator| operator.name.contains("BroadcastExchange"));
+        let broadcasts = query.plan.iter().filter(|operator| operator.is_exchange() && operator.name.contains("Broadcast"));
         let size = broadcasts.filter_map(|broadcast| broadcast.metric("data size")).map(Bytes).max().filter(|&size| size >= limit)?;
         Some(Candidate {
             kind: FindingKind::Risk,

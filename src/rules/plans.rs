@@ -1,5 +1,7 @@
 //! An operator of a final plan as the rules look at it.
 
+use rustc_hash::FxHashMap;
+
 use super::{Candidate, Context, StageView};
 use crate::analysis::describe_operator;
 use crate::timeline::{Operator, Query};
@@ -17,9 +19,14 @@ impl<'a> Context<'a> {
     /// The operators that ran and whose name passes `is_wanted`.
     pub fn operators(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<OperatorView<'a>> {
         let run = self.analysis.run;
-        let mut views = Vec::new();
+        // A plan has thousands of operators, and a few dozen names.
+        let (mut views, mut names) = (Vec::new(), FxHashMap::default());
         for (query, position) in run.queries.iter().zip(0..) {
-            for operator in query.plan.iter().filter(|operator| is_wanted(&operator.name)) {
+            for operator in query
+                .plan
+                .iter()
+                .filter(|operator| *names.entry(&*operator.name).or_insert_with(|| is_wanted(&operator.name)))
+            {
                 let own =
                     operator.stages.iter().filter(|&&stage| run.jobs[run.stages[stage].job].query == Some(position));
                 let costliest = own.max_by_key(|&&stage| self.analysis.core_time(stage));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::operators::Role;
 use super::{CallSite, MetricType, Settings, Status};
 use crate::units::{Bytes, Millis, QueryId, Span, Text, Timestamp};
 
@@ -31,6 +32,7 @@ pub struct Operator {
     pub parent: Option<usize>,
     pub inputs: Vec<usize>,
     pub name: Text,
+    pub role: Role,
     /// Spark's one-line form, cut if it is long; `description_len` is its length before.
     pub description: Text,
     pub description_len: usize,
@@ -55,7 +57,7 @@ impl Operator {
     }
 
     pub fn is_exchange(&self) -> bool {
-        self.name.contains("Exchange")
+        self.role == Role::Exchange
     }
 }
 

@@ -13,7 +13,8 @@ fn documented_commands() -> Vec<String> {
     let pages = root.join("docs").read_dir().unwrap().map(|page| page.unwrap().path());
     let pages = pages.filter(|page| page.extension() == Some("md".as_ref())).chain([root.join("README.md")]);
     let cli = emberlens::cli::Cli::command();
-    let examples = cli.get_subcommands().chain([&cli]).filter_map(|command| Some(command.get_after_help()?.to_string()));
+    let examples =
+        cli.get_subcommands().chain([&cli]).filter_map(|command| Some(command.get_after_help()?.to_string()));
     let text = pages.map(|page| std::fs::read_to_string(page).unwrap()).chain(examples).join("\n");
     // A command starts a line or a code span, and ends at a comment or a pipe.
     let command = Regex::new(r"(?m)(?:^ *|`)(?:emberlens|cargo run --release --) (.+?)(?:`|  | #| \||\r?$)").unwrap();
@@ -48,7 +49,7 @@ fn workplace() -> Scratch {
 fn made_local(command: &str) -> Vec<&str> {
     let stand_in = |(before, word)| match (before, word) {
         ("--send", _) => word,
-        ("--listen", _) => "0",
+        ("--listen", _) | (_, "--listen") => "",
         ("-o", path) => str::rsplit(path, '/').next().unwrap(),
         (_, "RULE") => "spill",
         (_, "SHELL") => "fish",
@@ -56,6 +57,7 @@ fn made_local(command: &str) -> Vec<&str> {
         _ => word.trim_end_matches("..."),
     };
     let mut words = [""].into_iter().chain(command.split(' ')).tuple_windows().map(stand_in).collect_vec();
+    words.retain(|word| !word.is_empty());
     words.extend(words.contains(&"--send").then_some("--dry-run"));
     words.extend((words[0] == "watch" && !words.contains(&"--once")).then_some("--once"));
     words

@@ -21,13 +21,13 @@ fn the_areas_under_the_graphs_are_the_runs_totals() {
         let run = load(&testdata(log));
         let analysis = Analysis::new(&run);
         let series = Series::new(&analysis, steps);
-        let whole = |figure| area(&series, 0, &series.cluster, figure);
-        assert!(series.cluster.len() <= steps);
+        let whole = |figure| area(&series, 0, &series.cluster(), figure);
+        assert!(series.cluster().len() <= steps);
         assert_close(whole(|point| Some(point.cores_allocated)), analysis.accounts.available.as_f64());
         assert_close(whole(|point| Some(point.cores_busy)), analysis.accounts.used.as_f64());
         assert_close(whole(|point| point.cpu_cores), analysis.totals.cpu.as_f64() / 1e6);
         assert_close(whole(|point| point.shuffle_write_rate) / 1000.0, analysis.totals.shuffle_write.as_f64());
-        for tracks in [&series.hosts, &series.executors] {
+        for tracks in [Vec::from_iter(series.hosts()), Vec::from_iter(series.executors())] {
             let busy = tracks
                 .iter()
                 .map(|track| area(&series, track.first_step, &track.points, |point| Some(point.cores_busy)));
@@ -40,7 +40,7 @@ fn the_areas_under_the_graphs_are_the_runs_totals() {
 fn waiting_tasks_are_load_and_the_highest_heap_sample_is_kept() {
     let run = load(&testdata("jobs/demo.zstd"));
     let analysis = Analysis::new(&run);
-    let cluster = Series::new(&analysis, 200).cluster;
+    let cluster = Series::new(&analysis, 200).cluster();
     assert!(cluster.iter().any(|point| point.runnable_tasks > 2.0 * analysis.accounts.peak_cores as f64));
     assert_eq!(cluster[0].fullest_heap, None);
     assert_eq!(cluster.iter().map(|point| point.fullest_heap).max().unwrap(), analysis.memory.peak_heap);
@@ -51,7 +51,7 @@ fn what_tasks_did_not_measure_is_unknown() {
     let mut log = lines("jobs/demo.zstd");
     edit(&mut log, "TaskEnd", |task| task["Task Metrics"] = serde_json::Value::Null);
     let run = load(&Scratch::new().log("app", &log));
-    let cluster = Series::new(&Analysis::new(&run), 50).cluster;
+    let cluster = Series::new(&Analysis::new(&run), 50).cluster();
     assert!(cluster.iter().any(|point| point.cores_busy > 0.0));
     assert!(cluster.iter().all(|point| (point.cpu_cores, point.gc_share, point.input_rate) == (None, None, None)));
 }

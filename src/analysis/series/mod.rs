@@ -14,9 +14,10 @@ use itertools::Itertools;
 pub use lanes::{held, lanes};
 pub use marks::{Mark, TaskMarks};
 pub use spread::Spread;
-use sums::{Stretch, Sums};
+use sums::{Executors, Stretch, Sums};
 
 use super::Analysis;
+use crate::timeline::Measured;
 use crate::units::{Bytes, Text};
 
 /// Sorts executors' ids as the numbers that they are.
@@ -24,17 +25,12 @@ pub fn by_number(id: &str) -> (usize, &str) {
     (id.len(), id)
 }
 
-#[derive(Clone, Debug)]
-pub struct Series {
+/// The whole cluster, its hosts and its executors on one grid. Each is worked out when it is asked for.
+pub struct Series<'a> {
     pub grid: Grid,
-    /// A point for each step of the grid.
-    pub cluster: Vec<Point>,
-    /// In order of name.
-    pub hosts: Vec<Track>,
-    /// In the order of [`crate::timeline::Run::workers`].
-    pub executors: Vec<Track>,
-    /// The heap of one executor.
-    pub heap_limit: Bytes,
+    analysis: &'a Analysis<'a>,
+    measured: Measured,
+    sums: Executors<'a>,
 }
 
 /// One host or executor, from its arrival to its end.
@@ -73,36 +69,42 @@ pub struct Point {
     pub remote_read_rate: Option<f64>,
 }
 
-impl Series {
+impl<'a> Series<'a> {
     /// Divides the run into at most `steps` steps.
-    pub fn new(analysis: &Analysis, steps: usize) -> Self {
+    pub fn new(analysis: &'a Analysis, steps: usize) -> Self {
         Self::on(analysis, Grid::new(analysis.run.application.span, steps))
     }
 
-    pub fn on(analysis: &Analysis, grid: Grid) -> Self {
-        let (run, measured) = (analysis.run, analysis.measured());
-        let by_executor = sums::by_executor(analysis, grid);
-        let points = |stretch: &Stretch| {
-            let point = |(sums, step): (&Sums, usize)| sums.point(grid.span(step).length(), measured);
-            stretch.steps.iter().zip(stretch.first..).map(point).collect_vec()
-        };
-        let track = |name: &Text, host: &Text, stretch: &Stretch| Track {
-            name: name.clone(),
-            host: host.clone(),
-            first_step: stretch.first,
-            points: points(stretch),
-        };
-        let workers = || run.workers().map(|(position, executor)| (executor, &by_executor[position]));
-        let on_hosts = workers().map(|(executor, stretch)| (&executor.host, stretch)).into_group_map();
-        let hosts = on_hosts.into_iter().map(|(host, stretches)| track(host, host, &Stretch::sum(&stretches)));
-        let waiting = sums::waiting(run, grid);
-        let everything = workers().map(|(_, stretch)| stretch).chain([&waiting]).collect_vec();
-        Self {
-            grid,
-            cluster: points(&Stretch::sum(&everything)),
-            hosts: hosts.sorted_by_key(|host| host.name.clone()).collect(),
-            executors: workers().map(|(executor, stretch)| track(&executor.id, &executor.host, stretch)).collect(),
-            heap_limit: analysis.memory.heap,
-        }
+    pub fn on(analysis: &'a Analysis, grid: Grid) -> Self {
+        Self { grid, analysis, measured: analysis.measured(), sums: Executors::new(analysis, grid) }
+    }
+
+    /// A point for each step of the grid.
+    pub fn cluster(&self) -> Vec<Point> {
+        let run = self.analysis.run;
+        let mut total = sums::waiting(run, self.grid);
+        self.sums.add_to(&mut total, &run.workers().map(|(position, _)| position).collect_vec());
+        self.points(&total)
+    }
+
+    /// In order of name.
+    pub fn hosts(&self) -> impl Iterator<Item = Track> {
+        let hosts = self.analysis.run.workers().map(|(position, executor)| (&executor.host, position)).into_group_map();
+        hosts.into_iter().sorted().map(|(host, executors)| self.track(host, host, &executors))
+    }
+
+    /// In the order of [`crate::timeline::Run::workers`].
+    pub fn executors(&self) -> impl Iterator<Item = Track> {
+        self.analysis.run.workers().map(|(position, executor)| self.track(&executor.id, &executor.host, &[position]))
+    }
+
+    fn track(&self, name: &Text, host: &Text, executors: &[usize]) -> Track {
+        let stretch = self.sums.sum(executors);
+        Track { name: name.clone(), host: host.clone(), first_step: stretch.first, points: self.points(&stretch) }
+    }
+
+    fn points(&self, stretch: &Stretch) -> Vec<Point> {
+        let point = |(sums, step): (&Sums, usize)| sums.point(self.grid.span(step).length(), self.measured);
+        stretch.steps.iter().zip(stretch.first..).map(point).collect()
     }
 }

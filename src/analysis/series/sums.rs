@@ -70,16 +70,6 @@ impl Stretch {
         Self { first: *steps.start(), steps: vec![Sums::default(); steps.count()] }
     }
 
-    pub(super) fn sum(parts: &[&Self]) -> Self {
-        let first = parts.iter().map(|part| part.first).min().unwrap_or(0);
-        let end = parts.iter().map(|part| part.first + part.steps.len()).max().unwrap_or(0);
-        let mut steps = vec![Sums::default(); end - first];
-        for part in parts {
-            steps[part.first - first..].iter_mut().zip(&part.steps).for_each(|(sum, step)| sum.add(step));
-        }
-        Self { first, steps }
-    }
-
     fn at(&mut self, step: usize) -> &mut Sums {
         let last = self.steps.len() - 1;
         &mut self.steps[step.saturating_sub(self.first).min(last)]
@@ -126,18 +116,43 @@ impl Stretch {
     }
 }
 
-/// By the executor's position in the run.
-pub(super) fn by_executor(analysis: &Analysis, grid: Grid) -> Vec<Stretch> {
-    let run = analysis.run;
-    let mut stretches: Vec<_> = run.executors.iter().map(|executor| Stretch::of_executor(executor, grid)).collect();
-    for (stage, slots) in run.stages.iter().zip(&analysis.slots) {
-        for (task, &slot) in stage.tasks.iter().zip(slots) {
-            let executor = task.executor as usize;
-            let held = super::held(task, slot).within(run.executors[executor].life);
-            stretches[executor].add_task(grid, task, held, stage.task_cpus);
+/// Works out one executor's sums at a time: those of thousands of executors at once would take gigabytes.
+pub(super) struct Executors<'a> {
+    analysis: &'a Analysis<'a>,
+    grid: Grid,
+    /// By the executor's position in the run: the stage and position of each of its tasks.
+    tasks: Vec<Vec<(u32, u32)>>,
+}
+
+impl<'a> Executors<'a> {
+    pub(super) fn new(analysis: &'a Analysis, grid: Grid) -> Self {
+        let mut tasks = vec![Vec::new(); analysis.run.executors.len()];
+        for (stage, position) in analysis.run.stages.iter().zip(0..) {
+            stage.tasks.iter().zip(0..).for_each(|(task, at)| tasks[task.executor as usize].push((position, at)));
+        }
+        Self { analysis, grid, tasks }
+    }
+
+    /// The sums over these executors, from the first one's arrival to the last one's end.
+    pub(super) fn sum(&self, positions: &[usize]) -> Stretch {
+        let lives = positions.iter().map(|&position| self.analysis.run.executors[position].life);
+        let mut total = Stretch::over(self.grid, lives.reduce(Span::cover).unwrap_or_default());
+        self.add_to(&mut total, positions);
+        total
+    }
+
+    pub(super) fn add_to(&self, total: &mut Stretch, positions: &[usize]) {
+        let Analysis { run, slots, .. } = self.analysis;
+        for &position in positions {
+            let executor = &run.executors[position];
+            let mut own = Stretch::of_executor(executor, self.grid);
+            for (stage, at) in self.tasks[position].iter().map(|&(stage, at)| (stage as usize, at as usize)) {
+                let (task, cpus) = (&run.stages[stage].tasks[at], run.stages[stage].task_cpus);
+                own.add_task(self.grid, task, super::held(task, slots[stage][at]).within(executor.life), cpus);
+            }
+            own.steps.iter().zip(own.first..).for_each(|(sums, step)| total.at(step).add(sums));
         }
     }
-    stretches
 }
 
 /// A task waits from its stage's submission to its first launch, or to the stage's end if it never gets one.

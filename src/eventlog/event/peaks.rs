@@ -1,25 +1,21 @@
 //! Sampled peaks of a whole executor.
 
-use std::fmt;
-
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-
+use crate::eventlog::layout::{Layouts, Path};
 use crate::units::Bytes;
 
 macro_rules! peaks {
     ($($name:ident)*) => {
         /// Spark's executor metrics, by its own names. Sizes are bytes and times milliseconds.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Peak {
             $($name,)*
-            #[serde(other)]
-            Unknown,
         }
 
         impl Peak {
             pub const ALL: &[Self] = &[$(Self::$name),*];
         }
+
+        const PATHS: [Path; Peak::ALL.len()] = [$(&[stringify!($name)]),*];
     };
 }
 
@@ -38,7 +34,7 @@ pub struct Peaks([u64; Peak::ALL.len()]);
 impl Peaks {
     /// Spark writes zero for a metric that it did not sample.
     pub fn get(&self, peak: Peak) -> Option<u64> {
-        self.0.get(peak as usize).copied().filter(|&value| value > 0)
+        Some(self.0[peak as usize]).filter(|&value| value > 0)
     }
 
     pub fn bytes(&self, peak: Peak) -> Option<Bytes> {
@@ -50,25 +46,16 @@ impl Peaks {
     }
 }
 
-impl<'de> Visitor<'de> for Peaks {
-    type Value = Self;
+pub(in crate::eventlog) struct PeakReader(Layouts<{ PATHS.len() }>);
 
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("executor metrics")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((peak, value)) = map.next_entry::<Peak, i64>()? {
-            if let Some(slot) = self.0.get_mut(peak as usize) {
-                *slot = value.max(0) as u64;
-            }
-        }
-        Ok(self)
+impl Default for PeakReader {
+    fn default() -> Self {
+        Self(Layouts::new(&PATHS))
     }
 }
 
-impl<'de> Deserialize<'de> for Peaks {
-    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        json.deserialize_map(Self::default())
+impl PeakReader {
+    pub(in crate::eventlog) fn read(&mut self, json: &[u8]) -> Option<Peaks> {
+        Some(Peaks(self.0.read(json)?.map(|value| value.integer().unwrap_or(0))))
     }
 }

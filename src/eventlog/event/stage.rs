@@ -199,6 +199,6 @@ fn sql_metric<'de, D: Deserializer<'de>>(field: D) -> Result<Option<u64>, D::Err
 pub struct StageExecutorMetrics {
     #[serde(rename = "Executor ID")]
     pub executor: CompactString,
-    #[serde(rename = "Executor Metrics")]
+    #[serde(skip)]
     pub peaks: Peaks,
 }

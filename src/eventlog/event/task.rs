@@ -111,7 +111,7 @@ impl TaskReader {
             metrics,
             measured: fields.measured(),
             implausible,
-            sample: if is_sampled { fields.sample.parse()? } else { None },
+            sample: if is_sampled { Some(Box::new(self.peaks.read(fields.sample.0)?)) } else { None },
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Where a task's start or end event holds each value.
 
+use super::PeakReader;
 use crate::eventlog::layout::{Layouts, Path, Value};
 
 macro_rules! fields {
@@ -12,7 +13,7 @@ macro_rules! fields {
 
         impl TaskReader {
             pub(super) fn fields<'line>(&mut self, line: &'line [u8]) -> Option<Fields<'line>> {
-                let [$($name),*] = self.0.read(line)?;
+                let [$($name),*] = self.layouts.read(line)?;
                 Some(Fields { $($name),* })
             }
         }
@@ -57,10 +58,13 @@ fields! {
 }
 
 /// Decodes task events. It gets faster with the first one, so keep it for the next.
-pub struct TaskReader(Layouts<{ PATHS.len() }>);
+pub struct TaskReader {
+    layouts: Layouts<{ PATHS.len() }>,
+    pub(super) peaks: PeakReader,
+}
 
 impl Default for TaskReader {
     fn default() -> Self {
-        Self(Layouts::new(&PATHS))
+        Self { layouts: Layouts::new(&PATHS), peaks: PeakReader::default() }
     }
 }

@@ -42,7 +42,7 @@ impl History {
         let series = Series::on(analysis, grid);
         let mut history = Self { subject: last.subject.clone(), series: BTreeMap::new() };
         history.add_cluster(analysis, &series);
-        for host in series.hosts.iter().filter(|_| with_hosts) {
+        for host in with_hosts.then(|| series.hosts()).into_iter().flatten() {
             for (point, step) in host.points.iter().zip(host.first_step..) {
                 history.record(grid.span(step).end, |readings| hosts::add_point(&host.name, point, readings));
             }
@@ -57,9 +57,10 @@ impl History {
         history
     }
 
-    fn add_cluster(&mut self, analysis: &Analysis, Series { grid, cluster, .. }: &Series) {
+    fn add_cluster(&mut self, analysis: &Analysis, series: &Series) {
+        let (grid, cluster) = (series.grid, series.cluster());
         let (mut so_far, measured) = (Readings::default(), analysis.measured());
-        for ((point, ended), step) in cluster.iter().zip(ended_by_step(analysis, *grid)).zip(0..) {
+        for ((point, ended), step) in cluster.iter().zip(ended_by_step(analysis, grid)).zip(0..) {
             let span = grid.span(step);
             so_far.add(Wall, span.length());
             so_far.add(Driver, span.length() - analysis.accounts.jobs.overlap(span));

@@ -2,9 +2,11 @@
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Texts;
 use crate::eventlog::event::PlanNode;
+use crate::timeline::operators::Role;
 use crate::timeline::{MetricType, Operator, OperatorMetric};
 use crate::units::{StageId, Text};
 
@@ -15,7 +17,7 @@ const MAX_DESCRIPTION_CHARS: usize = 1000;
 #[derive(Clone, Default)]
 pub(super) struct Accumulator {
     pub total: u64,
-    pub stages: Vec<(StageId, u32)>,
+    pub stages: SmallVec<[(StageId, u32); 2]>,
 }
 
 #[derive(Clone, Default)]
@@ -42,6 +44,7 @@ struct Surroundings {
 impl Plan {
     pub(super) fn new(nodes: Vec<PlanNode>, texts: &mut Texts) -> Self {
         let (mut operators, mut passed_on) = (Vec::<Unresolved>::new(), Vec::<Surroundings>::new());
+        let mut roles = FxHashMap::default();
         for node in nodes {
             let around = node.parent.map(|parent| passed_on[parent]).unwrap_or_default();
             passed_on.push(match node.name.as_str() {
@@ -58,7 +61,7 @@ impl Plan {
                     if let Some(parent) = around.parent {
                         operators[parent].operator.inputs.push(position);
                     }
-                    operators.push(Unresolved::new(&node, around, texts));
+                    operators.push(Unresolved::new(&node, around, texts, &mut roles));
                     Surroundings {
                         parent: Some(position),
                         opens_pipeline: false,
@@ -100,16 +103,18 @@ impl Plan {
 }
 
 impl Unresolved {
-    fn new(node: &PlanNode, around: Surroundings, texts: &mut Texts) -> Self {
+    fn new(node: &PlanNode, around: Surroundings, texts: &mut Texts, roles: &mut FxHashMap<Text, Role>) -> Self {
         let usable = node.metrics.iter().filter(|metric| metric.metric_type != MetricType::Other);
         let mut metrics =
             usable.map(|metric| (texts.keep(&metric.name), metric.metric_type, metric.accumulator_id)).collect_vec();
         if let Some(time) = around.pipeline.filter(|_| around.opens_pipeline) {
             metrics.push((texts.keep(Operator::PIPELINE_TIME), MetricType::Timing, time));
         }
+        let name = texts.keep(node.name.trim());
         let operator = Operator {
             parent: around.parent,
-            name: texts.keep(node.name.trim()),
+            role: *roles.entry(name.clone()).or_insert_with(|| Role::of(&name)),
+            name,
             description: texts.keep_unique(&node.description, MAX_DESCRIPTION_CHARS),
             description_len: node.description.len(),
             location: texts.optional(node.location.as_deref()),

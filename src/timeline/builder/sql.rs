@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
@@ -114,10 +115,12 @@ impl Queries {
     pub(super) fn finish(self, run: &mut Run, ids_by_job: &[Option<QueryId>], context: &mut Context) {
         let stages = run.stages.iter().map(|stage| (stage.id, stage.attempt)).zip(0..).collect();
         let mut jobs = ids_by_job.iter().zip(0..).filter_map(|(id, job)| Some(((*id)?, job))).into_group_map();
-        for mut execution in self.executions.into_iter().sorted_by_key(|execution| execution.query.span.start) {
-            execution.decode_plan(context);
-            let Execution { mut query, plan, .. } = execution;
-            query.plan = plan.finish(&self.accumulators, &stages);
+        let mut executions = self.executions;
+        executions.sort_by_key(|execution| execution.query.span.start);
+        executions.iter_mut().for_each(|execution| execution.decode_plan(context));
+        let with_plan =
+            |Execution { query, plan, .. }| Query { plan: plan.finish(&self.accumulators, &stages), ..query };
+        for mut query in executions.into_par_iter().map(with_plan).collect::<Vec<_>>() {
             query.jobs = jobs.remove(&query.id).unwrap_or_default();
             if query.status == Status::Unfinished {
                 context.damage.partial_queries += u64::from(run.application.complete);

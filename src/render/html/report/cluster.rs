@@ -31,21 +31,19 @@ impl View {
         let hosts = workers.clone().unique_by(|(_, executor)| &executor.host).count();
         let tracks = workers.count().min(limit) + hosts.min(limit);
         let steps = (detail.limit(TRACK_POINTS) / tracks.max(1)).clamp(MIN_TRACK_STEPS, STEPS);
-        let whole = Series::new(analysis, STEPS);
-        let coarser = (steps < STEPS).then(|| Series::new(analysis, steps));
-        let parts = coarser.as_ref().unwrap_or(&whole);
-        let longest_lived = |tracks: &[Track]| {
-            let kept = tracks.iter().k_largest_by_key(limit, |track| track.points.len());
-            let track = |track: &Track| {
+        let (whole, parts) = (Series::new(analysis, STEPS), Series::new(analysis, steps));
+        let longest_lived = |tracks: &mut dyn Iterator<Item = Track>| {
+            let kept = tracks.k_largest_by_key(limit, |track| track.points.len());
+            let track = |track: Track| {
                 let (step, values) = (parts.grid.step(), columns(&track.points));
                 json!({ "name": track.name, "host": track.host, "step": step, "first": track.first_step, "values": values })
             };
-            kept.sorted_by_key(|&track| by_number(&track.name)).map(track).collect_vec()
+            kept.sorted_by(|a, b| by_number(&a.name).cmp(&by_number(&b.name))).map(track).collect_vec()
         };
-        let executors = whole.executors.len();
+        let (cluster, executors) = (whole.cluster(), analysis.run.workers().count());
         Self {
             has_workers: executors > 0,
-            has_heap: whole.cluster.iter().any(|point| point.heap.is_some()),
+            has_heap: cluster.iter().any(|point| point.heap.is_some()),
             has_cpu: analysis.measured().cpu,
             cut: cut_note(
                 executors.min(limit),
@@ -54,9 +52,9 @@ impl View {
                 "The whole cluster counts all.",
             ),
             data: json!({
-                "wall": analysis.wall(), "heapLimit": whole.heap_limit,
-                "cluster": { "name": "", "host": "", "step": whole.grid.step(), "first": 0, "values": columns(&whole.cluster) },
-                "hosts": longest_lived(&parts.hosts), "executors": longest_lived(&parts.executors),
+                "wall": analysis.wall(), "heapLimit": analysis.memory.heap,
+                "cluster": { "name": "", "host": "", "step": whole.grid.step(), "first": 0, "values": columns(&cluster) },
+                "hosts": longest_lived(&mut parts.hosts()), "executors": longest_lived(&mut parts.executors()),
             }),
         }
     }
