@@ -29,7 +29,7 @@ const PARTS_AHEAD: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
-    #[error("{0} does not exist")]
+    #[error("{0} does not exist{hint}", hint = scheme_hint(.0))]
     Missing(String),
     #[error(transparent)]
     Source(SourceError),
@@ -50,6 +50,14 @@ pub enum LoadError {
     NoSuchAttempt { path: String, wanted: String, found: String },
     #[error(transparent)]
     Scope(#[from] ScopeError),
+}
+
+fn scheme_hint(path: &str) -> &'static str {
+    match path.split_once(":/") {
+        Some(("dbfs", _)) => ". dbfs: is not read; use the cloud URL behind it",
+        Some((scheme, rest)) if scheme.len() > 1 && !rest.starts_with('/') => ". A URL needs two slashes, as in s3://",
+        _ => "",
+    }
 }
 
 fn why_no_logs(path: &str, files: u64) -> String {

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::Scope;
 
 use super::codec::{Chunk, Chunker, Inflater, TEXT_BYTES};
 use super::decode::Decoder;
@@ -20,8 +21,8 @@ pub type Sink<'a> = dyn FnMut(Event) -> ControlFlow<()> + Send + 'a;
 pub const MAX_LINE_BYTES: usize = 512 << 20;
 /// A file that opens with this many lines and no event is something else, and is not read to its end.
 const MAX_LINES_BEFORE_AN_EVENT: u64 = 1000;
-/// A file of fewer chunks is done before another thread could help.
-const CHUNKS_BEFORE_SHARING: u64 = 2;
+/// How many chunks for each thread may be ready before their turn. It bounds memory.
+const LEAD: u64 = 4;
 /// In a chunk of task events.
 const USUAL_EVENTS: usize = 1024;
 /// A small frame can hold gigabytes. Once a chunk has given this much text, its events are delivered as they come.
@@ -51,17 +52,9 @@ impl Reader {
             queue: Mutex::default(),
             outlet: Mutex::new(Outlet { joiner: &mut self.joiner, sink, error: None }),
             delivered: Condvar::new(),
-            lead: 4 * threads as u64,
+            threads: threads as u64,
         };
-        std::thread::scope(|scope| {
-            pipeline.work(|chunk| {
-                if chunk + 1 == CHUNKS_BEFORE_SHARING {
-                    for _ in 1..threads {
-                        scope.spawn(|| pipeline.work(|_| {}));
-                    }
-                }
-            });
-        });
+        std::thread::scope(|scope| pipeline.work(scope));
         let error = lock(&pipeline.outlet).error.take();
         error.map_or(Ok(()), Err)
     }
@@ -139,8 +132,7 @@ struct Pipeline<'a, 'sink> {
     queue: Mutex<Queue>,
     outlet: Mutex<Outlet<'a, 'sink>>,
     delivered: Condvar,
-    /// How far a thread may run ahead of the slowest chunk. It bounds memory.
-    lead: u64,
+    threads: u64,
 }
 
 struct Intake<'a> {
@@ -183,12 +175,15 @@ impl Drop for Shift<'_> {
 }
 
 impl Pipeline<'_, '_> {
-    fn work(&self, mut on_chunk: impl FnMut(u64)) {
+    fn work<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
         let (mut buffer, mut inflater, mut decoder) =
             (vec![0; TEXT_BYTES + PAGE], Inflater::default(), Decoder::default());
         let (text, _shift) = (page_aligned(&mut buffer), Shift(&self.queue, &self.delivered));
         while let Some((number, chunk)) = self.take(text) {
-            on_chunk(number);
+            // Each of the first chunks brings one more thread, so a small file starts few.
+            if number + 1 < self.threads {
+                scope.spawn(|| self.work(scope));
+            }
             let mut deliver_early = |lines| self.deliver_early(number, lines);
             let lines = chunk.map(|chunk| decode_chunk(chunk, text, &mut inflater, &mut decoder, &mut deliver_early));
             if self.hand_in(number, lines).is_break() {
@@ -217,7 +212,7 @@ impl Pipeline<'_, '_> {
             (queue.next, queue.stopped) = (next + 1, queue.stopped || stopped);
             self.delivered.notify_all();
         }
-        let is_too_far_ahead = |queue: &mut Queue| !queue.stopped && number >= queue.next + self.lead;
+        let is_too_far_ahead = |queue: &mut Queue| !queue.stopped && number >= queue.next + LEAD * self.threads;
         let queue = self.delivered.wait_while(queue, is_too_far_ahead).unwrap_or_else(PoisonError::into_inner);
         if queue.stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }

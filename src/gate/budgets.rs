@@ -93,7 +93,9 @@ impl Budget {
             }
             Some(actual) => {
                 let [actual, excess, limit] = [actual, actual - limit, limit].map(|value| unit.show(value));
-                let over = format!("{actual}, which is {excess} over the budget of {limit}");
+                // "63% over" would be read as a share of the budget.
+                let excess = if unit == Unit::Share { String::new() } else { format!("{excess} ") };
+                let over = format!("{actual}, which is {excess}over the budget of {limit}");
                 if is_doubtful {
                     (Status::Inconclusive, format!("{over}, but events are missing"))
                 } else {

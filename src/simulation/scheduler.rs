@@ -58,12 +58,11 @@ enum Timer {
 /// Why a stage launches no more tasks for now.
 enum Launching {
     NeedsSlot,
-    /// The driver is about to send its next task, so later stages must leave it the free slots.
-    Imminent,
     NothingDue,
 }
 
-/// A shorter wait before a launch is the driver at work. A longer one is for locality, and frees the slots meanwhile.
+/// A shorter wait before a launch is the driver sending out tasks that have their slots already, so a stage that is
+/// submitted meanwhile cannot take those. A longer one is for locality, and frees the slots.
 const DISPATCH: Millis = Millis(500);
 
 #[derive(Clone, Default)]
@@ -75,6 +74,8 @@ struct StageState {
     submitted: Millis,
     /// When its timer for a task that may not launch yet is due.
     unblocked: Millis,
+    /// When the driver has sent out the tasks so far.
+    sent: Millis,
     /// The next first attempt, and the later attempts that are due.
     next: usize,
     retries: Vec<u32>,
@@ -297,7 +298,6 @@ impl Scheduler<'_> {
             let stage = self.runnable[turn];
             match self.launch_all(stage) {
                 Launching::NeedsSlot => turn += 1,
-                Launching::Imminent => return,
                 Launching::NothingDue => {
                     self.stages[stage].is_runnable = false;
                     self.runnable.remove(turn);
@@ -325,18 +325,25 @@ impl Scheduler<'_> {
             };
             let task = work.tasks[position];
             let earliest = state.submitted + Millis(task.not_before.into());
-            if retry.is_none() && earliest > now {
+            if retry.is_none() && earliest > now + DISPATCH {
                 if std::mem::replace(&mut state.unblocked, earliest) != earliest {
                     self.at(earliest, Timer::StageUnblocked(stage));
                 }
-                return if earliest - now <= DISPATCH { Launching::Imminent } else { Launching::NothingDue };
+                return Launching::NothingDue;
             }
             let Some((member, share)) = self.executors.take(stage, shape) else { return Launching::NeedsSlot };
+            state.sent = state.sent.max(if retry.is_none() { earliest } else { now });
+            let launch = state.sent.max(now);
             state.next += usize::from(state.retries.pop().is_none());
             (state.launched, state.running) = (state.launched + 1, state.running + 1);
-            state.done = state.done.max(now + Millis(task.done.into()));
+            state.done = state.done.max(launch + Millis(task.done.into()));
             let end = (state.launched == work.tasks.len()).then_some(state.done + shape.tail);
-            self.running.start(Running { until: now + Millis(task.hold.into()), stage: stage as u32, member, share });
+            self.running.start(Running {
+                until: launch + Millis(task.hold.into()),
+                stage: stage as u32,
+                member,
+                share,
+            });
             self.running_by_pool[shape.pool] += 1;
             self.used += Millis(u64::from(task.hold) * u64::from(shape.cpus));
             self.unlaunched -= 1;
@@ -344,7 +351,7 @@ impl Scheduler<'_> {
             self.allocator.iter_mut().for_each(|allocator| allocator.demand_changed(self.demand, now));
             if task.follower > 0 {
                 self.at(
-                    now + Millis(work.tasks[task.follower as usize].not_before.into()),
+                    launch + Millis(work.tasks[task.follower as usize].not_before.into()),
                     Timer::Retry(stage, task.follower),
                 );
             }

@@ -129,6 +129,7 @@ fn a_slip_on_the_command_line_is_named() {
         (&[DEMO, "--executors", "8"], "emberlens simulate"),
         (&[DEMO, DEMO], "emberlens batch"),
         (&[DEMO, "--ful"], "--full"),
+        (&["s3:/logs/app-1"], "two slashes"),
         (&["explain", "skew"], "did you mean `data-skew`?"),
         (&["simulate", DEMO, "--memory", "128m"], "at least 450m"),
     ] {

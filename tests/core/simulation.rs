@@ -197,3 +197,22 @@ fn more_partitions_do_not_split_a_hot_key() {
     assert!(wall(&["--partitions=8=200"]) > 45_000);
     assert!(wall(&["--partitions=8=200", "--fix=data-skew"]) < 36_000);
 }
+
+#[test]
+fn a_stage_keeps_the_slots_that_it_got_before_a_sibling_with_a_lower_id_came() {
+    // Stage 1 gets the only slot, and its task is stamped 5 ms later. Stage 0 would go first, but came in between.
+    let mut app = App::new(1, 1);
+    let event = |kind: &str, field: &str, time: u64| {
+        json!({"Event": format!("SparkListenerJob{kind}"), "Job ID": 0, field: START + time, "Stage IDs": [0, 1],
+               "Job Result": {"Result": "JobSucceeded"}})
+    };
+    app.events.push(event("Start", "Submission Time", 0));
+    for (stage, submitted, launch) in [(1, 0, 5), (0, 2, 1005)] {
+        let finish = app.task(stage, 0, task(1000), 0, START + launch);
+        let info = json!({"Stage ID": stage, "Stage Name": "", "Number of Tasks": 1, "Submission Time": START + submitted,
+                          "Completion Time": finish + stage * 3000});
+        app.events.push(json!({"Event": "SparkListenerStageCompleted", "Stage Info": info}));
+    }
+    app.events.push(event("End", "Completion Time", 4005));
+    assert_eq!(app.think(4005).report().model_error, Some(0.0));
+}
