@@ -40,7 +40,7 @@ struct Versions {
 
 /// The indentation of the fields of a stage or scan, which are put on one line.
 const INSIDE_A_STAGE: &str = "              ";
-const BASELINE: &str = "baseline file";
+pub const BASELINE: &str = "baseline file";
 const REPORT: &str = "report";
 const BASELINE_MARKS: [&str; 2] = ["\"emberlens_baseline_version\"", "\"runs\":"];
 
@@ -56,8 +56,8 @@ fn opening(bytes: &[u8]) -> Cow<'_, str> {
 /// Whether a file that opens with these bytes is for [`read`], and not an event log.
 pub fn is_stored(bytes: &[u8]) -> bool {
     let text = opening(bytes);
-    // A tool that sorts keys puts `application` first.
-    let mut marks = BASELINE_MARKS.into_iter().chain(["\"schema_version\"", "\"application\""]);
+    // A tool that sorts keys puts `application` first, and one that reverses them `warnings`.
+    let mut marks = BASELINE_MARKS.into_iter().chain(["\"schema_version\"", "\"application\"", "\"warnings\":"]);
     text.trim_start().starts_with('{') && !text.contains("\"Event\"") && marks.any(|mark| text.contains(mark))
 }
 

@@ -2,7 +2,6 @@
 
 use std::error::Error;
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -92,23 +91,17 @@ impl Task<'_> {
     fn add(&self, log: &Log, options: &load::Options, reading: &mut Reading) {
         let analyze = || {
             let run = if self.filter.looks_inside() {
-                load::read_if(log, options, &|opening| self.filter.may_keep_opening(opening))
+                load::read_if(log, options, &|opening| self.filter.may_keep_opening(opening))?
             } else {
-                load::read(log, options).map(Ok)
+                Ok(load::read(log, options)?)
             };
             match run {
-                Ok(Ok(run)) => self.add_run(&log.path, run, reading),
-                Ok(Err(opening)) => reading.passed_over.push(opening),
-                Err(error) => reading.fail(log, &error),
+                Ok(run) => self.add_run(&log.path, run, reading),
+                Err(opening) => reading.passed_over.push(opening),
             }
+            Ok(())
         };
-        if catch_unwind(AssertUnwindSafe(analyze)).is_err() {
-            reading.entries.push(Entry::without_figures(
-                &log.path,
-                Status::Unreadable,
-                "a bug in emberlens; please report it",
-            ));
-        }
+        load::guarded(&log.path, analyze).unwrap_or_else(|error| reading.fail(log, &error));
     }
 
     fn add_run(&self, source: &str, mut run: Run, reading: &mut Reading) {
@@ -142,6 +135,7 @@ impl Reading {
             // Spark's first events wait in its buffers.
             LoadError::NotALog { .. } if log.in_progress => (Status::Partial, "it has no event yet".to_owned()),
             LoadError::NotALog { looks_like, .. } => (Status::Unreadable, format!("it looks like {looks_like}")),
+            LoadError::Bug(_) => (Status::Unreadable, "a bug in emberlens; please report it".to_owned()),
             _ => {
                 self.is_passing |= !matches!(error, LoadError::Read { source: ReadError::LineTooLong { .. }, .. });
                 (Status::Unreadable, std::iter::successors(error.source(), |&cause| cause.source()).join(": "))

@@ -14,6 +14,8 @@ pub(super) fn verdict(analysis: &Analysis, report: &Report) -> String {
     let (run, wall) = (analysis.run, report.time.wall_ms);
     if report.application.outcome == Outcome::Failed {
         return failure(analysis, report);
+    } else if run.jobs.is_empty() && run.damage.unreadable_lines + run.damage.corrupt_blocks > 0 {
+        return "No job could be read from this damaged log.".to_owned();
     } else if run.jobs.is_empty() {
         let when = if run.application.complete {
             format!("in this run of {wall}")

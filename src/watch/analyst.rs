@@ -1,7 +1,6 @@
 //! Rereads ended logs for the figures that need a replay, on a thread of its own so that polls do not wait.
 
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
@@ -10,7 +9,7 @@ use crate::eventlog::ReadError;
 use crate::export::metrics::{Condition, Snapshot, Totals};
 use crate::load::{self, LoadError};
 use crate::report::{Options, Report};
-use crate::source::{Log, SourceError};
+use crate::source::Log;
 use crate::timeline::Platform;
 use crate::units::Timestamp;
 
@@ -33,9 +32,7 @@ impl Analyst {
         let ((requests, queue), (done, results)) = (mpsc::channel::<(String, Log, bool)>(), mpsc::channel());
         std::thread::spawn(move || {
             queue.into_iter().try_for_each(|(key, log, is_over)| {
-                // A log that brings out a bug must not stop the watcher at every restart.
-                let outcome = catch_unwind(AssertUnwindSafe(|| analyze(&log, is_over, &options)))
-                    .unwrap_or_else(|_| Err(SourceError::new(&log.path, io::Error::other("internal error")).into()));
+                let outcome = load::guarded(&log.path, || analyze(&log, is_over, &options));
                 done.send(Reread { key, size: super::size(&log), modified: log.modified(), outcome }).ok()
             })
         });

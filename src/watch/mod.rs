@@ -174,16 +174,20 @@ impl Watcher {
         else {
             return;
         };
-        let (bytes, outcome) = follower.advance(&log, now);
-        self.health.read(bytes);
-        if bytes > 0
-            && let Some(mut latest) = follower.live.look(self.options.per_host)
-        {
-            latest.keep_executors(self.options.per_executor);
-            (*snapshot, self.has_changed) = (Some(latest), true);
-        }
+        let outcome = load::guarded(&log.path, || {
+            let (bytes, outcome) = follower.advance(&log, now);
+            self.health.read(bytes);
+            if bytes > 0
+                && let Some(mut latest) = follower.live.look(self.options.per_host)
+            {
+                latest.keep_executors(self.options.per_executor);
+                (*snapshot, self.has_changed) = (Some(latest), true);
+            }
+            outcome
+        });
         let is_stale = now - follower.last_growth > self.options.stale_after;
         match outcome {
+            Err(LoadError::Bug(_)) => self.analyze(key, log, true),
             Err(error) => self.read_failed(error),
             Ok(()) if follower.live.has_end() || is_stale => self.analyze(key, log, is_stale),
             Ok(()) => {}

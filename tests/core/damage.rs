@@ -148,3 +148,10 @@ fn a_plan_past_the_depth_limit_is_named_and_the_rest_stands() {
     assert!(warns(&found, "The plan of query 77 is deeper than the limit of 2,000 nodes"));
     assert_eq!(found["stages"], report(testdata(LOG))["stages"]);
 }
+
+#[test]
+fn a_log_whose_jobs_are_unreadable_is_not_said_to_have_none() {
+    let mut log = lines(LOG);
+    log.iter_mut().skip(1).for_each(|line| line.truncate(20));
+    assert_eq!(report_of(&log)["verdict"], "No job could be read from this damaged log.");
+}

@@ -48,6 +48,8 @@ fn saving_one_application_keeps_the_baselines_of_the_others() {
     let (head, runs) = str::from_utf8(&both).unwrap().split_once(',').unwrap();
     let reordered = scratch.file("reordered", format!("{{{},{}}}", runs.trim_end().trim_end_matches('}'), &head[1..]));
     assert_eq!(verdict(&against(BASE, text(&reordered))), "pass");
+    let foreign = scratch.file("settings.json", r#"{"application": "billing", // a comment"#);
+    assert!(refusal(&["check", BASE, "--save-baseline", text(&foreign)]).contains("not overwritten"));
     assert!(refusal(&["check", BASE, "--baseline", "missing.json"]).contains("--save-baseline"));
 }
 

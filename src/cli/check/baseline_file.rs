@@ -40,8 +40,9 @@ fn earlier_runs(file: &Path) -> anyhow::Result<Vec<Profile>> {
         file.display()
     );
     match stored::read(&bytes) {
+        _ if bytes.is_empty() => Ok(Vec::new()),
         // Saving anew is how a merge conflict is settled.
-        Err(StoredError::Damaged { .. }) => Ok(Vec::new()),
+        Err(StoredError::Damaged { kind: stored::BASELINE, .. }) => Ok(Vec::new()),
         runs => runs.with_context(|| format!("{} was not overwritten", file.display())),
     }
 }

@@ -1,92 +1,27 @@
 //! From a location to a run: picks the log that the user means, and feeds its parts through the reader.
 
+mod error;
+mod identity;
+
 use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::path::Path;
 
+pub use error::{LoadError, WHERE_LOGS_LIVE, guarded};
+pub use identity::Identity;
+use identity::Opening;
 use itertools::Itertools;
 
 use crate::eventlog::{self, Event, ReadError, Reader, Sink, Tally};
-use crate::secrets::Scrubber;
-use crate::source::{self, File, Log, SourceError};
-use crate::timeline::{Builder, DATABRICKS_TAGS, Run, Scope, ScopeError};
-use crate::units::Timestamp;
+use crate::source::{self, File, Log};
+use crate::timeline::{Builder, Run, Scope};
 use crate::words;
-
-/// Ends every message about a path that holds no log.
-pub const WHERE_LOGS_LIVE: &str = "\
-Spark writes event logs to spark.eventLog.dir when spark.eventLog.enabled is true.
-  History Server  the Download button beside an application
-  EMR             hdfs:///var/log/spark/apps/ (not the S3 prefix with containers/ and steps/)
-  Dataproc        gs://BUCKET/CLUSTER-UUID/spark-job-history/
-  Databricks      DESTINATION/CLUSTER-ID/eventlog/, with cluster log delivery on";
 
 /// After this many, a folder is plainly a job for `batch`, and its other logs are not opened.
 const MAX_APPLICATIONS_NAMED: usize = 10;
 
 /// The parts of a log that are downloading while an earlier one is parsed.
 const PARTS_AHEAD: usize = 4;
-
-#[derive(Debug, thiserror::Error)]
-pub enum LoadError {
-    #[error("{0} does not exist{hint}", hint = scheme_hint(.0))]
-    Missing(String),
-    #[error(transparent)]
-    Source(SourceError),
-    #[error("cannot read {path}")]
-    Read { path: String, source: ReadError },
-    #[error("{path} is not a Spark event log: it looks like {looks_like}")]
-    NotALog {
-        path: String,
-        looks_like: &'static str,
-        /// Its name or its first bytes say that it was meant to be one.
-        is_lost_log: bool,
-    },
-    #[error("{path} holds no Spark event log: {}", why_no_logs(path, *files))]
-    NoLogs { path: String, files: u64 },
-    #[error("{path} holds several applications:\n  {}\nName one of them, or rank them all with `emberlens batch {path}`", applications.join("\n  "))]
-    SeveralApplications { path: String, applications: Vec<String> },
-    #[error("{path} has no attempt {wanted}; it has {found}")]
-    NoSuchAttempt { path: String, wanted: String, found: String },
-    #[error(transparent)]
-    Scope(#[from] ScopeError),
-}
-
-fn scheme_hint(path: &str) -> &'static str {
-    match path.split_once(":/") {
-        Some(("dbfs", _)) => ". dbfs: is not read; use the cloud URL behind it",
-        Some((scheme, rest)) if scheme.len() > 1 && !rest.starts_with('/') => ". A URL needs two slashes, as in s3://",
-        _ => "",
-    }
-}
-
-fn why_no_logs(path: &str, files: u64) -> String {
-    match files {
-        1.. => format!("no event in its {}", words::count(files, "file")),
-        0 if path.starts_with("http://") || path.starts_with("https://") => {
-            "the server lists no application".to_owned()
-        }
-        0 if path.contains('*') => "`*` is not expanded in a URL. Name the folder, and narrow with --name".to_owned(),
-        0 if source::is_url(path.as_ref()) => {
-            "nothing is stored there. Check the spelling: letter case counts, and a folder's name must be whole"
-                .to_owned()
-        }
-        0 => "it is empty".to_owned(),
-    }
-}
-
-impl LoadError {
-    /// Whether the user is looking in the wrong place, and is helped by [`WHERE_LOGS_LIVE`].
-    pub fn is_wrong_place(&self) -> bool {
-        matches!(self, Self::Missing(_) | Self::NotALog { .. } | Self::NoLogs { .. })
-    }
-}
-
-impl From<SourceError> for LoadError {
-    fn from(error: SourceError) -> Self {
-        if error.source.kind() == io::ErrorKind::NotFound { Self::Missing(error.path) } else { Self::Source(error) }
-    }
-}
 
 /// Hears how reading goes, in bytes as stored.
 pub trait Progress: Sync {
@@ -173,47 +108,6 @@ fn build(
 fn finish(log: &Log, options: &Options, (mut builder, tally): (Builder, Tally)) -> Result<Run, LoadError> {
     builder.count_reading(tally, log.missing_parts, log.compacted_parts);
     Ok(builder.finish(&options.scope)?)
-}
-
-/// Who a log belongs to.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Identity {
-    pub id: Option<String>,
-    pub attempt: Option<String>,
-    pub name: Option<String>,
-    pub user: Option<String>,
-    pub start: Option<Timestamp>,
-    /// A Databricks application is known by its cluster's tags, and not by its own name and user.
-    pub databricks: bool,
-}
-
-/// Follows a log's first events.
-#[derive(Default)]
-struct Opening {
-    scrubber: Scrubber,
-    databricks: bool,
-}
-
-impl Opening {
-    /// `None` while a later event may yet tell.
-    fn identity(&mut self, event: &Event) -> Option<Identity> {
-        match event {
-            Event::Environment(environment) => {
-                for (name, value) in environment.settings() {
-                    self.scrubber.learn(name, value);
-                    self.databricks |= name.starts_with(DATABRICKS_TAGS);
-                }
-                None
-            }
-            Event::ApplicationStart(start) => {
-                let [id, attempt, name, user] = [&start.id, &start.attempt, &start.name, &start.user]
-                    .map(|text| text.as_ref().map(|text| self.scrubber.scrub(text).into_owned()));
-                Some(Identity { id, attempt, name, user, start: start.time, databricks: self.databricks })
-            }
-            Event::JobStart(_) | Event::TaskEnd(_) => Some(Identity::default()),
-            _ => None,
-        }
-    }
 }
 
 /// Reads only a log's opening events.

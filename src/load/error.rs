@@ -1,0 +1,85 @@
+//! Why a location gave no run, and what to do about it.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::eventlog::ReadError;
+use crate::source::{self, SourceError};
+use crate::timeline::ScopeError;
+use crate::words;
+
+/// Ends every message about a path that holds no log.
+pub const WHERE_LOGS_LIVE: &str = "\
+Spark writes event logs to spark.eventLog.dir when spark.eventLog.enabled is true.
+  History Server  the Download button beside an application
+  EMR             hdfs:///var/log/spark/apps/ (not the S3 prefix with containers/ and steps/)
+  Dataproc        gs://BUCKET/CLUSTER-UUID/spark-job-history/
+  Databricks      DESTINATION/CLUSTER-ID/eventlog/, with cluster log delivery on";
+
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("{0} does not exist{hint}", hint = scheme_hint(.0))]
+    Missing(String),
+    #[error(transparent)]
+    Source(SourceError),
+    #[error("cannot read {path}")]
+    Read { path: String, source: ReadError },
+    #[error("{path} is not a Spark event log: it looks like {looks_like}")]
+    NotALog {
+        path: String,
+        looks_like: &'static str,
+        /// Its name or its first bytes say that it was meant to be one.
+        is_lost_log: bool,
+    },
+    #[error("{path} holds no Spark event log: {}", why_no_logs(path, *files))]
+    NoLogs { path: String, files: u64 },
+    #[error("{path} holds several applications:\n  {}\nName one of them, or rank them all with `emberlens batch {path}`", applications.join("\n  "))]
+    SeveralApplications { path: String, applications: Vec<String> },
+    #[error("{path} has no attempt {wanted}; it has {found}")]
+    NoSuchAttempt { path: String, wanted: String, found: String },
+    #[error("{0} brings out a bug in emberlens; please report it")]
+    Bug(String),
+    #[error(transparent)]
+    Scope(#[from] ScopeError),
+}
+
+fn scheme_hint(path: &str) -> &'static str {
+    match path.split_once(":/") {
+        Some(("dbfs", _)) => ". dbfs: is not read; use the cloud URL behind it",
+        Some((scheme, rest)) if scheme.len() > 1 && !rest.starts_with('/') => ". A URL needs two slashes, as in s3://",
+        _ => "",
+    }
+}
+
+fn why_no_logs(path: &str, files: u64) -> String {
+    match files {
+        1.. => format!("no event in its {}", words::count(files, "file")),
+        0 if path.starts_with("http://") || path.starts_with("https://") => {
+            "the server lists no application".to_owned()
+        }
+        0 if path.contains('*') => "`*` is not expanded in a URL. Name the folder, and narrow with --name".to_owned(),
+        0 if source::is_url(path.as_ref()) => {
+            "nothing is stored there. Check the spelling: letter case counts, and a folder's name must be whole"
+                .to_owned()
+        }
+        0 => "it is empty".to_owned(),
+    }
+}
+
+impl LoadError {
+    /// Whether the user is looking in the wrong place, and is helped by [`WHERE_LOGS_LIVE`].
+    pub fn is_wrong_place(&self) -> bool {
+        matches!(self, Self::Missing(_) | Self::NotALog { .. } | Self::NoLogs { .. })
+    }
+}
+
+impl From<SourceError> for LoadError {
+    fn from(error: SourceError) -> Self {
+        if error.source.kind() == io::ErrorKind::NotFound { Self::Missing(error.path) } else { Self::Source(error) }
+    }
+}
+
+/// For a batch or a watcher, which must outlive a log that brings out a bug.
+pub fn guarded<T>(path: &str, work: impl FnOnce() -> Result<T, LoadError>) -> Result<T, LoadError> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(LoadError::Bug(path.to_owned())))
+}
