@@ -5,14 +5,13 @@
 //! line     {"Stage ID":3,"Task Info":{"Task ID":100,"Host":"a","Accumulables":[....]}}
 //! ```
 //!
-//! serde_json checks the first such line and says where its values are. A later line that differs from it only inside
-//! values has the same keys, and to compare the two takes a fraction of the time that reading each key again would.
+//! The first such line is walked key by key, to learn where its values are. A later line that differs from it only
+//! inside values has the same keys, and to compare the two takes a fraction of the time that another walk would.
+//! Neither looks inside a value that nobody wants, so a line reads the same whatever came before it.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
 
 use super::json::{leading_value, parse};
 
@@ -39,6 +38,10 @@ impl Value<'_> {
 
     pub(super) fn integer<T: TryFrom<i64>>(self) -> Option<T> {
         atoi_simd::parse::<i64, false, false>(self.0).ok()?.try_into().ok()
+    }
+
+    pub(super) fn flag(self) -> Option<bool> {
+        [&b"false"[..], b"true"].iter().position(|word| *word == self.0).map(|position| position == 1)
     }
 
     /// The default if the value is absent, and `None` if `read` cannot read it.
@@ -82,16 +85,30 @@ impl<const N: usize> Layouts<N> {
 
 impl Layout {
     fn of(line: &[u8], wanted: &[Path]) -> Option<Self> {
-        // Stray bytes become one character each, so that every value stays where it is.
-        let text: String = line.iter().map(|&byte| if byte.is_ascii() { byte.into() } else { '?' }).collect();
-        let mut found = Vec::new();
-        find_values(&text, &mut Vec::new(), wanted, &mut found)?;
-        found.sort_by_key(|(value, _)| value.as_ptr());
-        let values = found.into_iter().map(|(value, place)| {
-            let start = value.as_ptr().addr() - text.as_ptr().addr();
-            (start..start + value.len(), place)
-        });
-        Some(Self { example: line.into(), values: values.collect() })
+        let mut layout = Self { example: line.into(), values: Vec::new() };
+        layout.walk(line, &mut Vec::new(), wanted)?.is_empty().then_some(layout)
+    }
+
+    /// Notes the values of the object that `rest` of the example starts with, and returns what follows it.
+    fn walk<'line>(&mut self, rest: &'line [u8], path: &mut Vec<String>, wanted: &[Path]) -> Option<&'line [u8]> {
+        let after =
+            |sign: &[u8], text: &'line [u8]| Some(text.trim_ascii_start().strip_prefix(sign)?.trim_ascii_start());
+        let mut rest = after(b"{", rest)?;
+        while !rest.starts_with(b"}") {
+            let key = leading_value(rest)?;
+            path.push(parse(key)?);
+            rest = after(b":", &rest[key.len()..])?;
+            if wanted.iter().any(|wanted| wanted.len() > path.len() && wanted[..path.len()] == path[..]) {
+                rest = after(b"null", rest).or_else(|| self.walk(rest, path, wanted))?;
+            } else {
+                let (start, length) = (self.example.len() - rest.len(), leading_value(rest)?.len());
+                self.values.push((start..start + length, wanted.iter().position(|wanted| wanted[..] == path[..])));
+                rest = &rest[length..];
+            }
+            path.pop();
+            rest = after(b",", rest).or(after(b"", rest).filter(|rest| rest.starts_with(b"}")))?;
+        }
+        after(b"}", rest)
     }
 
     fn fill<'line>(&self, line: &'line [u8], values: &mut [Value<'line>]) -> Option<()> {
@@ -129,25 +146,6 @@ fn common_length(one: &[u8], other: &[u8]) -> usize {
     length + one[length..].iter().zip(&other[length..]).take_while(|(one, other)| one == other).count()
 }
 
-/// Opens only the objects that hold something wanted.
-fn find_values<'line>(
-    object: &'line str,
-    path: &mut Vec<String>,
-    wanted: &[Path],
-    found: &mut Vec<(&'line str, Option<usize>)>,
-) -> Option<()> {
-    for (key, value) in serde_json::from_str::<BTreeMap<String, &RawValue>>(object).ok()? {
-        path.push(key);
-        if !wanted.iter().any(|wanted| wanted.len() > path.len() && wanted[..path.len()] == path[..]) {
-            found.push((value.get(), wanted.iter().position(|wanted| wanted[..] == path[..])));
-        } else if value.get() != "null" {
-            find_values(value.get(), path, wanted, found)?;
-        }
-        path.pop();
-    }
-    Some(())
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -179,6 +177,14 @@ mod tests {
                 prop_assert_eq!(found.each_ref(), [&line["a"], &line["in"]["a"], &line["in"]["z"]]);
             }
         }
+    }
+
+    #[test]
+    fn damage_inside_a_value_reads_the_same_in_a_first_and_a_later_line() {
+        let (sound, damaged) = (br#"{"m":[1],"z":false,"a":1}"#, br#"{"m":[1;],"z":falsf,"a":2}"#);
+        let (mut first, mut later) = (Layouts::new(&WANTED), Layouts::new(&WANTED));
+        later.read(sound).unwrap();
+        assert_eq!([&mut first, &mut later].map(|layouts| layouts.read(damaged).unwrap()[0].integer()), [Some(2); 2]);
     }
 
     #[test]

@@ -103,7 +103,7 @@ impl TaskReader {
             executor: fields.executor.parse()?,
             host: fields.host.or_default(Value::parse)?,
             locality: fields.locality.or_default(Value::parse)?,
-            speculative: fields.speculative.0 == b"true",
+            speculative: fields.speculative.or_default(Value::flag)?,
             end: reason.as_ref().map(|reason| reason.kind),
             detail: reason
                 .filter(|reason| reason.kind != EndReason::Success)
