@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
+use atomic_write_file::AtomicWriteFile;
 
 use crate::render::Document;
 
@@ -90,8 +91,7 @@ fn buffered(out: impl Write, content: impl FnOnce(&mut dyn Write) -> io::Result<
 
 /// Writes beside the file and renames, so that a failure or an interrupt leaves the old content.
 pub(super) fn replace_file(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|file| !file.is_file()) {
+    if fs::metadata(path).is_ok_and(|file| !file.is_file()) {
         return buffered(fs::OpenOptions::new().write(true).open(path)?, content);
     }
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
@@ -99,15 +99,13 @@ pub(super) fn replace_file(path: &Path, content: impl FnOnce(&mut dyn Write) -> 
     if !folder.is_dir() {
         return Err(io::Error::new(io::ErrorKind::NotFound, format!("there is no folder {}", folder.display())));
     }
-    // A plain `create_new` gives the usual permissions, where a temporary file would be private.
-    let mut temporary =
-        tempfile::Builder::new().prefix(".emberlens-").make_in(folder, |path| fs::File::create_new(path))?;
-    if let Some(file) = existing {
-        temporary.as_file().set_permissions(file.permissions())?;
-    }
-    buffered(temporary.as_file_mut(), content)?;
-    temporary.as_file().sync_data()?;
-    temporary.persist(path).map(drop).map_err(|failure| failure.error)
+    let mut options = AtomicWriteFile::options();
+    // Root in a container, or on NFS, may replace a file and yet not give one away.
+    #[cfg(unix)]
+    atomic_write_file::unix::OpenOptionsExt::preserve_owner(&mut options, false);
+    let mut file = options.open(&path)?;
+    buffered(&mut file, content)?;
+    file.commit()
 }
 
 /// A line on standard error. If that is closed, there is nobody to tell.

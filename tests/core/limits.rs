@@ -91,12 +91,12 @@ fn a_disk_that_fills_up_leaves_the_old_file_and_no_other() {
 }
 
 #[test]
-fn an_interrupt_in_the_middle_of_writing_leaves_the_old_file() {
+fn an_interrupt_in_the_middle_of_writing_leaves_the_old_file_and_no_other() {
     use std::os::unix::process::ExitStatusExt;
     // The signal for a file that grows too large ends the process as Ctrl-C does, and at a known moment.
     let scratch = Scratch::new();
     let file = scratch.file("report.html", "old");
     let ended = after("ulimit -c 0; ulimit -f 100", &[DEMO, "-o", text(&file)]).stderr(Stdio::null()).status().unwrap();
     assert!(ended.signal().is_some());
-    assert_eq!(std::fs::read(&file).unwrap(), b"old");
+    assert_eq!((std::fs::read(&file).unwrap(), scratch.path().read_dir().unwrap().count()), (b"old".to_vec(), 1));
 }
