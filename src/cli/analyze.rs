@@ -66,6 +66,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
             let report = report();
             output::warn(&report.warnings);
             args.output.write(|out| render::json(&report, out))?;
+            std::mem::forget(report);
         }
         Format::Html => {
             let analysis = Analysis::new(&run);

@@ -50,6 +50,23 @@ impl Value<'_> {
     }
 }
 
+/// Parses a value that is mostly the same as in the line before.
+#[derive(Default)]
+pub(super) struct Repeated<T> {
+    json: Vec<u8>,
+    parsed: Option<T>,
+}
+
+impl<T: DeserializeOwned + Clone> Repeated<T> {
+    pub(super) fn parse(&mut self, value: Value) -> Option<T> {
+        if self.json != value.0 {
+            value.0.clone_into(&mut self.json);
+            self.parsed = value.parse();
+        }
+        self.parsed.clone()
+    }
+}
+
 /// The layouts seen lately, the latest first.
 pub(super) struct Layouts<const N: usize> {
     wanted: &'static [Path; N],
@@ -68,18 +85,24 @@ impl<const N: usize> Layouts<N> {
     }
 
     /// The wanted values, or `None` if the line is no JSON object.
+    #[inline]
     pub(super) fn read<'line>(&mut self, line: &'line [u8]) -> Option<[Value<'line>; N]> {
         let mut values = [Value::NULL; N];
+        self.fill(line, &mut values)?;
+        Some(values)
+    }
+
+    fn fill<'line>(&mut self, line: &'line [u8], values: &mut [Value<'line>]) -> Option<()> {
         for position in 0..self.known.len() {
-            if self.known[position].fill(line, &mut values).is_some() {
+            if self.known[position].fill(line, values).is_some() {
                 self.known.swap(0, position);
-                return Some(values);
+                return Some(());
             }
             values.fill(Value::NULL);
         }
         self.known.truncate(MAX_LAYOUTS - 1);
         self.known.insert(0, Layout::of(line, self.wanted)?);
-        self.known[0].fill(line, &mut values).map(|()| values)
+        self.known[0].fill(line, values)
     }
 }
 

@@ -4,7 +4,7 @@ use compact_str::CompactString;
 use serde::Deserialize;
 
 use super::{Measured, Peaks, TaskMetrics, TaskReader, plausible};
-use crate::eventlog::layout::Value;
+use crate::eventlog::layout::{Repeated, Value};
 use crate::units::{StageId, TaskId, Timestamp};
 
 /// A start matters only if its end never comes, so it stays encoded until then.
@@ -76,7 +76,7 @@ pub struct EndDetail {
     pub message: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Reason {
     #[serde(rename = "Reason")]
     kind: EndReason,
@@ -86,10 +86,19 @@ struct Reason {
     message: Option<String>,
 }
 
+/// The values of a task that are no numbers.
+#[derive(Default)]
+pub(super) struct Words {
+    reason: Repeated<Option<Reason>>,
+    executor: Repeated<CompactString>,
+    host: Repeated<CompactString>,
+    locality: Repeated<Locality>,
+}
+
 impl TaskReader {
     pub(in crate::eventlog) fn read(&mut self, line: &[u8]) -> Option<TaskAttempt> {
         let fields = self.fields(line)?;
-        let (reason, (metrics, implausible)): (Option<Reason>, _) = (fields.reason.parse()?, fields.metrics());
+        let (reason, (metrics, implausible)) = (self.words.reason.parse(fields.reason)?, fields.metrics());
         // Most tasks end between two samples of their executor, and then carry only zeros.
         let is_sampled = fields.sample.0.iter().fold(false, |any, byte| any | (b'1'..=b'9').contains(byte));
         Some(TaskAttempt {
@@ -100,9 +109,9 @@ impl TaskReader {
             attempt: fields.attempt.or_default(Value::integer)?,
             launch: plausible(fields.launch.integer()?)?,
             finish: plausible(fields.finish.or_default(Value::integer)?),
-            executor: fields.executor.parse()?,
-            host: fields.host.or_default(Value::parse)?,
-            locality: fields.locality.or_default(Value::parse)?,
+            executor: self.words.executor.parse(fields.executor)?,
+            host: fields.host.or_default(|host| self.words.host.parse(host))?,
+            locality: fields.locality.or_default(|locality| self.words.locality.parse(locality))?,
             speculative: fields.speculative.or_default(Value::flag)?,
             end: reason.as_ref().map(|reason| reason.kind),
             detail: reason

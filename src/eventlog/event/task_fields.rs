@@ -1,6 +1,7 @@
 //! Where a task's start or end event holds each value.
 
 use super::PeakReader;
+use super::task::Words;
 use crate::eventlog::layout::{Layouts, Path, Value};
 
 macro_rules! fields {
@@ -12,6 +13,7 @@ macro_rules! fields {
         }
 
         impl TaskReader {
+            #[inline]
             pub(super) fn fields<'line>(&mut self, line: &'line [u8]) -> Option<Fields<'line>> {
                 let [$($name),*] = self.layouts.read(line)?;
                 Some(Fields { $($name),* })
@@ -61,10 +63,11 @@ fields! {
 pub struct TaskReader {
     layouts: Layouts<{ PATHS.len() }>,
     pub(super) peaks: PeakReader,
+    pub(super) words: Words,
 }
 
 impl Default for TaskReader {
     fn default() -> Self {
-        Self { layouts: Layouts::new(&PATHS), peaks: PeakReader::default() }
+        Self { layouts: Layouts::new(&PATHS), peaks: PeakReader::default(), words: Words::default() }
     }
 }
