@@ -2,10 +2,10 @@
 # shellcheck source=.ci/tools.sh
 source "$(dirname "$0")/../tools.sh"
 
-cargo fmt --check
+# By file, since `cargo fmt` passes over modules that a macro declares.
+git ls-files -z '*.rs' | xargs -0 rustfmt --check --edition 2024
 cargo clippy --locked --all-targets -- -D warnings
 cargo clippy --locked --no-default-features -- -D warnings
-cargo fmt --check --manifest-path fuzz/Cargo.toml
 cargo clippy --manifest-path fuzz/Cargo.toml --target-dir "${CARGO_TARGET_DIR:-target}" -- -D warnings
 
 need_python ruff mypy

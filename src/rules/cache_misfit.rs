@@ -29,10 +29,14 @@ fn check(context: &Context) -> Vec<Candidate> {
         // A `take` computes only some partitions, and the others are not missing.
         let computed = u64::from(rdd.partitions.min(filler.stage.planned_tasks));
         let in_memory = rdd.blocks.values().filter(|(_, memory, _)| *memory > Bytes::ZERO).count() as u64;
-        let missing = ratio(computed.saturating_sub(in_memory), computed).filter(|&share| share >= context.threshold(&MIN_MISSING_SHARE))?;
+        let missing = ratio(computed.saturating_sub(in_memory), computed)
+            .filter(|&share| share >= context.threshold(&MIN_MISSING_SHARE))?;
         Some(Candidate {
             evidence: format!("{} of its {} were evicted or on disk.", percent(missing), count(computed, "partition")),
-            advice: format!("persist fewer columns and rows, or {}.", context.raise_heap(1.0 / (1.0 - missing.min(0.75))).0),
+            advice: format!(
+                "persist fewer columns and rows, or {}.",
+                context.raise_heap(1.0 / (1.0 - missing.min(0.75))).0
+            ),
             explains_stages: false,
             ..filler.candidate("A cache that does not fit")
         })

@@ -3,8 +3,8 @@
 use super::{Candidate, Context, Rule, Saving, Threshold};
 use crate::analysis::driver::NodeKind;
 use crate::analysis::{Pause, PauseKind};
-use crate::simulation::{Change};
-use crate::units::{Millis};
+use crate::simulation::Change;
+use crate::units::Millis;
 use crate::words::{count, percent};
 
 pub(super) static RULE: Rule = Rule {
@@ -20,11 +20,8 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_SHARE: Threshold = Threshold {
-    name: "min-share",
-    default: 0.25,
-    meaning: "The driver must work alone for this share of the run.",
-};
+const MIN_SHARE: Threshold =
+    Threshold { name: "min-share", default: 0.25, meaning: "The driver must work alone for this share of the run." };
 const MIN_SECONDS: Threshold = Threshold {
     name: "min-seconds",
     default: 8.0,
@@ -45,7 +42,8 @@ fn check(context: &Context) -> Vec<Candidate> {
         _ if is_interactive && analysis.driver.nodes[pause.node].between_actions => Millis::ZERO,
         PauseKind::Work => pause.span.length(),
         PauseKind::Startup => {
-            let arrivals = run.workers().map(|(_, executor)| executor.life.start).filter(|&time| time <= pause.span.end);
+            let arrivals =
+                run.workers().map(|(_, executor)| executor.life.start).filter(|&time| time <= pause.span.end);
             arrivals.max().map_or(Millis::ZERO, |staffed| pause.span.end - staffed - USUAL_STARTUP)
         }
         PauseKind::Idle | PauseKind::Trigger => Millis::ZERO,
@@ -53,24 +51,38 @@ fn check(context: &Context) -> Vec<Candidate> {
     let pauses: Vec<_> = analysis.chain.pauses.iter().map(|pause| (pause, avoidable(pause))).collect();
     let total: Millis = pauses.iter().map(|&(_, time)| time).sum();
     let share = total.share_of(analysis.wall());
-    let is_enough = share >= context.threshold(&MIN_SHARE) && total.as_f64() >= context.threshold(&MIN_SECONDS) * 1000.0;
-    let Some(&(longest, time)) = pauses.iter().max_by_key(|&&(_, time)| time).filter(|_| is_enough) else { return Vec::new() };
+    let is_enough =
+        share >= context.threshold(&MIN_SHARE) && total.as_f64() >= context.threshold(&MIN_SECONDS) * 1000.0;
+    let Some(&(longest, time)) = pauses.iter().max_by_key(|&&(_, time)| time).filter(|_| is_enough) else {
+        return Vec::new();
+    };
 
     let previous = run.jobs.iter().rposition(|job| job.span.end <= longest.span.start);
     let place = longest.next_job.or(previous).map(|job| analysis.job_place(job)).unwrap_or_default();
     let is_in_spark = !analysis.driver.nodes[longest.node].between_actions;
     let when = match (previous.map(|job| analysis.job_place(job)), longest.next_job) {
-        (Some(before), _) if is_in_spark && analysis.driver.nodes[longest.node].kind == NodeKind::Marker => format!("finishing {}", before.label()),
+        (Some(before), _) if is_in_spark && analysis.driver.nodes[longest.node].kind == NodeKind::Marker => {
+            format!("finishing {}", before.label())
+        }
         (_, Some(_)) if is_in_spark => format!("planning {}", place.label()),
-        (Some(before), Some(_)) if before.label() != place.label() => format!("between {} and {}", before.label(), place.label()),
+        (Some(before), Some(_)) if before.label() != place.label() => {
+            format!("between {} and {}", before.label(), place.label())
+        }
         (_, Some(_)) => format!("before {}", place.label()),
         (_, None) => format!("after the last job, {}", place.label()),
     };
     let advice = match () {
-        () if time.share_of(total) < 0.1 => format!("combine the {} into fewer queries, or submit independent ones from threads.", count(run.jobs.len() as u64, "small job")),
-        () if when.starts_with("finishing") => "write fewer files, or use a committer or table format that does not rename them.".to_owned(),
+        () if time.share_of(total) < 0.1 => format!(
+            "combine the {} into fewer queries, or submit independent ones from threads.",
+            count(run.jobs.len() as u64, "small job")
+        ),
+        () if when.starts_with("finishing") => {
+            "write fewer files, or use a committer or table format that does not rename them.".to_owned()
+        }
         () if is_in_spark => "shorten the plan with a checkpoint, or read fewer files and partitions.".to_owned(),
-        () if longest.next_job.is_none() => "call spark.stop() as soon as the last job ends, or move that work into Spark.".to_owned(),
+        () if longest.next_job.is_none() => {
+            "call spark.stop() as soon as the last job ends, or move that work into Spark.".to_owned()
+        }
         () => "move what the code does there into Spark, or out of this application.".to_owned(),
     };
     vec![Candidate {
@@ -78,7 +90,10 @@ fn check(context: &Context) -> Vec<Candidate> {
         title: "Work on the driver alone".to_owned(),
         evidence: format!("No task ran for {total} ({}). The longest stretch, {time}, is {when}.", percent(share)),
         advice,
-        saving: Saving::Replay(vec![Change::Driver(pauses.iter().map(|&(pause, time)| (pause.node, time)).collect())], total),
+        saving: Saving::Replay(
+            vec![Change::Driver(pauses.iter().map(|&(pause, time)| (pause.node, time)).collect())],
+            total,
+        ),
         ..Candidate::default()
     }]
 }

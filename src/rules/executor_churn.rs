@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Candidate, Context, Rule, Threshold};
-use crate::units::{Millis};
+use crate::units::Millis;
 use crate::words::{count, number};
 
 pub(super) static RULE: Rule = Rule {
@@ -21,31 +21,35 @@ const MIN_EXECUTORS: Threshold = Threshold {
     default: 5.0,
     meaning: "This many must have been released and replaced within two minutes,",
 };
-const MIN_SHARE: Threshold = Threshold {
-    name: "min-share",
-    default: 0.3,
-    meaning: "and be this share of all executors.",
-};
+const MIN_SHARE: Threshold =
+    Threshold { name: "min-share", default: 0.3, meaning: "and be this share of all executors." };
 
 const SOON: Millis = Millis::seconds(120);
 
 fn check(context: &Context) -> Vec<Candidate> {
     let run = context.analysis.run;
-    let released = run.workers().filter(|(_, executor)| executor.removal.as_ref().is_some_and(|removal| removal.is_planned()));
+    let released =
+        run.workers().filter(|(_, executor)| executor.removal.as_ref().is_some_and(|removal| removal.is_planned()));
     let mut arrivals = run.workers().map(|(_, executor)| executor.life.start).sorted().peekable();
     let replaced = released.map(|(_, executor)| executor.life.end).sorted().filter(|&gone| {
         while arrivals.next_if(|&arrival| arrival < gone).is_some() {}
         arrivals.next_if(|&arrival| arrival - gone <= SOON).is_some()
     });
     let (replaced, all) = (replaced.count() as u64, run.workers().count() as u64);
-    if !run.has_dynamic_allocation() || (replaced as f64) < context.threshold(&MIN_EXECUTORS).max(all as f64 * context.threshold(&MIN_SHARE)) {
+    if !run.has_dynamic_allocation()
+        || (replaced as f64) < context.threshold(&MIN_EXECUTORS).max(all as f64 * context.threshold(&MIN_SHARE))
+    {
         return Vec::new();
     }
     let name = "spark.dynamicAllocation.executorIdleTimeout";
     let conf = format!("{name}={}s", (run.settings.duration(name).unwrap_or(Millis::seconds(60)) + SOON).0 / 1000);
     vec![Candidate {
         title: "Executor churn".to_owned(),
-        evidence: format!("{} of {} were released and replaced within two minutes.", number(replaced), count(all, "executor")),
+        evidence: format!(
+            "{} of {} were released and replaced within two minutes.",
+            number(replaced),
+            count(all, "executor")
+        ),
         advice: format!("set {conf}, if time matters more than idle cores."),
         conf: vec![conf],
         ..Candidate::default()

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Candidate, Context, FindingKind, Rule};
 use crate::analysis::{Failure, FailureKind, root_cause};
-use crate::timeline::{Removal, Platform};
+use crate::timeline::{Platform, Removal};
 use crate::words::{count, list, shorten};
 
 pub(super) static RULE: Rule = Rule {
@@ -21,37 +21,64 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-
 fn check(context: &Context) -> Vec<Candidate> {
     let (analysis, run) = (context.analysis, context.analysis.run);
-    let out_of_memory = analysis.failures.iter().filter(|failure| failure.kind.is_memory()).flat_map(|failure| &failure.executors).collect_vec();
-    let is_other_loss = |&(executor, removal): &(usize, &Removal)| FailureKind::of_memory(&removal.reason).is_none() && !out_of_memory.contains(&&(executor as u32));
+    let out_of_memory = analysis
+        .failures
+        .iter()
+        .filter(|failure| failure.kind.is_memory())
+        .flat_map(|failure| &failure.executors)
+        .collect_vec();
+    let is_other_loss = |&(executor, removal): &(usize, &Removal)| {
+        FailureKind::of_memory(&removal.reason).is_none() && !out_of_memory.contains(&&(executor as u32))
+    };
     let lost = run.lost_executors().filter(is_other_loss).collect_vec();
     let is_effect = |failure: &&Failure| match failure.kind {
         FailureKind::ExecutorLost => failure.executors.iter().any(|executor| !out_of_memory.contains(&executor)),
         kind => kind == FailureKind::FetchFailed && !lost.is_empty(),
     };
     let effects = analysis.failures.iter().filter(is_effect).collect_vec();
-    let Some(reason) = lost.first().map(|(_, removal)| root_cause(&removal.reason)).or(effects.first().map(|failure| failure.cause.clone())) else {
+    let Some(reason) = lost
+        .first()
+        .map(|(_, removal)| root_cause(&removal.reason))
+        .or(effects.first().map(|failure| failure.cause.clone()))
+    else {
         return Vec::new();
     };
     let executors = (lost.len() as u64).max(1);
     let failed: u64 = effects.iter().map(|failure| failure.count).sum();
-    let redone: u64 = run.stages.iter().map(|stage| u64::from(stage.resubmitted) + if stage.attempt > 0 { stage.planned_tasks.into() } else { 0 }).sum();
-    let is_reclaimed = ["preempt", "spot", "decommission", "node"].iter().any(|mark| reason.to_lowercase().contains(mark));
-    let can_decommission = is_reclaimed && run.application.is_at_least(3, 1) && run.application.platform != Platform::Databricks;
+    let redone: u64 = run
+        .stages
+        .iter()
+        .map(|stage| u64::from(stage.resubmitted) + if stage.attempt > 0 { stage.planned_tasks.into() } else { 0 })
+        .sum();
+    let is_reclaimed =
+        ["preempt", "spot", "decommission", "node"].iter().any(|mark| reason.to_lowercase().contains(mark));
+    let can_decommission =
+        is_reclaimed && run.application.is_at_least(3, 1) && run.application.platform != Platform::Databricks;
     let switches = ["spark.decommission.enabled", "spark.storage.decommission.enabled"];
-    let conf = switches.iter().filter(|name| can_decommission && run.settings.flag(name) != Some(true)).map(|name| format!("{name}=true")).collect_vec();
+    let conf = switches
+        .iter()
+        .filter(|name| can_decommission && run.settings.flag(name) != Some(true))
+        .map(|name| format!("{name}=true"))
+        .collect_vec();
     let advice = match lost.first().map(|&(executor, _)| &run.executors[executor]) {
         _ if !conf.is_empty() => format!("set {}, so that shuffle data moves before a node goes.", list(&conf, 2)),
         _ if is_reclaimed => "run fewer of the executors on spot nodes.".to_owned(),
-        Some(executor) => format!("read the log of executor {} on {}, and that node's own.", executor.id, executor.host),
+        Some(executor) => {
+            format!("read the log of executor {} on {}, and that node's own.", executor.id, executor.host)
+        }
         None => "read the lost executor's own log.".to_owned(),
     };
     let described = |candidate: Candidate| Candidate {
         cause: Some(String::new()),
         title: format!("Losing {}", count(executors, "executor")),
-        evidence: format!("The first went with: {}. {} failed and {} ran again.", shorten(reason.trim_end_matches('.'), 100), count(failed, "attempt"), count(redone, "task")),
+        evidence: format!(
+            "The first went with: {}. {} failed and {} ran again.",
+            shorten(reason.trim_end_matches('.'), 100),
+            count(failed, "attempt"),
+            count(redone, "task")
+        ),
         advice: advice.clone(),
         conf: conf.clone(),
         ..candidate

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Candidate, Context, Rule, Threshold};
-use crate::units::{ratio};
+use crate::units::ratio;
 use crate::words::{count, number, times};
 
 pub(super) static RULE: Rule = Rule {
@@ -18,16 +18,9 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_GROWTH: Threshold = Threshold {
-    name: "min-growth",
-    default: 10.0,
-    meaning: "The output must be this many times the larger input.",
-};
-const MIN_ROWS: Threshold = Threshold {
-    name: "min-rows",
-    default: 1e7,
-    meaning: "Fewer rows cost little.",
-};
+const MIN_GROWTH: Threshold =
+    Threshold { name: "min-growth", default: 10.0, meaning: "The output must be this many times the larger input." };
+const MIN_ROWS: Threshold = Threshold { name: "min-rows", default: 1e7, meaning: "Fewer rows cost little." };
 
 fn check(context: &Context) -> Vec<Candidate> {
     let joins = context.operators(|name| name.contains("Join") && !name.contains("NestedLoop"));

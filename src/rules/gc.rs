@@ -1,9 +1,9 @@
 //! Tasks lose much of their time to garbage collection.
 
 use super::{Candidate, Context, Rule, Threshold};
-use crate::simulation::{TaskChange};
-use crate::units::{Millis};
-use crate::words::{percent};
+use crate::simulation::TaskChange;
+use crate::units::Millis;
+use crate::words::percent;
 
 pub(super) static RULE: Rule = Rule {
     id: "gc",
@@ -17,11 +17,8 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_SHARE: Threshold = Threshold {
-    name: "min-share",
-    default: 0.1,
-    meaning: "GC must take this share of the stage's run time.",
-};
+const MIN_SHARE: Threshold =
+    Threshold { name: "min-share", default: 0.1, meaning: "GC must take this share of the stage's run time." };
 
 const HEALTHY_SHARE: f64 = 0.03;
 /// A young JVM collects often while its heap grows, so short stages prove nothing.
@@ -41,13 +38,16 @@ fn check(context: &Context) -> Vec<Candidate> {
         };
         let (raise, conf) = context.raise_heap(if share > 0.3 { 2.0 } else { 1.5 });
         let is_cache_heavy = memory.peak_storage.is_some_and(|cached| cached.share_of(memory.heap) > 0.3);
-        
+
         let (advice, conf) = match () {
-            () if memory.has_room() == Some(true) => ("allocate less for each row, in UDFs above all; the heap itself has room.".to_owned(), Vec::new()),
+            () if memory.has_room() == Some(true) => {
+                ("allocate less for each row, in UDFs above all; the heap itself has room.".to_owned(), Vec::new())
+            }
             () if is_cache_heavy => (format!("cache less, or {raise}."), vec![conf]),
             () => (format!("{raise}."), vec![conf]),
         };
-        let heap = memory.peak_heap.map_or(String::new(), |peak| format!("; the heap peaked at {peak} of {}", memory.heap));
+        let heap =
+            memory.peak_heap.map_or(String::new(), |peak| format!("; the heap peaked at {peak} of {}", memory.heap));
         Some(Candidate {
             cause: Some(String::new()),
             evidence: format!("{evidence}{heap}."),

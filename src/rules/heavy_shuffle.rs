@@ -1,7 +1,7 @@
 //! A stage spends much of its time moving shuffle data.
 
 use super::{Candidate, Context, Rule, Threshold};
-use crate::units::{Bytes};
+use crate::units::Bytes;
 use crate::words::{percent, times};
 
 pub(super) static RULE: Rule = Rule {
@@ -16,11 +16,8 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_SHARE: Threshold = Threshold {
-    name: "min-share",
-    default: 0.25,
-    meaning: "Shuffle must take this share of the stage's run time.",
-};
+const MIN_SHARE: Threshold =
+    Threshold { name: "min-share", default: 0.25, meaning: "Shuffle must take this share of the stage's run time." };
 
 /// With less data, the time goes to opening files and connections, which shuffling less does not save.
 const MIN_BYTES: Bytes = Bytes::mib(256);
@@ -29,13 +26,18 @@ fn check(context: &Context) -> Vec<Candidate> {
     context.each_stage(|view| {
         let totals = &view.stats.totals;
         let share = view.stats.share(totals.shuffle_time()).filter(|&share| share >= context.threshold(&MIN_SHARE))?;
-        let (verb, bytes) = if totals.fetch_wait > totals.shuffle_write_time.millis() { ("Fetching", totals.shuffle_read) } else { ("Writing", totals.shuffle_write) };
+        let (verb, bytes) = if totals.fetch_wait > totals.shuffle_write_time.millis() {
+            ("Fetching", totals.shuffle_read)
+        } else {
+            ("Writing", totals.shuffle_write)
+        };
         let growth = totals.shuffle_write.over(totals.read()).filter(|&growth| growth >= 10.0);
         let growth = growth.map_or(String::new(), |growth| format!(" It wrote {} what it read.", times(growth)));
         (bytes >= MIN_BYTES).then(|| Candidate {
             cause: Some(String::new()),
             evidence: format!("{verb} {bytes} took {} of its task time.{growth}", percent(share)),
-            advice: "filter, drop columns and aggregate before the shuffle, or use faster disks and network.".to_owned(),
+            advice: "filter, drop columns and aggregate before the shuffle, or use faster disks and network."
+                .to_owned(),
             ..view.shortened("A heavy shuffle", share / 2.0)
         })
     })

@@ -2,7 +2,7 @@
 
 use super::{Candidate, Context, Rule, Threshold};
 use crate::units::{Bytes, Millis};
-use crate::words::{number};
+use crate::words::number;
 
 pub(super) static RULE: Rule = Rule {
     id: "huge-partitions",
@@ -16,25 +16,27 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_MEDIAN_GIB: Threshold = Threshold {
-    name: "min-median-gib",
-    default: 2.0,
-    meaning: "The median task must read this much,",
-};
-const MIN_MEDIAN_MINUTES: Threshold = Threshold {
-    name: "min-median-minutes",
-    default: 15.0,
-    meaning: "or run this long.",
-};
+const MIN_MEDIAN_GIB: Threshold =
+    Threshold { name: "min-median-gib", default: 2.0, meaning: "The median task must read this much," };
+const MIN_MEDIAN_MINUTES: Threshold =
+    Threshold { name: "min-median-minutes", default: 15.0, meaning: "or run this long." };
 
 fn check(context: &Context) -> Vec<Candidate> {
     context.each_stage(|view| {
         let (read, time) = (view.stats.read?.median, view.stats.duration?.median);
-        let is_huge = read.as_gib() >= context.threshold(&MIN_MEDIAN_GIB) || time.hours() * 60.0 >= context.threshold(&MIN_MEDIAN_MINUTES);
+        let is_huge = read.as_gib() >= context.threshold(&MIN_MEDIAN_GIB)
+            || time.hours() * 60.0 >= context.threshold(&MIN_MEDIAN_MINUTES);
         (is_huge && view.dominates() && !view.stage.barrier).then_some(())?;
         let pieces = read.0.div_ceil(Bytes::mib(256).0).max(time.0.div_ceil(Millis::seconds(180).0));
         let partitions = pieces.saturating_mul(view.stage.planned_tasks.into());
-        let (advice, conf) = view.partition_setting(partitions).unwrap_or_else(|| (format!("split its data into {} partitions", number(partitions)), Vec::new()));
-        Some(Candidate { evidence: format!("The median task read {read} and took {time}."), advice: advice + ".", conf, ..view.candidate("Huge partitions") })
+        let (advice, conf) = view
+            .partition_setting(partitions)
+            .unwrap_or_else(|| (format!("split its data into {} partitions", number(partitions)), Vec::new()));
+        Some(Candidate {
+            evidence: format!("The median task read {read} and took {time}."),
+            advice: advice + ".",
+            conf,
+            ..view.candidate("Huge partitions")
+        })
     })
 }

@@ -15,15 +15,17 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-
 fn check(context: &Context) -> Vec<Candidate> {
     let (analysis, accounts) = (context.analysis, &context.analysis.accounts);
     // In a notebook the wall time is mostly a person's, so keeping it says nothing of how fast commands answer.
     let is_batch = analysis.chain.split.idle_ms.share_of(analysis.wall()) < 0.2;
-    let Some((executors, estimate)) = context.smaller.filter(|&(executors, _)| executors < accounts.peak_executors && is_batch) else {
+    let Some((executors, estimate)) =
+        context.smaller.filter(|&(executors, _)| executors < accounts.peak_executors && is_batch)
+    else {
         return Vec::new();
     };
-    let conf = size_conf(analysis, executors, accounts.cores_per_executor.unwrap_or(1), analysis.run.has_dynamic_allocation());
+    let conf =
+        size_conf(analysis, executors, accounts.cores_per_executor.unwrap_or(1), analysis.run.has_dynamic_allocation());
     vec![Candidate {
         title: "Idle executors".to_owned(),
         evidence: format!(
@@ -33,7 +35,11 @@ fn check(context: &Context) -> Vec<Candidate> {
             accounts.peak_executors,
             about(estimate.wall)
         ),
-        advice: if conf.is_empty() { format!("run it on {}.", count(executors.into(), "worker")) } else { format!("set {}.", list(&conf, 4)) },
+        advice: if conf.is_empty() {
+            format!("run it on {}.", count(executors.into(), "worker"))
+        } else {
+            format!("set {}.", list(&conf, 4))
+        },
         conf,
         saving: Saving::CoreTime(accounts.available - estimate.allocated),
         ..Candidate::default()

@@ -38,10 +38,17 @@ fn check(context: &Context) -> Vec<Candidate> {
     let wasted = run.workers().map(|(_, executor)| needless.overlap(executor.life) * executor.cores.into()).sum();
     let mut conf = Vec::new();
     let advice = match run.application.platform {
-        Platform::Databricks => "shorten the cluster's auto-termination, and let it autoscale down to one worker.".to_owned(),
-        _ if run.has_dynamic_allocation() => "lower the minimum and the idle timeouts of dynamic allocation, and unpersist what is no longer needed.".to_owned(),
+        Platform::Databricks => {
+            "shorten the cluster's auto-termination, and let it autoscale down to one worker.".to_owned()
+        }
+        _ if run.has_dynamic_allocation() => {
+            "lower the minimum and the idle timeouts of dynamic allocation, and unpersist what is no longer needed."
+                .to_owned()
+        }
         _ => {
-            let needs_tracking = run.application.is_at_least(3, 0) && !run.application.is_at_least(3, 4) && run.settings.flag("spark.shuffle.service.enabled") != Some(true);
+            let needs_tracking = run.application.is_at_least(3, 0)
+                && !run.application.is_at_least(3, 4)
+                && run.settings.flag("spark.shuffle.service.enabled") != Some(true);
             conf.push("spark.dynamicAllocation.enabled=true".to_owned());
             conf.extend(needs_tracking.then(|| "spark.dynamicAllocation.shuffleTracking.enabled=true".to_owned()));
             format!("set {}.", list(&conf, 2))

@@ -1,7 +1,7 @@
 //! A stage sends a great deal of data to the driver.
 
 use super::{Candidate, Context, FindingKind, Rule, Threshold};
-use crate::units::{Bytes};
+use crate::units::Bytes;
 
 pub(super) static RULE: Rule = Rule {
     id: "large-results",
@@ -24,7 +24,11 @@ const MIN_LIMIT_SHARE: Threshold = Threshold {
 fn check(context: &Context) -> Vec<Candidate> {
     let (run, memory) = (context.analysis.run, context.analysis.memory);
     let limit = run.settings.size("spark.driver.maxResultSize", Bytes(1)).unwrap_or(Bytes::gib(1));
-    let (limit, name) = if limit == Bytes::ZERO { (memory.driver_heap, "the driver's heap") } else { (limit, "spark.driver.maxResultSize") };
+    let (limit, name) = if limit == Bytes::ZERO {
+        (memory.driver_heap, "the driver's heap")
+    } else {
+        (limit, "spark.driver.maxResultSize")
+    };
     context.each_stage(|view| {
         let size = view.stats.totals.result_size;
         let has_failed = view.stage.error.as_ref().is_some_and(|error| error.contains("maxResultSize"));
@@ -32,7 +36,10 @@ fn check(context: &Context) -> Vec<Candidate> {
         (has_failed || size.share_of(limit) >= context.threshold(&MIN_LIMIT_SHARE)).then(|| Candidate {
             kind: if is_fatal { FindingKind::Fatal } else { FindingKind::Risk },
             cause: Some(String::new()),
-            evidence: format!("Its tasks sent {}{size} to the driver; {name} is {limit}.", if has_failed { "over " } else { "" }),
+            evidence: format!(
+                "Its tasks sent {}{size} to the driver; {name} is {limit}.",
+                if has_failed { "over " } else { "" }
+            ),
             advice: "write the rows to storage, or aggregate them before collecting.".to_owned(),
             explains_stages: false,
             ..view.candidate("A large result")

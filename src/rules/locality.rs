@@ -1,9 +1,9 @@
 //! Slots stand empty while tasks wait for a host that has their data.
 
 use super::{Candidate, Context, Rule, Threshold};
-use crate::analysis::{Wait};
-use crate::simulation::{TaskChange};
-use crate::units::{Millis};
+use crate::analysis::Wait;
+use crate::simulation::TaskChange;
+use crate::units::Millis;
 use crate::words::{count, number};
 
 pub(super) static RULE: Rule = Rule {
@@ -30,17 +30,23 @@ fn check(context: &Context) -> Vec<Candidate> {
     }
     context.each_stage(|view| {
         (view.stats.non_local > 0).then_some(())?;
-        let tasks = view.stage.tasks.iter().zip(&view.analysis.slots[view.position]).filter(|(task, _)| task.attempt == 0);
+        let tasks =
+            view.stage.tasks.iter().zip(&view.analysis.slots[view.position]).filter(|(task, _)| task.attempt == 0);
         let waits = tasks.map(|(_, slot)| match slot.wait {
             Wait::SinceSubmission(wait) | Wait::SinceRelease(wait) => wait,
         });
         let waits: Vec<_> = waits.collect();
         // What even the first task waited is the driver preparing the stage.
         let lead = waits.iter().copied().min()?;
-        let waited = waits.iter().filter(|&&wait| f64::from(wait - lead) >= context.threshold(&MIN_WAIT_MS)).count() as u64;
+        let waited =
+            waits.iter().filter(|&&wait| f64::from(wait - lead) >= context.threshold(&MIN_WAIT_MS)).count() as u64;
         (waited > 0).then(|| Candidate {
             cause: Some(String::new()),
-            evidence: format!("{} waited with a slot free, and {} ran away from their data anyway.", count(waited, "task"), number(view.stats.non_local)),
+            evidence: format!(
+                "{} waited with a slot free, and {} ran away from their data anyway.",
+                count(waited, "task"),
+                number(view.stats.non_local)
+            ),
             advice: "set spark.locality.wait=0.".to_owned(),
             conf: vec!["spark.locality.wait=0".to_owned()],
             explains_stages: false,

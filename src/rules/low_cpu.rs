@@ -1,7 +1,7 @@
 //! Tasks mostly wait, and not for a shuffle.
 
 use super::{Candidate, Context, Rule, Threshold};
-use crate::words::{percent};
+use crate::words::percent;
 
 pub(super) static RULE: Rule = Rule {
     id: "low-cpu",
@@ -25,12 +25,21 @@ const MAX_CPU_SHARE: Threshold = Threshold {
 fn check(context: &Context) -> Vec<Candidate> {
     context.each_stage(|view| {
         let (stats, totals) = (view.stats, &view.stats.totals);
-        (view.dominates() && stats.measured.cpu && view.stage.task_cpus == 1 && !view.analysis.runs_python(view.position)).then_some(())?;
-        let is_waiting = stats.share(totals.cpu.millis() + totals.gc + totals.shuffle_time())? <= context.threshold(&MAX_CPU_SHARE);
+        (view.dominates()
+            && stats.measured.cpu
+            && view.stage.task_cpus == 1
+            && !view.analysis.runs_python(view.position))
+        .then_some(())?;
+        let is_waiting =
+            stats.share(totals.cpu.millis() + totals.gc + totals.shuffle_time())? <= context.threshold(&MAX_CPU_SHARE);
         // Work on a GPU is not in the JVM's CPU time either.
         (is_waiting && !view.has_operator("Gpu") && view.stage.tasks_per_executor.is_none()).then_some(Candidate {
             cause: Some(String::new()),
-            evidence: format!("They used the CPU for {} of their time, and moved {}.", percent(stats.share(totals.cpu.millis())?), totals.input + totals.output),
+            evidence: format!(
+                "They used the CPU for {} of their time, and moved {}.",
+                percent(stats.share(totals.cpu.millis())?),
+                totals.input + totals.output
+            ),
             advice: "batch the calls that they wait on, or run more tasks than there are real cores.".to_owned(),
             ..view.candidate("Tasks that mostly wait")
         })

@@ -1,8 +1,8 @@
 //! Executors have far more heap than they ever used.
 
-use super::{Candidate, Context, Rule, Saving, Threshold};
 use super::context::{round_up_memory, spark_size};
-use crate::timeline::{Platform};
+use super::{Candidate, Context, Rule, Saving, Threshold};
+use crate::timeline::Platform;
 use crate::units::{Bytes, Millis};
 
 pub(super) static RULE: Rule = Rule {
@@ -18,16 +18,10 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MAX_USED_SHARE: Threshold = Threshold {
-    name: "max-used-share",
-    default: 0.4,
-    meaning: "The peak may be at most this share of the heap.",
-};
-const MIN_SAMPLES: Threshold = Threshold {
-    name: "min-samples",
-    default: 5.0,
-    meaning: "Fewer samples may have missed the peak.",
-};
+const MAX_USED_SHARE: Threshold =
+    Threshold { name: "max-used-share", default: 0.4, meaning: "The peak may be at most this share of the heap." };
+const MIN_SAMPLES: Threshold =
+    Threshold { name: "min-samples", default: 5.0, meaning: "Fewer samples may have missed the peak." };
 
 const HEADROOM: f64 = 1.5;
 /// A smaller cut is not worth a change.
@@ -37,18 +31,30 @@ fn check(context: &Context) -> Vec<Candidate> {
     let (analysis, run, memory) = (context.analysis, context.analysis.run, context.analysis.memory);
     let Some(peak) = memory.peak_heap else { return Vec::new() };
     let samples: usize = run.workers().map(|(_, executor)| executor.samples.len()).sum();
-    let is_strained = analysis.totals.disk_spill > Bytes::ZERO || analysis.totals.gc.share_of(analysis.totals.run) > 0.05 || !analysis.failures.is_empty();
-    let is_proven = run.is_whole_success() && !run.damage.weakens_figures() && samples as f64 >= context.threshold(&MIN_SAMPLES) && analysis.accounts.jobs.total() >= Millis::seconds(20);
+    let is_strained = analysis.totals.disk_spill > Bytes::ZERO
+        || analysis.totals.gc.share_of(analysis.totals.run) > 0.05
+        || !analysis.failures.is_empty();
+    let is_proven = run.is_whole_success()
+        && !run.damage.weakens_figures()
+        && samples as f64 >= context.threshold(&MIN_SAMPLES)
+        && analysis.accounts.jobs.total() >= Millis::seconds(20);
     // Execution memory is logged exactly, where the heap is only sampled.
     let largest_task = analysis.stages.iter().map(|stats| stats.peak_task_memory).max().unwrap_or_default();
-    let pool = largest_task * analysis.accounts.cores_per_executor.unwrap_or(1).into() + memory.peak_storage.unwrap_or_default();
+    let pool = largest_task * analysis.accounts.cores_per_executor.unwrap_or(1).into()
+        + memory.peak_storage.unwrap_or_default();
     let heap = round_up_memory(peak.scaled(HEADROOM).max(memory.heap_for_pool(pool)).max(Bytes::gib(1)));
-    if !is_proven || is_strained || peak.share_of(memory.heap) > context.threshold(&MAX_USED_SHARE) || memory.heap - heap < MIN_CUT {
+    if !is_proven
+        || is_strained
+        || peak.share_of(memory.heap) > context.threshold(&MAX_USED_SHARE)
+        || memory.heap - heap < MIN_CUT
+    {
         return Vec::new();
     }
     let conf = format!("{}={}", context.heap_setting(), spark_size(heap));
     let (advice, conf) = match run.application.platform {
-        Platform::Databricks => (format!("use a worker type with less memory: a heap of {heap} is enough."), Vec::new()),
+        Platform::Databricks => {
+            (format!("use a worker type with less memory: a heap of {heap} is enough."), Vec::new())
+        }
         _ => (format!("set {conf}."), vec![conf]),
     };
     vec![Candidate {

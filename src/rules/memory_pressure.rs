@@ -1,9 +1,9 @@
 //! The driver's heap or an executor's container is nearly full.
 
-use super::{Candidate, Context, FindingKind, Rule, Threshold};
 use super::context::{round_up_memory, spark_size};
-use crate::timeline::{Peak};
-use crate::units::{Bytes};
+use super::{Candidate, Context, FindingKind, Rule, Threshold};
+use crate::timeline::Peak;
+use crate::units::Bytes;
 
 pub(super) static RULE: Rule = Rule {
     id: "memory-pressure",
@@ -18,21 +18,33 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_USED_SHARE: Threshold = Threshold {
-    name: "min-used-share",
-    default: 0.95,
-    meaning: "The peak must reach this share of the limit.",
-};
+const MIN_USED_SHARE: Threshold =
+    Threshold { name: "min-used-share", default: 0.95, meaning: "The peak must reach this share of the limit." };
 
 fn check(context: &Context) -> Vec<Candidate> {
     let (run, memory) = (context.analysis.run, context.analysis.memory);
     let processes = [Peak::ProcessTreeJVMRSSMemory, Peak::ProcessTreePythonRSSMemory];
-    let resident = run.workers().map(|(_, executor)| processes.iter().filter_map(|&peak| executor.peaks.bytes(peak)).sum::<Bytes>()).max();
+    let resident = run
+        .workers()
+        .map(|(_, executor)| processes.iter().filter_map(|&peak| executor.peaks.bytes(peak)).sum::<Bytes>())
+        .max();
     // A container that lived on above its limit has a limit other than the one that the settings suggest.
     let is_enforced = |&peak: &Bytes| memory.overhead > Bytes::ZERO && peak <= memory.container();
     let limits = [
-        ("driver heap", memory.peak_driver_heap.filter(|_| !run.is_local()), memory.driver_heap, "spark.driver.memory", memory.driver_heap.scaled(1.5)),
-        ("executor container", resident.filter(is_enforced), memory.container(), "spark.executor.memoryOverhead", memory.overhead * 2),
+        (
+            "driver heap",
+            memory.peak_driver_heap.filter(|_| !run.is_local()),
+            memory.driver_heap,
+            "spark.driver.memory",
+            memory.driver_heap.scaled(1.5),
+        ),
+        (
+            "executor container",
+            resident.filter(is_enforced),
+            memory.container(),
+            "spark.executor.memoryOverhead",
+            memory.overhead * 2,
+        ),
     ];
     let candidate = |(what, peak, limit, name, raised): (&str, Option<Bytes>, Bytes, &str, Bytes)| {
         let peak = peak.filter(|peak| peak.share_of(limit) >= context.threshold(&MIN_USED_SHARE))?;

@@ -7,6 +7,44 @@ mod ranking;
 mod settings;
 mod stage_view;
 
+mod cache_misfit;
+mod cold_start;
+mod cross_join;
+mod data_skew;
+mod driver_bound;
+mod executor_churn;
+mod executor_loss;
+mod exploding_join;
+mod gc;
+mod heavy_shuffle;
+mod huge_partitions;
+mod idle_executors;
+mod idle_session;
+mod large_results;
+mod locality;
+mod low_cpu;
+mod low_parallelism;
+mod memory_oversized;
+mod memory_pressure;
+mod missed_broadcast;
+mod out_of_memory;
+mod oversized_broadcast;
+mod plan_smells;
+mod python_udf;
+mod repeated_scan;
+mod risky_settings;
+mod slow_host;
+mod small_files;
+mod speculation_waste;
+mod spill;
+mod state_growth;
+mod straggler;
+mod stream_behind;
+mod task_failures;
+mod task_overhead;
+mod tiny_tasks;
+mod unpruned_scan;
+
 use context::{Candidate, Context, Saving};
 pub use finding::{Finding, FindingKind};
 use plans::OperatorView;
@@ -36,23 +74,46 @@ pub struct Threshold {
     pub meaning: &'static str,
 }
 
-/// Declares each rule's module and lists it in [`RULES`].
-macro_rules! rules {
-    ($($module:ident)*) => {
-        $(mod $module;)*
-
-        /// Where two rules would explain the same stage, the earlier one has it.
-        pub static RULES: &[&Rule] = &[$(&$module::RULE),*];
-    };
-}
-
-rules! {
-    out_of_memory executor_loss task_failures large_results oversized_broadcast memory_pressure stream_behind state_growth
-    slow_host data_skew small_files tiny_tasks cross_join exploding_join low_parallelism spill gc straggler
-    python_udf missed_broadcast repeated_scan unpruned_scan heavy_shuffle task_overhead locality
-    huge_partitions low_cpu plan_smells cache_misfit
-    driver_bound cold_start idle_session idle_executors memory_oversized executor_churn speculation_waste risky_settings
-}
+/// Where two rules would explain the same stage, the earlier one has it.
+pub static RULES: &[&Rule] = &[
+    &out_of_memory::RULE,
+    &executor_loss::RULE,
+    &task_failures::RULE,
+    &large_results::RULE,
+    &oversized_broadcast::RULE,
+    &memory_pressure::RULE,
+    &stream_behind::RULE,
+    &state_growth::RULE,
+    &slow_host::RULE,
+    &data_skew::RULE,
+    &small_files::RULE,
+    &tiny_tasks::RULE,
+    &cross_join::RULE,
+    &exploding_join::RULE,
+    &low_parallelism::RULE,
+    &spill::RULE,
+    &gc::RULE,
+    &straggler::RULE,
+    &python_udf::RULE,
+    &missed_broadcast::RULE,
+    &repeated_scan::RULE,
+    &unpruned_scan::RULE,
+    &heavy_shuffle::RULE,
+    &task_overhead::RULE,
+    &locality::RULE,
+    &huge_partitions::RULE,
+    &low_cpu::RULE,
+    &plan_smells::RULE,
+    &cache_misfit::RULE,
+    &driver_bound::RULE,
+    &cold_start::RULE,
+    &idle_session::RULE,
+    &idle_executors::RULE,
+    &memory_oversized::RULE,
+    &executor_churn::RULE,
+    &speculation_waste::RULE,
+    &risky_settings::RULE,
+];
 
 /// The rule with this id, however it is capitalized and whether with hyphens or underscores.
 pub fn rule(id: &str) -> Result<&'static Rule, RuleError> {

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Candidate, Context, FindingKind, Rule};
 use super::context::{round_up_memory, spark_size};
+use super::{Candidate, Context, FindingKind, Rule};
 use crate::analysis::{FailureKind, root_cause};
 use crate::words::{count, shorten};
 
@@ -20,20 +20,33 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-
 fn check(context: &Context) -> Vec<Candidate> {
     let (analysis, run) = (context.analysis, context.analysis.run);
     let by_tasks = analysis.failures.iter().filter(|failure| failure.kind.is_memory()).map(|failure| {
-        let evidence = format!("{} failed with {}.", count(failure.count, "attempt"), shorten(failure.cause.trim_end_matches('.'), 140));
+        let evidence = format!(
+            "{} failed with {}.",
+            count(failure.count, "attempt"),
+            shorten(failure.cause.trim_end_matches('.'), 140)
+        );
         (failure.kind, Candidate { evidence, ..context.about_failure(failure) })
     });
     let by_removal = run.lost_executors().filter_map(|(executor, removal)| {
-        let evidence = format!("Executor {} went with: {}.", run.executors[executor].id, shorten(removal.reason.trim_end_matches('.'), 140));
-        Some((FailureKind::of_memory(&removal.reason)?, Candidate { kind: FindingKind::Risk, evidence, ..Candidate::default() }))
+        let evidence = format!(
+            "Executor {} went with: {}.",
+            run.executors[executor].id,
+            shorten(removal.reason.trim_end_matches('.'), 140)
+        );
+        Some((
+            FailureKind::of_memory(&removal.reason)?,
+            Candidate { kind: FindingKind::Risk, evidence, ..Candidate::default() },
+        ))
     });
     // The driver can run out too, as when it builds a broadcast.
     let by_job = run.fatal_job().and_then(|job| job.error.as_deref()).and_then(|error| {
-        Some((FailureKind::of_memory(error)?, Candidate { kind: FindingKind::Fatal, evidence: root_cause(error) + ".", ..Candidate::default() }))
+        Some((
+            FailureKind::of_memory(error)?,
+            Candidate { kind: FindingKind::Fatal, evidence: root_cause(error) + ".", ..Candidate::default() },
+        ))
     });
     let mut found = by_tasks.chain(by_removal).chain(by_job).collect_vec();
     let is_fatal = found.iter().any(|(_, candidate)| candidate.kind == FindingKind::Fatal);
@@ -41,11 +54,16 @@ fn check(context: &Context) -> Vec<Candidate> {
 
     let kinds = found.into_iter().unique_by(|&(kind, _)| kind).enumerate();
     let described = kinds.map(|(rank, (kind, candidate))| {
-        let (what, advice, conf) = if kind == FailureKind::OutOfHeap { full_heap(context) } else { killed_container(context, &candidate) };
+        let (what, advice, conf) =
+            if kind == FailureKind::OutOfHeap { full_heap(context) } else { killed_container(context, &candidate) };
         Candidate {
             kind: if is_fatal && rank == 0 { FindingKind::Fatal } else { FindingKind::Risk },
             cause: Some(what.to_owned()),
-            title: if candidate.stages.is_empty() { what.to_owned() } else { format!("{what} {}", candidate.place.phrase()) },
+            title: if candidate.stages.is_empty() {
+                what.to_owned()
+            } else {
+                format!("{what} {}", candidate.place.phrase())
+            },
             advice,
             conf: vec![conf],
             ..candidate
@@ -62,8 +80,13 @@ fn full_heap(context: &Context) -> (&'static str, String, String) {
 fn killed_container(context: &Context, candidate: &Candidate) -> (&'static str, String, String) {
     let (analysis, memory) = (context.analysis, context.analysis.memory);
     let runs_python = candidate.stages.iter().any(|&stage| analysis.runs_python(stage));
-    let overhead = spark_size(round_up_memory((memory.overhead * 2).max(memory.heap.scaled(if runs_python { 0.4 } else { 0.2 }))));
+    let overhead =
+        spark_size(round_up_memory((memory.overhead * 2).max(memory.heap.scaled(if runs_python { 0.4 } else { 0.2 }))));
     let user = if runs_python { "Python workers live" } else { "native memory lives" };
     let conf = format!("spark.executor.memoryOverhead={overhead}");
-    ("A container killed for its memory", format!("set {conf}: {user} outside the heap, so a larger heap does not help."), conf)
+    (
+        "A container killed for its memory",
+        format!("set {conf}: {user} outside the heap, so a larger heap does not help."),
+        conf,
+    )
 }

@@ -1,7 +1,7 @@
 //! A broadcast table takes much of a heap.
 
 use super::{Candidate, Context, FindingKind, Rule, Threshold};
-use crate::units::{Bytes};
+use crate::units::Bytes;
 
 pub(super) static RULE: Rule = Rule {
     id: "oversized-broadcast",
@@ -14,11 +14,8 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_GIB: Threshold = Threshold {
-    name: "min-gib",
-    default: 1.0,
-    meaning: "A broadcast of this size always counts.",
-};
+const MIN_GIB: Threshold =
+    Threshold { name: "min-gib", default: 1.0, meaning: "A broadcast of this size always counts." };
 const MIN_HEAP_SHARE: Threshold = Threshold {
     name: "min-heap-share",
     default: 0.4,
@@ -29,8 +26,13 @@ fn check(context: &Context) -> Vec<Candidate> {
     let (analysis, heap) = (context.analysis, context.analysis.memory.heap);
     let limit = Bytes::gib(1).scaled(context.threshold(&MIN_GIB)).min(heap.scaled(context.threshold(&MIN_HEAP_SHARE)));
     let candidates = analysis.run.queries.iter().zip(&analysis.query_places).filter_map(|(query, place)| {
-        let broadcasts = query.plan.iter().filter(|operator| operator.is_exchange() && operator.name.contains("Broadcast"));
-        let size = broadcasts.filter_map(|broadcast| broadcast.metric("data size")).map(Bytes).max().filter(|&size| size >= limit)?;
+        let broadcasts =
+            query.plan.iter().filter(|operator| operator.is_exchange() && operator.name.contains("Broadcast"));
+        let size = broadcasts
+            .filter_map(|broadcast| broadcast.metric("data size"))
+            .map(Bytes)
+            .max()
+            .filter(|&size| size >= limit)?;
         Some(Candidate {
             kind: FindingKind::Risk,
             place: place.clone(),

@@ -1,7 +1,7 @@
 //! A costly stage has a very long filter, or joins on keys that it must cast.
 
 use super::{Candidate, Context, Rule, Threshold};
-use crate::timeline::{Operator};
+use crate::timeline::Operator;
 use crate::words::{count, shorten};
 
 pub(super) static RULE: Rule = Rule {
@@ -16,11 +16,8 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_FILTER_CHARACTERS: Threshold = Threshold {
-    name: "min-filter-characters",
-    default: 2000.0,
-    meaning: "The filter must be this long.",
-};
+const MIN_FILTER_CHARACTERS: Threshold =
+    Threshold { name: "min-filter-characters", default: 2000.0, meaning: "The filter must be this long." };
 
 fn check(context: &Context) -> Vec<Candidate> {
     let operators = context.operators(|name| name == "Filter" || name == "SortMergeJoin").into_iter();
@@ -28,12 +25,26 @@ fn check(context: &Context) -> Vec<Candidate> {
         let Operator { name, description, description_len, .. } = view.operator;
         let (what, evidence, advice) = if &**name == "Filter" {
             (*description_len as f64 >= context.threshold(&MIN_FILTER_CHARACTERS)).then_some(())?;
-            ("A very long filter", format!("It has {}.", count(*description_len as u64, "character")), "put its values into a table and join that.")
+            (
+                "A very long filter",
+                format!("It has {}.", count(*description_len as u64, "character")),
+                "put its values into a table and join that.",
+            )
         } else {
-            let keys = description.split("], ").take(2).find(|keys| keys.contains("cast(") && keys.contains(" as double)"))?;
-            ("A cast on a join key", format!("It compares {} as floating point.", shorten(keys.rsplit('[').next()?, 60)), "store the key with one type on both sides.")
+            let keys =
+                description.split("], ").take(2).find(|keys| keys.contains("cast(") && keys.contains(" as double)"))?;
+            (
+                "A cast on a join key",
+                format!("It compares {} as floating point.", shorten(keys.rsplit('[').next()?, 60)),
+                "store the key with one type on both sides.",
+            )
         };
-        Some(Candidate { evidence, advice: advice.to_owned(), explains_stages: false, ..view.name(what, view.stage.candidate(what)) })
+        Some(Candidate {
+            evidence,
+            advice: advice.to_owned(),
+            explains_stages: false,
+            ..view.name(what, view.stage.candidate(what))
+        })
     });
     candidates.collect()
 }

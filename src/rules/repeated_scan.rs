@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::{Candidate, Context, OperatorView, Rule, Saving, Threshold};
-use crate::analysis::{table_of};
+use crate::analysis::table_of;
 use crate::simulation::{Change, TaskChange};
 use crate::units::{Bytes, Millis};
 use crate::words::{count, list};
@@ -22,17 +22,22 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_SCANS: Threshold = Threshold {
-    name: "min-scans",
-    default: 2.0,
-    meaning: "How often the same scan must run.",
-};
+const MIN_SCANS: Threshold =
+    Threshold { name: "min-scans", default: 2.0, meaning: "How often the same scan must run." };
 
 fn check(context: &Context) -> Vec<Candidate> {
     let scans = context.operators(|name| name.starts_with("Scan ")).into_iter().filter_map(|view| {
-        let size = view.operator.metric("size of files read").filter(|_| context.analysis.run.jobs[view.stage.stage.job].batch.is_none())?;
+        let size = view
+            .operator
+            .metric("size of files read")
+            .filter(|_| context.analysis.run.jobs[view.stage.stage.job].batch.is_none())?;
         // Columns get new ids in each query.
-        let shape = view.operator.description.split('#').map(|piece| piece.trim_start_matches(|c: char| c.is_ascii_digit())).join("");
+        let shape = view
+            .operator
+            .description
+            .split('#')
+            .map(|piece| piece.trim_start_matches(|c: char| c.is_ascii_digit()))
+            .join("");
         Some(((shape, view.operator.location.clone()?, size, view.operator.rows()), view))
     });
     let mut groups: BTreeMap<_, Vec<OperatorView>> = BTreeMap::new();
@@ -41,7 +46,8 @@ fn check(context: &Context) -> Vec<Candidate> {
     let candidates = repeated.map(|((_, _, size, _), scans)| {
         let (mut changes, mut bound) = (Vec::new(), Millis::ZERO);
         for OperatorView { operator, stage, .. } in &scans[1..] {
-            let share = operator.metric("scan time").map_or(Some(0.5), |time| stage.stats.share(Millis(time))).unwrap_or(0.0);
+            let share =
+                operator.metric("scan time").map_or(Some(0.5), |time| stage.stats.share(Millis(time))).unwrap_or(0.0);
             changes.push(Change::Tasks(vec![stage.position], TaskChange::Shorten(share)));
             bound += stage.stage.span.length().scaled(share);
         }
@@ -50,7 +56,11 @@ fn check(context: &Context) -> Vec<Candidate> {
             cause: Some(table.clone()),
             title: format!("Reading {table} {}", count(scans.len() as u64, "time")),
             stages: scans[1..].iter().map(|scan| scan.stage.position).collect(),
-            evidence: format!("Stages {} each scan the same {}.", list(scans.iter().map(|scan| scan.stage.stage.id), 4), Bytes(size)),
+            evidence: format!(
+                "Stages {} each scan the same {}.",
+                list(scans.iter().map(|scan| scan.stage.stage.id), 4),
+                Bytes(size)
+            ),
             advice: "persist it before its first use, or get all the answers from one query.".to_owned(),
             saving: Saving::Replay(changes, bound),
             explains_stages: false,

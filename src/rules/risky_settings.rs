@@ -1,7 +1,7 @@
 //! A setting is known to cost time or to leak a credential.
 
 use super::{Candidate, Context, FindingKind, Rule, StageView, Threshold};
-use crate::units::{Text, Bytes};
+use crate::units::{Bytes, Text};
 
 pub(super) static RULE: Rule = Rule {
     id: "risky-settings",
@@ -25,7 +25,9 @@ const MIN_SHUFFLE_GIB: Threshold = Threshold {
 fn check(context: &Context) -> Vec<Candidate> {
     let (analysis, run) = (context.analysis, context.analysis.run);
     let shuffled = |applies: &dyn Fn(&StageView) -> bool| {
-        let stages = (0..run.stages.len()).map(|stage| context.stage(stage)).filter(|view| view.stats.totals.shuffle_write > Bytes::ZERO);
+        let stages = (0..run.stages.len())
+            .map(|stage| context.stage(stage))
+            .filter(|view| view.stats.totals.shuffle_write > Bytes::ZERO);
         let bytes: Bytes = stages.filter(applies).map(|view| view.stats.totals.shuffle_write).sum();
         Some(bytes).filter(|bytes| bytes.as_gib() >= context.threshold(&MIN_SHUFFLE_GIB))
     };
@@ -39,12 +41,27 @@ fn check(context: &Context) -> Vec<Candidate> {
     };
     let can_adapt = run.application.is_at_least(3, 0) && !run.is_streaming();
     let static_plans = shuffled(&|view| can_adapt && view.is_sql() && !view.is_adaptive()).map(|bytes| {
-        change("Adaptive execution is off", format!("Queries shuffled {bytes} with plans fixed in advance."), "spark.sql.adaptive.enabled=true")
+        change(
+            "Adaptive execution is off",
+            format!("Queries shuffled {bytes} with plans fixed in advance."),
+            "spark.sql.adaptive.enabled=true",
+        )
     });
-    let java = shuffled(&|view| !view.is_sql() && !analysis.runs_python(view.position) && !view.settings().has("spark.serializer")).map(|bytes| {
-        change("Java serialization", format!("RDD jobs shuffled {bytes} with it."), "spark.serializer=org.apache.spark.serializer.KryoSerializer")
+    let java = shuffled(&|view| {
+        !view.is_sql() && !analysis.runs_python(view.position) && !view.settings().has("spark.serializer")
+    })
+    .map(|bytes| {
+        change(
+            "Java serialization",
+            format!("RDD jobs shuffled {bytes} with it."),
+            "spark.serializer=org.apache.spark.serializer.KryoSerializer",
+        )
     });
-    let is_cloud_key = |name: &&Text| name.ends_with("fs.s3a.secret.key") || name.ends_with("AWS_SECRET_ACCESS_KEY") || name.ends_with("awsSecretAccessKey");
+    let is_cloud_key = |name: &&Text| {
+        name.ends_with("fs.s3a.secret.key")
+            || name.ends_with("AWS_SECRET_ACCESS_KEY")
+            || name.ends_with("awsSecretAccessKey")
+    };
     let key = run.settings.0.keys().find(is_cloud_key).map(|name| Candidate {
         kind: FindingKind::Risk,
         title: "A cloud key among the settings".to_owned(),

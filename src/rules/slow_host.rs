@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::{Candidate, Context, Rule, Saving, StageView, Threshold};
 use crate::simulation::{Change, TaskChange};
-use crate::timeline::{Executor};
-use crate::units::{Millis};
+use crate::timeline::Executor;
+use crate::units::Millis;
 use crate::words::{count, times};
 
 pub(super) static RULE: Rule = Rule {
@@ -22,16 +22,9 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_SLOWDOWN: Threshold = Threshold {
-    name: "min-slowdown",
-    default: 1.75,
-    meaning: "Its tasks must take this many times as long as usual.",
-};
-const MIN_TASKS: Threshold = Threshold {
-    name: "min-tasks",
-    default: 5.0,
-    meaning: "Fewer slow tasks can be chance.",
-};
+const MIN_SLOWDOWN: Threshold =
+    Threshold { name: "min-slowdown", default: 1.75, meaning: "Its tasks must take this many times as long as usual." };
+const MIN_TASKS: Threshold = Threshold { name: "min-tasks", default: 5.0, meaning: "Fewer slow tasks can be chance." };
 
 /// Shorter tasks vary too much to judge a machine by.
 const MIN_USUAL_TIME: Millis = Millis(200);
@@ -51,13 +44,22 @@ struct Record {
 fn check(context: &Context) -> Vec<Candidate> {
     let (analysis, run) = (context.analysis, context.analysis.run);
     let by_host = !run.workers().map(|(_, executor)| &executor.host).all_equal();
-    let machine_of = |executor: &Executor| if by_host { format!("host {}", executor.host) } else { format!("executor {}", executor.id) };
-    let machines = run.workers().into_group_map_by(|(_, executor)| machine_of(executor)).into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).collect_vec();
+    let machine_of = |executor: &Executor| {
+        if by_host { format!("host {}", executor.host) } else { format!("executor {}", executor.id) }
+    };
+    let machines = run
+        .workers()
+        .into_group_map_by(|(_, executor)| machine_of(executor))
+        .into_iter()
+        .sorted_by(|a, b| a.0.cmp(&b.0))
+        .collect_vec();
     if machines.len() < 2 {
         return Vec::new();
     }
     let mut positions = vec![0; run.executors.len()];
-    machines.iter().zip(0..).for_each(|((_, executors), machine)| executors.iter().for_each(|&(executor, _)| positions[executor] = machine));
+    machines.iter().zip(0..).for_each(|((_, executors), machine)| {
+        executors.iter().for_each(|&(executor, _)| positions[executor] = machine)
+    });
     let mut records: Vec<_> = machines.iter().map(|_| Record::default()).collect();
     (0..run.stages.len()).for_each(|stage| record(context.stage(stage), &positions, &mut records));
 
@@ -68,15 +70,27 @@ fn check(context: &Context) -> Vec<Candidate> {
     });
     let candidate = |((machine, executors), record): (Machine, Record)| {
         let slowdown = record.took.share_of(record.usual);
-        let stages = record.lost_by_stage.keys().copied().sorted_by_key(|stage| std::cmp::Reverse(record.lost_by_stage[stage])).collect_vec();
+        let stages = record
+            .lost_by_stage
+            .keys()
+            .copied()
+            .sorted_by_key(|stage| std::cmp::Reverse(record.lost_by_stage[stage]))
+            .collect_vec();
         let conf = context.stage(stages[0]).setting("spark.speculation", true).filter(|_| by_host);
         let change = TaskChange::SpeedUp(executors.iter().map(|&(executor, _)| executor as u32).collect(), slowdown);
         Candidate {
             place: analysis.place(stages[0]),
             cause: Some(String::new()),
             title: format!("Slow {machine}"),
-            evidence: format!("Its {} took {} as long as their peers with the same data.", count(record.tasks, "task"), times(slowdown)),
-            advice: format!("replace that node{}.", conf.as_ref().map_or(String::new(), |conf| format!("; until then, set {conf}"))),
+            evidence: format!(
+                "Its {} took {} as long as their peers with the same data.",
+                count(record.tasks, "task"),
+                times(slowdown)
+            ),
+            advice: format!(
+                "replace that node{}.",
+                conf.as_ref().map_or(String::new(), |conf| format!("; until then, set {conf}"))
+            ),
             conf: conf.into_iter().collect(),
             saving: Saving::Replay(vec![Change::Tasks(stages.clone(), change)], record.took - record.usual),
             stages,
@@ -98,7 +112,8 @@ fn record(view: StageView, machines: &[usize], records: &mut [Record]) {
         let usual = usual.scaled(task.metrics.read().as_f64().max(1e5) / read.median.as_f64().max(1e5)).max(usual);
         if !view.is_warming_up(task, task.duration() - usual) {
             let record = &mut records[machines[task.executor as usize]];
-            (record.tasks, record.took, record.usual) = (record.tasks + 1, record.took + task.duration(), record.usual + usual);
+            (record.tasks, record.took, record.usual) =
+                (record.tasks + 1, record.took + task.duration(), record.usual + usual);
             if task.duration() > usual.scaled(1.3) {
                 record.slow_tasks += 1;
                 *record.lost_by_stage.entry(view.position).or_default() += task.duration() - usual;

@@ -3,7 +3,7 @@
 use super::{Candidate, Context, Rule, Saving, StageView, Threshold};
 use crate::simulation::{Change, TaskChange};
 use crate::units::{Bytes, Millis};
-use crate::words::{count};
+use crate::words::count;
 
 pub(super) static RULE: Rule = Rule {
     id: "small-files",
@@ -18,16 +18,9 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_FILES: Threshold = Threshold {
-    name: "min-files",
-    default: 100.0,
-    meaning: "Fewer files cost little.",
-};
-const MAX_MEAN_MIB: Threshold = Threshold {
-    name: "max-mean-mib",
-    default: 3.0,
-    meaning: "The files must be smaller than this on average.",
-};
+const MIN_FILES: Threshold = Threshold { name: "min-files", default: 100.0, meaning: "Fewer files cost little." };
+const MAX_MEAN_MIB: Threshold =
+    Threshold { name: "max-mean-mib", default: 3.0, meaning: "The files must be smaller than this on average." };
 
 const MAX_TIME_PER_FILE: Millis = Millis(100);
 /// Slow rates for one task, so that time which the content may need is not blamed on the files.
@@ -36,13 +29,17 @@ const ROWS_PER_MS: u64 = 500;
 
 fn check(context: &Context) -> Vec<Candidate> {
     let is_small = |files: u64, bytes: Bytes| {
-        files as f64 >= context.threshold(&MIN_FILES) && bytes.per(files) < Bytes::mib(1).scaled(context.threshold(&MAX_MEAN_MIB))
+        files as f64 >= context.threshold(&MIN_FILES)
+            && bytes.per(files) < Bytes::mib(1).scaled(context.threshold(&MAX_MEAN_MIB))
     };
-    let operators = context.operators(|name| ["Scan", "Insert", "Write", "AsSelect"].iter().any(|mark| name.contains(mark)));
+    let operators =
+        context.operators(|name| ["Scan", "Insert", "Write", "AsSelect"].iter().any(|mark| name.contains(mark)));
     let by_plan = operators.into_iter().filter_map(|view| {
         let measured = |files, bytes| Some((view.operator.metric(files)?, Bytes(view.operator.metric(bytes)?)));
         let written = measured("number of written files", "written output");
-        let (files, bytes) = written.or(measured("number of files read", "size of files read")).filter(|&(files, bytes)| is_small(files, bytes))?;
+        let (files, bytes) = written
+            .or(measured("number of files read", "size of files read"))
+            .filter(|&(files, bytes)| is_small(files, bytes))?;
         Some(view.name(WHAT, candidate(view.stage, files, bytes, written.is_some())))
     });
     // Outside SQL, Spark reads each file in a task of its own.

@@ -13,16 +13,14 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_COPIES: Threshold = Threshold {
-    name: "min-copies",
-    default: 5.0,
-    meaning: "This many copies must have lost.",
-};
+const MIN_COPIES: Threshold =
+    Threshold { name: "min-copies", default: 5.0, meaning: "This many copies must have lost." };
 
 fn check(context: &Context) -> Vec<Candidate> {
     let (analysis, run) = (context.analysis, context.analysis.run);
     let speculating = run.stages.iter().zip(&analysis.stages).filter(|(_, stats)| stats.speculative > 0);
-    let copies = speculating.flat_map(|(stage, _)| stage.tasks.iter().filter(|task| task.speculative).map(move |task| (stage, task)));
+    let copies = speculating
+        .flat_map(|(stage, _)| stage.tasks.iter().filter(|task| task.speculative).map(move |task| (stage, task)));
     let (won, lost): (Vec<_>, Vec<_>) = copies.partition(|(_, task)| task.succeeded());
     if (lost.len() as f64) < context.threshold(&MIN_COPIES) || lost.len() < won.len() * 2 {
         return Vec::new();
@@ -32,7 +30,11 @@ fn check(context: &Context) -> Vec<Candidate> {
     let conf = format!("{name}={}", multiplier * 2.0);
     vec![Candidate {
         title: "Speculation that does not pay".to_owned(),
-        evidence: format!("{} lost to the original, and {} won.", count(lost.len() as u64, "copy"), number(won.len() as u64)),
+        evidence: format!(
+            "{} lost to the original, and {} won.",
+            count(lost.len() as u64, "copy"),
+            number(won.len() as u64)
+        ),
         advice: format!("set {conf}."),
         conf: vec![conf],
         saving: Saving::CoreTime(lost.iter().map(|(stage, task)| task.duration() * stage.task_cpus.into()).sum()),

@@ -42,11 +42,23 @@ fn check(context: &Context) -> Vec<Candidate> {
         let partitions = needed.max(u64::from(view.stage.planned_tasks) * 2).div_ceil(view.slots()) * view.slots();
         let (advice, conf) = view.partition_setting(partitions).unwrap_or_else(|| {
             let (raise, _) = context.raise_heap(2.0);
-            (format!("split its input into {} partitions instead of {}, or {raise}", number(partitions), view.stage.planned_tasks), Vec::new())
+            (
+                format!(
+                    "split its input into {} partitions instead of {}, or {raise}",
+                    number(partitions),
+                    view.stage.planned_tasks
+                ),
+                Vec::new(),
+            )
         });
         Some(Candidate {
             cause: Some(String::new()),
-            evidence: format!("{} of {} spilled {} to disk.", number(spilling), count(view.stats.succeeded, "task"), totals.disk_spill),
+            evidence: format!(
+                "{} of {} spilled {} to disk.",
+                number(spilling),
+                count(view.stats.succeeded, "task"),
+                totals.disk_spill
+            ),
             advice: advice + ".",
             conf,
             ..view.shortened("Spill", time.share_of(view.stats.task_time).min(0.5))

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::{Candidate, Context, Rule};
-use crate::simulation::{TaskChange};
-use crate::units::{Millis};
+use crate::simulation::TaskChange;
+use crate::units::Millis;
 use crate::words::{count, number};
 
 pub(super) static RULE: Rule = Rule {
@@ -21,11 +21,12 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-
 fn check(context: &Context) -> Vec<Candidate> {
     context.each_stage(|view| {
         let mut outliers = view.outliers();
-        outliers.first().filter(|(task, outlier)| outlier.for_data == Millis::ZERO && task.metrics.gc < outlier.excess.per(2))?;
+        outliers
+            .first()
+            .filter(|(task, outlier)| outlier.for_data == Millis::ZERO && task.metrics.gc < outlier.excess.per(2))?;
         outliers.retain(|(task, outlier)| !view.is_warming_up(task, outlier.excess * 3));
         let (task, _) = outliers.first().filter(|_| view.stats.succeeded >= MIN_PEERS)?;
         let run = view.analysis.run;
@@ -41,7 +42,9 @@ fn check(context: &Context) -> Vec<Candidate> {
                 task.duration(),
                 view.stats.usual_duration()?
             ),
-            advice: conf.as_ref().map_or(format!("{look}."), |conf| format!("set {conf} if tasks are safe to repeat, and {look}.")),
+            advice: conf
+                .as_ref()
+                .map_or(format!("{look}."), |conf| format!("set {conf} if tasks are safe to repeat, and {look}.")),
             conf: conf.into_iter().collect(),
             notable_off_path: true,
             ..view.priced("A straggler", TaskChange::Balance, 1.0)

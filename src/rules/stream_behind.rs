@@ -1,8 +1,8 @@
 //! A streaming query cannot keep up with its input.
 
 use super::{Candidate, Context, FindingKind, Rule};
-use crate::analysis::{StreamHealth};
-use crate::words::{count};
+use crate::analysis::StreamHealth;
+use crate::words::count;
 
 pub(super) static RULE: Rule = Rule {
     id: "stream-behind",
@@ -16,17 +16,22 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-
 fn check(context: &Context) -> Vec<Candidate> {
     let candidates = context.analysis.run.streams.iter().filter_map(|stream| {
         let health = StreamHealth::new(stream);
         let last = stream.batches.last().filter(|_| health.keeping_up == Some(false))?;
-        let against = health.trigger_ms.map_or(format!("up from {}", health.batch_ms?.min), |trigger| format!("against a trigger of {trigger}"));
+        let against = health
+            .trigger_ms
+            .map_or(format!("up from {}", health.batch_ms?.min), |trigger| format!("against a trigger of {trigger}"));
         Some(Candidate {
             kind: FindingKind::Risk,
             cause: Some(stream.id.to_string()),
             title: format!("A growing backlog in stream {}", stream.name.as_ref().unwrap_or(&stream.id)),
-            evidence: format!("Batches run back to back; the last took {} for {}, {against}.", last.duration_ms, count(last.input_rows, "row")),
+            evidence: format!(
+                "Batches run back to back; the last took {} for {}, {against}.",
+                last.duration_ms,
+                count(last.input_rows, "row")
+            ),
             advice: "make a batch cheaper, or add cores.".to_owned(),
             ..Candidate::default()
         })

@@ -1,10 +1,10 @@
 //! Tasks spend much of their time being scheduled and loaded.
 
 use super::{Candidate, Context, Rule, Threshold};
-use crate::analysis::{Quantiles};
-use crate::timeline::{Task};
-use crate::units::{Millis};
-use crate::words::{percent};
+use crate::analysis::Quantiles;
+use crate::timeline::Task;
+use crate::units::Millis;
+use crate::words::percent;
 
 pub(super) static RULE: Rule = Rule {
     id: "task-overhead",
@@ -19,11 +19,8 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_SHARE: Threshold = Threshold {
-    name: "min-share",
-    default: 0.25,
-    meaning: "Overhead must be this share of the median task.",
-};
+const MIN_SHARE: Threshold =
+    Threshold { name: "min-share", default: 0.25, meaning: "Overhead must be this share of the median task." };
 
 /// Below this, the overhead is Spark's usual one, and `tiny-tasks` is the rule that applies.
 const MIN_OVERHEAD: Millis = Millis(100);
@@ -34,8 +31,11 @@ fn check(context: &Context) -> Vec<Candidate> {
         let is_plausible = stats.measured.any && (stats.task_time - stats.run_time).share_of(stats.task_time) >= least;
         // The first wave on each executor also fetches the stage's code.
         (is_plausible && stats.succeeded > view.slots() * 2 && stats.duration?.median >= MIN_OVERHEAD).then_some(())?;
-        let median = |of: &dyn Fn(&Task) -> Millis| Quantiles::of(view.stage.successes().map(of).collect()).map(|time| time.median);
-        let overhead = median(&|task| task.duration() - view.stage.run_time(&task.metrics)).filter(|&time| time >= MIN_OVERHEAD)?;
+        let median = |of: &dyn Fn(&Task) -> Millis| {
+            Quantiles::of(view.stage.successes().map(of).collect()).map(|time| time.median)
+        };
+        let overhead = median(&|task| task.duration() - view.stage.run_time(&task.metrics))
+            .filter(|&time| time >= MIN_OVERHEAD)?;
         let share = overhead.over(stats.duration?.median).filter(|&share| share >= least)?.min(1.0);
         let (what, advice) = match median(&|task| task.metrics.deserialize)? * 2 > overhead {
             true => ("deserializing", "broadcast the large object that its closure captures."),
