@@ -42,6 +42,17 @@ pub struct Failure {
 }
 
 impl FailureKind {
+    /// What a message says, in lower case, of a full heap and of a kill for total memory.
+    pub const HEAP_PHRASES: &[&str] = &["outofmemoryerror", "jvm oom"];
+    pub const KILL_PHRASES: &[&str] = &[
+        "exceeding memory limits",
+        "exceeding physical memory",
+        "beyond physical memory",
+        "oomkilled",
+        "container oom",
+        "memoryerror",
+    ];
+
     pub fn is_memory(self) -> bool {
         matches!(self, Self::OutOfHeap | Self::ContainerKilled)
     }
@@ -50,22 +61,17 @@ impl FailureKind {
     pub fn of_memory(message: &str) -> Option<Self> {
         let message = message.to_lowercase();
         let says = |marks: &[&str]| marks.iter().any(|mark| message.contains(mark));
+        let has_code = |marks: &[&str]| {
+            let mut after = marks.iter().flat_map(|mark| message.split(mark).skip(1));
+            after.any(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))
+        };
         // Spark's executor exits with 52 when it catches an OutOfMemoryError.
-        if says(&["outofmemoryerror", "code 52", "exit status: 52", "jvm oom"]) {
-            Some(Self::OutOfHeap)
-        } else {
-            let killed = [
-                "exceeding memory limits",
-                "exceeding physical memory",
-                "beyond physical memory",
-                "oomkilled",
-                "container oom",
-                "memoryerror",
-            ];
-            // 137 is any SIGKILL; only where containers have a memory limit is that its likely cause.
-            (says(&killed) || says(&["container"]) && says(&["status: 137", "code 137", "code is 137"]))
-                .then_some(Self::ContainerKilled)
+        if says(Self::HEAP_PHRASES) || has_code(&["code 52", "exit status: 52"]) {
+            return Some(Self::OutOfHeap);
         }
+        // 137 is any SIGKILL; only where containers have a memory limit is that its likely cause.
+        let is_sigkill = says(&["container"]) && has_code(&["status: 137", "code 137", "code is 137"]);
+        (says(Self::KILL_PHRASES) || is_sigkill).then_some(Self::ContainerKilled)
     }
 }
 
@@ -164,5 +170,12 @@ mod tests {
             Some(FailureKind::ContainerKilled)
         );
         assert_eq!(FailureKind::of_memory("Command exited with code 137"), None);
+    }
+
+    #[test]
+    fn a_longer_code_is_not_the_exit_code_of_a_full_heap() {
+        assert_eq!(FailureKind::of_memory("Command exited with code 52"), Some(FailureKind::OutOfHeap));
+        assert_eq!(FailureKind::of_memory("HTTP request failed with status code 524"), None);
+        assert_eq!(FailureKind::of_memory("Cannot open container logs: error code 1370"), None);
     }
 }

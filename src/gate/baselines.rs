@@ -27,7 +27,8 @@ impl Baseline {
     }
 }
 
-/// A name without the dates, timestamps and ids that schedulers put into it.
+/// A name without the dates, timestamps and ids that schedulers put into it. It keeps more than a fleet's job name does,
+/// since to save a baseline replaces its namesakes: `load-100` must not replace `load-200`.
 fn lasting(name: &str) -> Cow<'_, str> {
     static CHANGING: LazyLock<Regex> =
         LazyLock::new(|| constant("[0-9a-f]{8}(-?[0-9a-f]{4})*[0-9a-f]*|[0-9]{4}([-_/.:T +]?[0-9])*"));
@@ -97,5 +98,6 @@ mod tests {
         assert_eq!(lasting("etl_20270102"), lasting("etl_20270103"));
         assert_eq!(lasting("etl 3f2b8c1e-0a4d-4b6f-9c7e-5d1a2b3c4d5e"), "etl #");
         assert_ne!(lasting("load-2"), lasting("load-3"));
+        assert_ne!(lasting("load-100"), lasting("load-200"));
     }
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::Rewriter;
-use crate::analysis::root_cause;
+use crate::analysis::{FailureKind, root_cause};
 use crate::patterns::constant;
 
 const PUBLIC_PACKAGES: [&str; 9] = [
@@ -29,13 +29,14 @@ static PYTHON_CLASS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static KNOWN_PHRASE: LazyLock<Regex> = LazyLock::new(|| {
-    constant(concat!(
-        r"(?i)(?:OutOf)?MemoryError|Java heap space|GC overhead limit exceeded|JVM OOM|OOMKilled|container OOM",
-        r"|exceeding memory limits|(?:exceeding|beyond) physical memory|\bcontainer\b|maxResultSize",
+    let of_memory = [FailureKind::HEAP_PHRASES, FailureKind::KILL_PHRASES].concat().join("|");
+    let others = concat!(
+        r"Java heap space|GC overhead limit exceeded|\bcontainer\b|maxResultSize",
         r"|(?:exit )?(?:code|code is|status:) -?[0-9]{1,3}\b|killed by driver|explicit termination request",
         r"|kill request from|TaskRunner|\bautoscal(?:e|ing)|\bidle\b|heartbeat timed out|decommission|preempted",
         r"|No space left on device|Connection (?:refused|reset)|Missing an output location|Remote RPC client disassociated"
-    ))
+    );
+    constant(&format!("(?i){of_memory}|{others}"))
 });
 
 fn is_public(class: &str) -> bool {

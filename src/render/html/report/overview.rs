@@ -14,6 +14,18 @@ use crate::words::{amount, count, list, percent};
 
 const FINDINGS: usize = 200;
 const LINKED_STAGES: usize = 4;
+/// The address and name of a view, and the rules whose evidence it shows better than the timeline does.
+const VIEWS: [(&str, &str, &[&str]); 5] = [
+    ("details", "Failures", &["task-failures", "executor-loss", "out-of-memory"]),
+    ("details", "Settings", &["risky-settings"]),
+    (
+        "cluster",
+        "Cluster graphs",
+        &["memory-pressure", "memory-oversized", "gc", "low-cpu", "slow-host", "executor-churn"],
+    ),
+    ("simulation", "Other cluster sizes", &["idle-executors"]),
+    ("streaming", "Batches", &["stream-behind", "state-growth"]),
+];
 
 #[derive(Template)]
 #[template(path = "overview.html")]
@@ -121,16 +133,12 @@ impl<'a> Card<'a> {
         let stages = stages.map(|stage| (format!("stages/{stage}"), format!("Stage {stage}")));
         let query = finding.place.query.map(|query| (format!("sql/{query}"), format!("Plan of query {query}")));
         let view = |address: &str, text: &str| (address.to_owned(), text.to_owned());
-        let is_about = |marks: &[&str]| marks.iter().any(|mark| finding.rule.contains(mark));
-        let wider = match finding.stage {
+        let own = VIEWS.iter().find(|(.., rules)| rules.contains(&finding.rule.as_str()));
+        let wider = match (own, finding.stage) {
             _ if finding.kind == FindingKind::Fatal => view("details", "Failures"),
-            _ if is_about(&["task-failures", "executor-loss", "out-of-memory"]) => view("details", "Failures"),
-            _ if is_about(&["memory", "gc", "low-cpu", "slow-host", "churn"]) => view("cluster", "Cluster graphs"),
-            _ if is_about(&["idle-executors"]) => view("simulation", "Other cluster sizes"),
-            _ if is_about(&["stream-behind", "state-growth"]) => view("streaming", "Batches"),
-            _ if is_about(&["settings"]) => view("details", "Settings"),
-            Some(stage) => (format!("timeline/{stage}"), "On the timeline".to_owned()),
-            None => view("timeline", "Timeline"),
+            (Some((address, text, _)), _) => view(address, text),
+            (None, Some(stage)) => (format!("timeline/{stage}"), "On the timeline".to_owned()),
+            (None, None) => view("timeline", "Timeline"),
         };
         // The settings stand under the advice, ready to copy.
         let advice =
@@ -141,6 +149,16 @@ impl<'a> Card<'a> {
             item: summary::item(&Finding { advice, ..finding.clone() }, true),
             meaning: rules::rule(&finding.rule).map_or("", |rule| rule.summary),
             links: stages.chain(query).chain([wider]).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_linked_rule_exists() {
+        for id in super::VIEWS.iter().flat_map(|(.., rules)| *rules) {
+            assert_eq!(crate::rules::rule(id).unwrap().id, *id);
         }
     }
 }
