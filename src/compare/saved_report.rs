@@ -84,11 +84,9 @@ impl From<Report> for SavedReport {
     /// By way of JSON, so that a log and its saved report cannot compare differently.
     fn from(mut report: Report) -> Self {
         // Most of a large report's bytes, and of no use here.
-        for operator in report.queries.iter_mut().flat_map(|query| &mut query.plan) {
-            operator.metrics.clear();
-            if !is_stored_scan(&operator.name) {
-                operator.description = Text::default();
-            }
+        for query in &mut report.queries {
+            query.plan.retain(|operator| is_stored_scan(&operator.name) || is_source(&operator.name));
+            query.plan.iter_mut().for_each(|operator| operator.metrics.clear());
         }
         let json = serde_json::to_string(&report).expect("a report has only string keys");
         serde_json::from_str(&json).expect("a report of this release can be read")

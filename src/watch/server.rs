@@ -1,6 +1,6 @@
 //! Serves `/metrics` and `/healthz`. The text is made when it changes, so a scrape only copies it.
 
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -12,6 +12,7 @@ use crate::export::metrics::{Condition, Naming};
 use crate::export::prometheus;
 
 const RESTART_PAUSE: Duration = Duration::from_secs(1);
+/// A small page goes out in one write, so that its parts do not wait for each other's acknowledgements.
 const WRITE_BYTES: usize = 256 << 10;
 
 pub struct Server {
@@ -80,12 +81,14 @@ impl Page {
             path => (if path == "/" { 200 } else { 404 }, ["emberlens serves /metrics and /healthz\n", ""]),
         };
         let content_type = Header::from_bytes("Content-Type", prometheus::CONTENT_TYPE).into_iter().collect();
-        let (length, content) = (body[0].len() + body[1].len(), body[0].as_bytes().chain(body[1].as_bytes()));
-        let response = Response::new(status.into(), content_type, content, Some(length), None);
-        // The library's own `respond` writes megabytes in pieces of 8 KiB.
+        let head = Response::new(status.into(), content_type, io::empty(), Some(body[0].len() + body[1].len()), None);
+        // The library's own `respond` would copy megabytes in pieces of 8 KiB, so it writes only the head.
         let (version, is_head) = (request.http_version().clone(), *request.method() == Method::Head);
         let mut out = BufWriter::with_capacity(WRITE_BYTES, request.into_writer());
-        response.with_chunked_threshold(usize::MAX).raw_print(&mut out, version, &[], is_head, None)?;
+        head.with_chunked_threshold(usize::MAX).raw_print(&mut out, version, &[], true, None)?;
+        if !is_head {
+            body.iter().try_for_each(|part| out.write_all(part.as_bytes()))?;
+        }
         out.flush()
     }
 }
