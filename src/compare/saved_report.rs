@@ -85,7 +85,7 @@ impl From<Report> for SavedReport {
     fn from(mut report: Report) -> Self {
         // Most of a large report's bytes, and of no use here.
         for query in &mut report.queries {
-            query.plan.retain(|operator| is_stored_scan(&operator.name) || is_source(&operator.name));
+            query.plan.retain(|operator| is_source(&operator.name));
             query.plan.iter_mut().for_each(|operator| operator.metrics.clear());
         }
         let json = serde_json::to_string(&report).expect("a report has only string keys");
