@@ -19,7 +19,6 @@ pub use sql::*;
 pub use stage::*;
 pub use streaming::*;
 pub use task::*;
-pub use task_fields::TaskReader;
 
 use crate::units::Timestamp;
 

@@ -3,7 +3,8 @@
 use compact_str::CompactString;
 use serde::Deserialize;
 
-use super::{Measured, Peaks, TaskMetrics, TaskReader, plausible};
+use super::task_fields::FieldReader;
+use super::{Measured, PeakReader, Peaks, TaskMetrics, plausible};
 use crate::eventlog::layout::{Repeated, Value};
 use crate::units::{StageId, TaskId, Timestamp};
 
@@ -86,9 +87,11 @@ struct Reason {
     message: Option<String>,
 }
 
-/// The values of a task that are no numbers.
+/// Decodes task events. It gets faster with the first one, so keep it for the next.
 #[derive(Default)]
-pub(super) struct Words {
+pub struct TaskReader {
+    fields: FieldReader,
+    peaks: PeakReader,
     reason: Repeated<Option<Reason>>,
     executor: Repeated<CompactString>,
     host: Repeated<CompactString>,
@@ -97,8 +100,8 @@ pub(super) struct Words {
 
 impl TaskReader {
     pub(in crate::eventlog) fn read(&mut self, line: &[u8]) -> Option<TaskAttempt> {
-        let fields = self.fields(line)?;
-        let (reason, (metrics, implausible)) = (self.words.reason.parse(fields.reason)?, fields.metrics());
+        let fields = self.fields.read(line)?;
+        let (reason, (metrics, implausible)) = (self.reason.parse(fields.reason)?, fields.metrics());
         // Most tasks end between two samples of their executor, and then carry only zeros.
         let is_sampled = fields.sample.0.iter().fold(false, |any, byte| any | (b'1'..=b'9').contains(byte));
         Some(TaskAttempt {
@@ -109,9 +112,9 @@ impl TaskReader {
             attempt: fields.attempt.or_default(Value::integer)?,
             launch: plausible(fields.launch.integer()?)?,
             finish: plausible(fields.finish.or_default(Value::integer)?),
-            executor: self.words.executor.parse(fields.executor)?,
-            host: fields.host.or_default(|host| self.words.host.parse(host))?,
-            locality: fields.locality.or_default(|locality| self.words.locality.parse(locality))?,
+            executor: self.executor.parse(fields.executor)?,
+            host: fields.host.or_default(|host| self.host.parse(host))?,
+            locality: fields.locality.or_default(|locality| self.locality.parse(locality))?,
             speculative: fields.speculative.or_default(Value::flag)?,
             end: reason.as_ref().map(|reason| reason.kind),
             detail: reason

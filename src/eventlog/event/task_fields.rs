@@ -1,7 +1,5 @@
 //! Where a task's start or end event holds each value.
 
-use super::PeakReader;
-use super::task::Words;
 use crate::eventlog::layout::{Layouts, Path, Value};
 
 macro_rules! fields {
@@ -12,10 +10,10 @@ macro_rules! fields {
             $(pub $name: Value<'line>,)*
         }
 
-        impl TaskReader {
+        impl FieldReader {
             #[inline]
-            pub(super) fn fields<'line>(&mut self, line: &'line [u8]) -> Option<Fields<'line>> {
-                let [$($name),*] = self.layouts.read(line)?;
+            pub(super) fn read<'line>(&mut self, line: &'line [u8]) -> Option<Fields<'line>> {
+                let [$($name),*] = self.0.read(line)?;
                 Some(Fields { $($name),* })
             }
         }
@@ -59,15 +57,10 @@ fields! {
     output_records = "Task Metrics" / "Output Metrics" / "Records Written";
 }
 
-/// Decodes task events. It gets faster with the first one, so keep it for the next.
-pub struct TaskReader {
-    layouts: Layouts<{ PATHS.len() }>,
-    pub(super) peaks: PeakReader,
-    pub(super) words: Words,
-}
+pub(super) struct FieldReader(Layouts<{ PATHS.len() }>);
 
-impl Default for TaskReader {
+impl Default for FieldReader {
     fn default() -> Self {
-        Self { layouts: Layouts::new(&PATHS), peaks: PeakReader::default(), words: Words::default() }
+        Self(Layouts::new(&PATHS))
     }
 }
