@@ -4,7 +4,8 @@
     benches/process.py target/release/emberlens [--tasks 1000,100000,1000000] [--shapes many-tasks,...] [LOG...]
 
 The logs are generated from the lines of a real one in testdata/; any LOG is timed as well. The first shape is also
-timed in each codec. Needs the zstd command and `pip install cramjam python-lzf xxhash`.
+timed in each codec. `--growth` instead times shapes that tempt quadratic code at two sizes, and fails if ten times the
+size takes over twelve times as long, or FAIR scheduling over three times as long as FIFO. Needs the zstd command and `pip install cramjam python-lzf xxhash`.
 """
 
 import argparse
@@ -36,6 +37,7 @@ class Shape:
     tasks_per_job: int
     plan_nodes: int = 0
     streaming: bool = False
+    secret_per_job: bool = False
 
 
 SHAPES = {
@@ -107,6 +109,9 @@ def generate(shape: Shape, tasks: int) -> Iterator[str]:
     for job in range(tasks // per_job):
         began, first_id = now, job * shape.plan_nodes
         properties = {"sql.streaming.queryId": "q", "streaming.sql.batchId": str(job)} if shape.streaming else {}
+        if shape.secret_per_job:
+            token = f"{rng.getrandbits(128):032x}"
+            properties |= {"session.token": token, "spark.job.description": f"call {job} as {token}"}
         if shape.plan_nodes:
             properties["spark.sql.execution.id"] = str(job)
             yield line(f"{SQL}SQLExecutionStart", executionId=job, time=now, sparkPlanInfo=plan(shape.plan_nodes, first_id))
@@ -133,6 +138,68 @@ def generate(shape: Shape, tasks: int) -> Iterator[str]:
             yield line(PROGRESS, progress={"id": "q", "batchId": job, "timestamp": fired, "durationMs": times})
         now = (now // 3000 + 1) * 3000 if shape.streaming else now + rng.randrange(20, 200)
     yield line("ApplicationEnd", Timestamp=now)
+
+
+def concurrent_queries(queries: int, mode: str) -> Iterator[str]:
+    """A SQL server that gets all its queries at once, in ten pools, and runs their tasks in turn."""
+    (start, end), slots, tasks = task_templates(), 8 * CORES, 10
+    yield line("LogStart", Spark_Version="3.5.7")
+    yield line("EnvironmentUpdate", Spark_Properties={"spark.master": "yarn", "spark.scheduler.mode": mode})
+    yield line("ApplicationStart", App_Name="bench", App_ID="app-1", Timestamp=START)
+    for executor in range(slots // CORES):
+        yield line("ExecutorAdded", Timestamp=START, Executor_ID=str(executor), Executor_Info={"Total Cores": CORES})
+    free = [START + queries] * slots
+    for job in range(queries):
+        stage = {"Stage ID": job, "Stage Name": "run", "Number of Tasks": tasks, "Submission Time": START + job}
+        properties = {"spark.sql.execution.id": str(job), "spark.scheduler.pool": f"pool-{job % 10}"}
+        yield line(f"{SQL}SQLExecutionStart", executionId=job, time=START + job, sparkPlanInfo=plan(3, job * 3))
+        yield line("JobStart", Job_ID=job, Submission_Time=START + job, Stage_Infos=[stage], Properties=properties)
+        yield line("StageSubmitted", Stage_Info=stage)
+        for task in range(job * tasks, (job + 1) * tasks):
+            slot, run = task % slots, 100 + task % 7
+            values = {"stage": job, "task": task, "index": task % tasks, "executor": slot // CORES, "run": run}
+            values |= {"launch": free[slot], "finish": free[slot] + run}
+            free[slot] += run
+            yield start % values
+            yield end % values
+        yield line("StageCompleted", Stage_Info=stage | {"Completion Time": max(free)})
+        yield line("JobEnd", Job_ID=job, Completion_Time=max(free), Job_Result={"Result": "JobSucceeded"})
+        yield line(f"{SQL}SQLExecutionEnd", executionId=job, time=max(free))
+    yield line("ApplicationEnd", Timestamp=max(free))
+
+
+def write_suite(folder: Path, applications: int, day: str) -> Path:
+    """Applications that all have one name. Every other one has a line of code of its own."""
+    folder.mkdir()
+    text = "\n".join(generate(Shape(executors=1, tasks_per_job=4), 8)).replace('"bench"', '"pyspark-shell"')
+    for test in range(applications):
+        own = text.replace("app-1", f"{day}-{test}").replace("Job.scala:1", f"test.py:{test * (test % 2)}")
+        (folder / f"app-{test}").write_text(own)
+    return folder
+
+
+def report_growth(binary: str, scratch: Path, rounds: int) -> bool:
+    """Whether every ratio is within its bound."""
+
+    def analyze(name: str, lines: Iterator[str]) -> float:
+        return measure([binary, str(write_log(scratch / f"{name}.zstd", lines))], rounds)[0]
+
+    def check(size: int) -> float:
+        new, old = (write_suite(scratch / f"{day}-{size}", size, day) for day in ("new", "old"))
+        return measure([binary, "check", str(new), "--baseline", str(old)], rounds)[0]
+
+    secretive = Shape(executors=1, tasks_per_job=1, secret_per_job=True)
+    fair = [analyze(f"fair-{size}", concurrent_queries(size, "FAIR")) for size in (500, 5000)]
+    fifo = analyze("fifo", concurrent_queries(5000, "FIFO"))
+    pairs = [
+        ("5,000 FAIR queries against 500", fair, 12),
+        ("5,000 FAIR queries against FIFO", [fifo, fair[1]], 3),
+        ("5,000 jobs with a secret each against 500", [analyze(f"secrets-{n}", generate(secretive, n)) for n in (500, 5000)], 12),
+        ("check of 1,000 namesakes against 100", [check(size) for size in (100, 1000)], 12),
+    ]
+    for name, (small, large), bound in pairs:
+        print(f"{name:44} {large:7.3f} s / {small:.3f} s = {large / small:4.1f} (at most {bound})", flush=True)
+    return all(large <= bound * small for _, (small, large), bound in pairs)
 
 
 def write_log(path: Path, lines: Iterator[str]) -> Path:
@@ -186,7 +253,11 @@ def main() -> None:
     parser.add_argument("--only", default="", help="time only the commands that contain this")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the generated logs for later runs")
+    parser.add_argument("--growth", action="store_true")
     args = parser.parse_intermixed_args()
+    if args.growth:
+        with tempfile.TemporaryDirectory() as scratch:
+            raise SystemExit(not report_growth(args.binary, Path(scratch), args.rounds))
     commands = [command for command in COMMANDS if args.only in command]
     for log in args.logs:
         report(args.binary, log, commands, args.rounds)

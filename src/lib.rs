@@ -19,14 +19,18 @@
 #![forbid(unsafe_code)]
 
 pub mod analysis;
+mod api;
 pub mod cli;
 pub mod compare;
 pub mod eventlog;
 pub mod export;
+mod files;
 pub mod fleet;
 pub mod gate;
 mod http;
+mod identity;
 pub mod load;
+mod parse;
 mod patterns;
 pub mod redact;
 pub mod render;
@@ -40,3 +44,5 @@ pub mod timeline;
 pub mod units;
 pub mod watch;
 pub mod words;
+
+pub use api::*;

@@ -63,7 +63,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     );
     args.sources.spare(&args.results.output)?;
     let (options, filter) = (args.config.load()?.options, args.filters.filter()?);
-    let task = Task { options, filter, scope: args.input.scope(), pages: args.results.pages()?, redactor };
+    let task =
+        Task { options, filter, scope: args.input.scope(), pages: args.results.pages(redactor.is_some())?, redactor };
     let scan = if args.sources.merge {
         ensure!(task.scope == Default::default(), "narrowing needs the logs: give it to the runs that read them");
         args.sources.merged(&task.filter)?
@@ -98,7 +99,7 @@ fn list(args: &Args, found: &Found, task: &Task) -> anyhow::Result<Exit> {
 }
 
 fn read(args: &Args, found: &Found, task: &Task) -> anyhow::Result<Scan> {
-    let cache = (!args.no_cache).then(|| open_cache(args, task)).transpose();
+    let cache = (!args.no_cache && task.redactor.is_none()).then(|| open_cache(args, task)).transpose();
     let scan = fleet::scan(found, task, cache.as_ref().ok().and_then(Option::as_ref), &ReadProgress::new());
     if let Some(error) = cache.err().map(|error| format!("{error:#}")).or(scan.cache_error.clone()) {
         output::warn(&[format!("this run is not cached ({error}); choose a folder with --cache-dir, or --no-cache")]);

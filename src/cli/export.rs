@@ -43,7 +43,7 @@ pub(super) struct Args {
     #[arg(long, value_enum, value_name = "NAME", ignore_case = true)]
     table: Option<csv::Table>,
     /// The time between samples for --to openmetrics [default: 1s to 1m, by the run's length]
-    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    #[arg(long, value_name = "TIME", value_parser = values::positive_duration)]
     step: Option<Millis>,
     #[command(flatten)]
     output: OutputArgs,

@@ -5,6 +5,7 @@ mod batch;
 mod check;
 mod compare;
 mod config;
+mod errors;
 mod explain;
 mod export;
 mod input;
@@ -12,20 +13,14 @@ mod manual;
 mod mistakes;
 mod output;
 mod progress;
-mod runs;
 mod simulate;
 mod target;
 mod values;
 mod watch;
 
-use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use anstyle::AnsiColor;
 use clap::{Parser, Subcommand};
-
-use crate::load::{LoadError, WHERE_LOGS_LIVE};
-use crate::secrets::Scrubber;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,6 +34,9 @@ Examples:
 
 Exit codes: 0 done, 1 gate failed, 2 bad usage or nothing could be read, 3 gate inconclusive or some logs unreadable.";
 
+/// More than the cores of any one machine. Idle threads spin, so thousands would bring it to a halt.
+const MAX_THREADS: i64 = 512;
+
 /// Reads Apache Spark event logs: where time and money went, what to fix first, and what another cluster would do.
 #[derive(Parser)]
 #[command(name = "emberlens", version, after_help = EXAMPLES, max_term_width = 120)]
@@ -49,8 +47,8 @@ pub struct Cli {
     #[command(flatten)]
     analyze: analyze::Args,
     /// Threads to use [default: one for each core]
-    #[arg(long, global = true, value_name = "N", display_order = 900)]
-    threads: Option<NonZeroUsize>,
+    #[arg(long, global = true, value_name = "N", display_order = 900, value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS))]
+    threads: Option<u16>,
 }
 
 #[derive(Subcommand)]
@@ -81,15 +79,10 @@ pub enum Exit {
 /// Runs the command line.
 pub fn main() -> ExitCode {
     let exit = parse().and_then(run).unwrap_or_else(|error| {
-        report_error(&error);
+        errors::report(&error);
         Exit::Error
     });
     ExitCode::from(exit as u8)
-}
-
-/// Whether the text of an `emberlens.toml` is valid in every section.
-pub fn check_settings(text: &str) -> anyhow::Result<()> {
-    check::Section::parse(&config::parse(text)?.1, "emberlens.toml".as_ref()).map(drop)
 }
 
 fn parse() -> anyhow::Result<Cli> {
@@ -101,7 +94,7 @@ fn parse() -> anyhow::Result<Cli> {
 
 fn run(cli: Cli) -> anyhow::Result<Exit> {
     if let Some(threads) = cli.threads {
-        rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
+        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
     match cli.command.unwrap_or(Command::Analyze(cli.analyze)) {
         Command::Analyze(args) => analyze::run(&args),
@@ -115,13 +108,4 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
         Command::Man(args) => manual::man(&args),
         Command::Explain(args) => explain::run(&args),
     }
-}
-
-fn report_error(error: &anyhow::Error) {
-    let (style, mut scrubber) = (AnsiColor::Red.on_default().bold(), Scrubber::default());
-    // A path or URL that the user typed can hold a password too.
-    let lines: Vec<_> = format!("{error:#}").lines().map(|line| scrubber.scrub(line).into_owned()).collect();
-    let is_wrong_place = error.chain().filter_map(|cause| cause.downcast_ref()).any(LoadError::is_wrong_place);
-    let hint = if is_wrong_place { format!("\n\n{WHERE_LOGS_LIVE}") } else { String::new() };
-    output::diagnostic(format_args!("{style}error:{style:#} {}{hint}", lines.join("\n")));
 }

@@ -1,13 +1,12 @@
 //! Where a command's result goes: standard output, or a file that is replaced whole or not at all.
 
-use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
-use atomic_write_file::AtomicWriteFile;
 
+use crate::files;
 use crate::render::Document;
 
 /// Extensions that promise something other than plain text.
@@ -67,9 +66,9 @@ impl OutputArgs {
 
     pub(super) fn write(&self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
         if let Some(path) = self.file() {
-            return replace_file(path, content).with_context(|| format!("cannot write {}", path.display()));
+            return files::replace(path, content).with_context(|| format!("cannot write {}", path.display()));
         }
-        match buffered(io::stdout().lock(), content) {
+        match files::buffered(io::stdout().lock(), content) {
             // The reader has what it wanted, as with `| head`.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             result => result.context("cannot write to standard output"),
@@ -81,31 +80,6 @@ impl OutputArgs {
         let in_colour = self.file().is_none() && AutoStream::choice(&io::stdout()) != ColorChoice::Never;
         self.write(|out| document.write_text(out, in_colour))
     }
-}
-
-fn buffered(out: impl Write, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(64 << 10, out);
-    content(&mut out)?;
-    out.flush()
-}
-
-/// Writes beside the file and renames, so that a failure or an interrupt leaves the old content.
-pub(super) fn replace_file(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    if fs::metadata(path).is_ok_and(|file| !file.is_file()) {
-        return buffered(fs::OpenOptions::new().write(true).open(path)?, content);
-    }
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    if !folder.is_dir() {
-        return Err(io::Error::new(io::ErrorKind::NotFound, format!("there is no folder {}", folder.display())));
-    }
-    let mut options = AtomicWriteFile::options();
-    // Root in a container, or on NFS, may replace a file and yet not give one away.
-    #[cfg(unix)]
-    atomic_write_file::unix::OpenOptionsExt::preserve_owner(&mut options, false);
-    let mut file = options.open(&path)?;
-    buffered(&mut file, content)?;
-    file.commit()
 }
 
 /// A line on standard error. If that is closed, there is nobody to tell.

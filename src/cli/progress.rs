@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::fleet;
 use crate::load::Progress;
 use crate::words::number;
 
@@ -73,9 +72,6 @@ impl Progress for ReadProgress {
         self.bytes.done.fetch_add(bytes, Relaxed);
         self.show();
     }
-}
-
-impl fleet::Progress for ReadProgress {
     fn begin_logs(&self, logs: u64) {
         _ = self.logs.total.set(logs);
     }

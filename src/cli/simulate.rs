@@ -37,7 +37,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "SIZE", value_parser = values::heap)]
     memory: Option<Bytes>,
     /// Find the cheapest cluster that finishes within this time
-    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    #[arg(long, value_name = "TIME", value_parser = values::positive_duration)]
     deadline: Option<Millis>,
     /// Replay without a fault: skew, gc, failures or driver. With =STAGES, as in skew=3,7, only in those stages
     #[arg(long, value_name = "FAULT", value_parser = values::fixes)]

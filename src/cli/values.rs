@@ -1,38 +1,18 @@
 //! Reads option values as people type them.
 
+use crate::parse::parse_duration;
+pub(super) use crate::parse::{duration, price, size};
 use crate::report::{Amount, Fix, FixKind, MAX_PARTITIONS};
 use crate::simulation::MAX_EXECUTORS;
-use crate::timeline::{Moment, parse_duration, parse_size};
+use crate::timeline::Moment;
 use crate::units::{Bytes, Millis, StageId, Timestamp};
 use crate::words::{number, plain_key};
-
-/// A value of the settings file as it would be typed after a flag.
-pub(super) fn text_of(value: &toml::Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
-pub(super) fn duration(text: &str) -> Result<Millis, String> {
-    parse_duration(text).ok_or_else(|| "expected a time such as 90s, 20m or 1h30m".to_owned())
-}
-
-/// Without a unit, Spark reads some sizes as bytes and others as MiB, so one is required.
-pub(super) fn size(text: &str) -> Result<Bytes, String> {
-    let is_clear = text.contains(char::is_alphabetic) || text.trim() == "0";
-    parse_size(text, Bytes(1))
-        .filter(|_| is_clear)
-        .ok_or_else(|| "expected a size with its unit, such as 512m or 4g".to_owned())
-}
 
 /// Spark refuses to start an executor with less than one and a half times the 300 MiB that it reserves.
 pub(super) fn heap(text: &str) -> Result<Bytes, String> {
     Some(size(text)?)
         .filter(|&heap| heap >= Bytes::mib(450))
         .ok_or_else(|| "Spark needs a heap of at least 450m".to_owned())
-}
-
-pub(super) fn price(text: &str) -> Result<f64, String> {
-    let price = text.trim().trim_start_matches(['$', '€', '£']).parse().ok();
-    price.filter(|price| (0.0..1e12).contains(price)).ok_or_else(|| "expected a number such as 0.05".to_owned())
 }
 
 /// A date, or a date and time, in UTC unless it has an offset.
@@ -52,7 +32,10 @@ pub(super) fn window(text: &str) -> Result<(Option<Moment>, Option<Moment>), Str
         )),
     };
     let (start, end) = text.split_once("..").ok_or("expected START..END, such as 10m..25m")?;
-    Ok((moment(start)?, moment(end)?))
+    match (moment(start)?, moment(end)?) {
+        (Some(start), Some(end)) if start.is_at_or_after(end) => Err("the start must come before the end".to_owned()),
+        window => Ok(window),
+    }
 }
 
 /// `8`, `150%`, `4..16`, `4-16` or `50%..200%:25`.
@@ -115,4 +98,13 @@ pub(super) fn partitions(text: &str) -> Result<Fix, String> {
         kind: FixKind::Partitions(count),
         stages: if ids.trim().eq_ignore_ascii_case("all") { Vec::new() } else { stages(ids)? },
     })
+}
+
+/// An unset shell variable gives an empty text, which would match everything or nothing.
+pub(super) fn name(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
+}
+
+pub(super) fn positive_duration(text: &str) -> Result<Millis, String> {
+    Some(duration(text)?).filter(|&time| time > Millis::ZERO).ok_or_else(|| "it must be longer than zero".to_owned())
 }

@@ -1,7 +1,5 @@
 //! `emberlens watch`.
 
-mod state;
-
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -12,7 +10,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow, ensure};
 use itertools::Itertools;
 use signal_hook::consts::{SIGINT, SIGTERM};
-use state::StateFile;
 
 use super::config::ConfigArgs;
 use super::output::{self, OutputArgs};
@@ -20,7 +17,7 @@ use super::target::{Monitor, TargetArgs};
 use super::{Exit, values};
 use crate::export::delivery::{Receiver, Sender};
 use crate::units::Millis;
-use crate::watch::{Options, Server, Step, Watcher};
+use crate::watch::{Options, Server, StateFile, Step, Watcher};
 
 const GMETAD_PATIENCE: Millis = Millis::seconds(80);
 
@@ -69,6 +66,9 @@ pub(super) struct Args {
     /// Poll once and exit
     #[arg(long)]
     once: bool,
+    /// Replace the names of applications, hosts, streams and clusters in metrics, and keep paths out of messages
+    #[arg(long)]
+    redact: bool,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
@@ -100,6 +100,7 @@ impl Args {
             per_executor: self.target.naming()?.per_executor,
             per_host: self.to == Some(Monitor::Ganglia),
             report: self.config.load()?.options,
+            redactor: self.redact.then(Arc::default),
         })
     }
 
@@ -213,10 +214,15 @@ impl Session {
     fn publish(&mut self, is_due: bool) -> anyhow::Result<()> {
         let sender = self.args.target.delivers().then_some(&self.sender);
         let guard = self.delivering.lock().unwrap_or_else(PoisonError::into_inner);
-        let delivered = self.watcher.deliver_ended(sender);
-        if let Some(Err(error)) = self.state.as_ref().map(|state| state.save(&mut self.watcher.ledger)) {
-            self.watcher.health.failed(Step::Save, error);
-        }
+        // The journal of deliveries counts only beside a state file.
+        let save = |watcher: &mut Watcher| {
+            if let Some(Err(error)) = self.state.as_ref().map(|state| state.save(&mut watcher.ledger)) {
+                watcher.health.failed(Step::Save, error);
+            }
+        };
+        save(&mut self.watcher);
+        let delivered = self.watcher.deliver_ended(sender, self.state.as_ref());
+        save(&mut self.watcher);
         if let Some(server) = &self.server {
             server.update(&mut self.watcher, &self.sender.naming);
         }

@@ -9,7 +9,9 @@ use std::hash::{BuildHasher, Hash};
 use itertools::{EitherOrBoth, Itertools};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::profile::{Profile, Stage, Work};
+use super::profile::{Origin, Profile, Stage, Work};
+use crate::analysis::OperationKind;
+use crate::identity::job_name;
 use crate::timeline::operators;
 
 /// Items with a smaller share of their traits in common are different work.
@@ -20,7 +22,7 @@ const REACH: usize = 100;
 pub(super) trait Matchable {
     /// What it does, without anything that may change from day to day.
     fn traits(&self) -> Vec<u64>;
-    fn label(&self) -> &str;
+    fn origin(&self) -> &Origin;
     /// Its tasks and the records that they moved.
     fn size(&self) -> [u64; 2];
 }
@@ -34,22 +36,34 @@ fn words(text: &str) -> impl Iterator<Item = u64> {
     text.split(|character: char| !character.is_alphabetic()).filter(|word| !word.is_empty()).map(hash)
 }
 
-fn without_line(label: &str) -> &str {
-    label.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok()).map_or(label, |(rest, _)| rest)
+impl Origin {
+    fn texts(&self) -> impl Iterator<Item = &String> {
+        let subject = self.operation.as_ref().and_then(|operation| operation.subject.as_ref());
+        [subject, self.call_site.as_ref(), self.description.as_ref()].into_iter().flatten()
+    }
+
+    /// The kind of operation counts twice, as a name and its extension do.
+    fn traits(&self) -> impl Iterator<Item = u64> {
+        let kind = self.operation.iter().flat_map(|operation| [0, 1].map(|copy| hash((operation.kind, copy))));
+        kind.chain(self.texts().flat_map(|text| words(text)))
+    }
+
+    fn without_line(&self) -> u64 {
+        let file = self.call_site.as_ref().map(|site| site.trim_end_matches(|c: char| c.is_ascii_digit()));
+        hash((&self.operation, file, &self.description))
+    }
 }
 
 impl Matchable for Stage {
     fn traits(&self) -> Vec<u64> {
-        // The description that follows is the whole query's.
-        let own = self.label.split(" in \"").next().unwrap_or_default();
         // Where its rows come from counts twice, since the label follows whichever operator stands out.
         let (reads, is_first) = (self.reads_input(), self.parents.is_empty());
         let role = [(0, reads), (1, reads), (2, is_first), (3, is_first), (4, self.shuffles())];
-        words(own).chain(role.map(hash)).collect()
+        self.origin.traits().chain(role.map(hash)).collect()
     }
 
-    fn label(&self) -> &str {
-        &self.label
+    fn origin(&self) -> &Origin {
+        &self.origin
     }
 
     fn size(&self) -> [u64; 2] {
@@ -62,11 +76,11 @@ impl Matchable for Work {
         let operators = self.operators.iter().map(|(name, count)| hash((operators::kind(name), count)));
         let kinds = self.operators.keys().map(|name| hash(operators::kind(name)));
         let stages = self.stages.iter().flat_map(Stage::traits).map(hash);
-        words(&self.label).chain(operators).chain(kinds).chain(stages).chain([hash(self.kind)]).collect()
+        self.origin.traits().chain(operators).chain(kinds).chain(stages).chain([hash(self.kind)]).collect()
     }
 
-    fn label(&self) -> &str {
-        &self.label
+    fn origin(&self) -> &Origin {
+        &self.origin
     }
 
     fn size(&self) -> [u64; 2] {
@@ -79,7 +93,7 @@ struct Item<'a> {
     work: &'a dyn Matchable,
     /// Sorted, each once. Most items are paired without them.
     traits: OnceCell<Vec<u64>>,
-    label: &'a str,
+    origin: &'a Origin,
     size: [u64; 2],
     /// In its list, from 0 to 1.
     position: f64,
@@ -88,7 +102,7 @@ struct Item<'a> {
 fn items<T: Matchable>(all: &[T]) -> Vec<Item<'_>> {
     let items = all.iter().enumerate().map(|(at, work)| {
         let position = (at as f64 + 0.5) / all.len() as f64;
-        Item { work, traits: OnceCell::new(), label: work.label(), size: work.size(), position }
+        Item { work, traits: OnceCell::new(), origin: work.origin(), size: work.size(), position }
     });
     items.collect()
 }
@@ -100,14 +114,12 @@ impl Item<'_> {
 
     /// `None` for different work.
     fn score(&self, other: &Self) -> Option<f64> {
-        let merged = self.traits().iter().merge_join_by(other.traits(), Ord::cmp);
-        let shared = merged.filter(EitherOrBoth::is_both).count();
-        let likeness = shared as f64 / (self.traits().len() + other.traits().len() - shared) as f64;
+        let likeness = likeness(self.traits(), other.traits());
         let closeness = |at: usize| {
             let (own, others) = (self.size[at] as f64 + 1.0, other.size[at] as f64 + 1.0);
             own.min(others) / own.max(others)
         };
-        let tie_breakers = closeness(0) + closeness(1) + f64::from(self.label == other.label)
+        let tie_breakers = closeness(0) + closeness(1) + f64::from(self.origin == other.origin)
             - 2.0 * (self.position - other.position).abs();
         (likeness >= MIN_LIKENESS).then_some(likeness + 0.1 * tie_breakers)
     }
@@ -163,9 +175,9 @@ impl Matcher<'_> {
 pub(super) fn pairs<'a, T: Matchable>(before: &'a [T], after: &'a [T]) -> Vec<(Option<&'a T>, Option<&'a T>)> {
     let (partners, is_taken) = (vec![None; after.len()], vec![false; before.len()]);
     let mut matcher = Matcher { before: items(before), after: items(after), partners, is_taken };
-    matcher.by_key(true, |item| hash((without_line(item.label), item.size)));
-    matcher.by_key(true, |item| hash((item.traits(), without_line(item.label))));
-    matcher.by_key(false, |item| hash((item.traits(), item.label, item.size)));
+    matcher.by_key(true, |item| hash((item.origin.without_line(), item.size)));
+    matcher.by_key(true, |item| hash((item.traits(), item.origin.without_line())));
+    matcher.by_key(false, |item| hash((item.traits(), item.origin, item.size)));
     matcher.by_key(true, |item| hash(item.traits()));
     matcher.by_likeness();
     // Long loops of unequal length outrun the reach of the search.
@@ -174,10 +186,43 @@ pub(super) fn pairs<'a, T: Matchable>(before: &'a [T], after: &'a [T]) -> Vec<(O
     present.chain(matcher.unpaired().0.into_iter().map(|at| (Some(&before[at]), None))).collect()
 }
 
-/// The share of their traits that two runs have in common.
-pub fn likeness(one: &Profile, other: &Profile) -> f64 {
-    let [one, other] = [one, other].map(|run| run.work.iter().flat_map(Work::traits).collect::<FxHashSet<_>>());
-    crate::units::ratio(one.intersection(&other).count() as u64, one.union(&other).count() as u64).unwrap_or(1.0)
+impl Profile {
+    /// All that its work does, sorted and each once.
+    pub fn traits(&self) -> Vec<u64> {
+        self.work.iter().flat_map(Work::traits).sorted_unstable().dedup().collect()
+    }
+
+    /// Equal for runs of the very same code, line numbers included.
+    pub fn code_signature(&self) -> u64 {
+        hash(self.work.iter().map(|work| hash((&work.origin, &work.operators))).sorted_unstable().collect_vec())
+    }
+
+    /// The tables, columns, files and descriptions that its work names.
+    fn vocabulary(&self) -> FxHashSet<u64> {
+        let origins = self.work.iter().map(|work| &work.origin).chain(self.stages().map(|stage| &stage.origin));
+        let names = origins.flat_map(|origin| {
+            let own = origin.operation.as_ref().filter(|operation| operation.kind != OperationKind::Other);
+            let file = origin.call_site.as_ref().and_then(|site| site.rsplit(' ').next());
+            [own.and_then(|operation| operation.subject.as_deref()), file, origin.description.as_deref()]
+        });
+        names.flatten().map(|name| hash(words(name).collect_vec())).collect()
+    }
+
+    /// Whether both can be runs of one job. Any two jobs scan, join and count, so only the names in their work tell.
+    pub fn is_related_to(&self, other: &Self) -> bool {
+        let (own, others) = (self.vocabulary(), other.vocabulary());
+        let (shared, fewest) = (own.intersection(&others).count(), own.len().min(others.len()));
+        if job_name(&self.name) == job_name(&other.name) {
+            return fewest == 0 || shared > 0;
+        }
+        if fewest == 0 { likeness(&self.traits(), &other.traits()) >= 0.5 } else { shared * 2 >= fewest }
+    }
+}
+
+/// The share of two sorted lists of traits that is in both.
+pub fn likeness(one: &[u64], other: &[u64]) -> f64 {
+    let shared = one.iter().merge_join_by(other, Ord::cmp).filter(EitherOrBoth::is_both).count();
+    crate::units::ratio(shared as u64, (one.len() + other.len() - shared) as u64).unwrap_or(1.0)
 }
 
 #[cfg(test)]
@@ -188,7 +233,7 @@ mod tests {
     fn stages(labels: &[(&str, u64)]) -> Vec<Stage> {
         let stage = |(&(label, tasks), id): (&(&str, u64), u32)| Stage {
             id: StageId(id),
-            label: label.to_owned(),
+            origin: Origin { call_site: Some(label.to_owned()), ..Origin::default() },
             tasks,
             ..Stage::default()
         };

@@ -8,6 +8,7 @@ mod changes;
 pub mod document;
 mod leveling;
 mod matching;
+mod migration;
 mod of_run;
 mod pairing;
 mod plan;
@@ -94,14 +95,16 @@ impl Comparison {
     pub fn new(pairing: &Pairing) -> Self {
         let (Pairing { before, after, .. }, Attribution { wall, core_time, .. }) = (pairing, Attribution::new(pairing));
         let (new_findings, resolved_findings) = changes::findings(pairing);
-        let has_failed = |run: &Profile| run.record.as_ref().is_some_and(|record| record.failed);
-        let failed = [("later", after), ("earlier", before)].into_iter().find(|(_, run)| has_failed(run));
-        let cause = main_cause(&wall).filter(|_| failed.is_none());
+        let flaw =
+            [("later", after), ("earlier", before)].into_iter().find_map(|(which, run)| Some((which, run.flaw()?)));
+        let is_related = before.is_related_to(after);
+        let cause = main_cause(&wall).filter(|_| flaw.is_none() && is_related);
         let times = format!("({} -> {})", wall.before_ms, wall.after_ms);
         Self {
             schema_version: SCHEMA_VERSION,
-            summary: match failed {
-                Some((which, _)) => format!("The {which} run failed, so the times say little {times}."),
+            summary: match flaw {
+                Some((which, flaw)) => format!("The {which} run {flaw}, so the times say little {times}."),
+                None if !is_related => format!("The runs do different work, so the times say little {times}."),
                 None => summary(&wall, &core_time, cause, &times),
             },
             cause,

@@ -15,6 +15,7 @@ impl Profile {
         let report = Report::from_analysis(&analysis, simulator.as_ref(), options);
         let is_reliable = report.scaling.reliable;
         let mut profile = SavedReport::from(report).into_profile();
+        profile.unmasked_name = run.application.unmasked_name.clone();
         let is_new = |other: &&Cluster| other.cores > 0 && !other.has_size_of(&profile.cluster);
         let others: Vec<_> = others.iter().filter(is_new).collect();
         if let Some(simulator) = simulator.filter(|_| is_reliable && !others.is_empty()) {

@@ -126,7 +126,11 @@ impl<'a> Sources<'a> {
 
     fn growth(&self, before: &Stage, after: &Stage) -> Option<f64> {
         let scans_of = |work: &Work, stage: &Stage| {
-            work.scans.iter().filter(|scan| stage.label.starts_with(&scan.label)).map(|scan| scan.filters).collect_vec()
+            work.scans
+                .iter()
+                .filter(|scan| scan.operation.is_some() && scan.operation == stage.origin.operation)
+                .map(|scan| scan.filters)
+                .collect_vec()
         };
         let is_same_scan = || {
             let scans = scans_of(self.before, before);
@@ -164,14 +168,19 @@ impl<'a> Sources<'a> {
         let is_unlogged = |stage: &Stage| stage.parents.is_empty() && !stage.reads_input();
         let is_same_job = self.after.kind == WorkKind::Job
             && self.before.stages.len() == self.after.stages.len()
-            && before.label.split(' ').next() == after.label.split(' ').next();
+            && action(before) == action(after);
+        // With more partitions on either side, the same data makes more partial results and more blocks.
+        let tasks = |work: &Work| work.stages.iter().map(|stage| stage.tasks).collect_vec();
+        let has_same_readers = tasks(self.before).get(1..) == tasks(self.after).get(1..);
         let growth = if before.shuffle_bytes >= MIN_TELLING_SHUFFLE {
             after.shuffle_bytes.over(before.shuffle_bytes)
         } else {
             ratio(after.shuffle_records, before.shuffle_records)
         };
         let is_plausible = |growth: &f64| (1.0 / MAX_STAND_IN_GROWTH..=MAX_STAND_IN_GROWTH).contains(growth);
-        growth.filter(is_plausible).filter(|_| is_same_job && is_unlogged(before) && is_unlogged(after))
+        growth
+            .filter(is_plausible)
+            .filter(|_| is_same_job && has_same_readers && is_unlogged(before) && is_unlogged(after))
     }
 }
 
@@ -186,4 +195,10 @@ fn weighted_mean(values: impl Iterator<Item = (u64, f64)>) -> Option<f64> {
     let add = |(weights, sum), (weight, value): (u64, f64)| (weights + weight as f64, sum + weight as f64 * value);
     let (weights, sum) = values.fold((0.0, 0.0), add);
     (weights > 0.0).then(|| sum / weights)
+}
+
+/// The call that made an RDD stage, such as `reduceByKey`.
+fn action(stage: &Stage) -> Option<&str> {
+    let named = stage.origin.operation.as_ref().and_then(|operation| operation.subject.as_deref());
+    named.or_else(|| stage.origin.call_site.as_ref()?.split(' ').next())
 }

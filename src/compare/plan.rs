@@ -31,6 +31,7 @@ pub(super) fn scan(label: &str, description: &str) -> Scan {
     let filters = ["PartitionFilters: [", "PushedFilters: [", "[filters="].into_iter().flat_map(items);
     Scan {
         label: label.to_owned(),
+        operation: None,
         columns: items("[").len() as u64,
         filters: filters.map(str::to_lowercase).filter(narrows).count() as u64,
     }
@@ -73,7 +74,11 @@ impl Work {
 
     /// Its scans beside those of a `later` run, if both plans are known and have as many.
     pub(super) fn scans_beside<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = (&'a Scan, &'a Scan)> {
-        let by_label = |work: &'a Self| work.scans.iter().sorted_by_key(|scan| (&scan.label, scan.filters));
+        let by_label = |work: &'a Self| {
+            work.scans
+                .iter()
+                .sorted_by_key(|scan| (scan.operation.as_ref().map(|operation| &operation.subject), scan.filters))
+        };
         by_label(self).zip(by_label(later)).filter(|_| self.scans.len() == later.scans.len())
     }
 }

@@ -5,8 +5,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::Operation;
+use crate::identity::{Recording, RunId};
+use crate::secrets::Unmasked;
 use crate::timeline::Damage;
-use crate::units::{Bytes, Millis, StageId, Text};
+use crate::units::{Bytes, Millis, StageId, Text, Timestamp};
 use crate::words::count;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -40,6 +43,8 @@ pub struct Profile {
     /// Where it was read from.
     #[serde(skip)]
     pub source: String,
+    #[serde(skip)]
+    pub unmasked_name: Option<Unmasked>,
     /// `None` for a stored baseline, which is only ever made of a sound run.
     #[serde(skip)]
     pub record: Option<Record>,
@@ -53,6 +58,9 @@ pub struct Profile {
 pub struct Record {
     pub id: Option<Text>,
     pub attempt: Option<Text>,
+    pub start: Option<Timestamp>,
+    pub is_narrowed: bool,
+    pub rules_off: Vec<String>,
     pub failed: bool,
     pub complete: bool,
     pub damage: Damage,
@@ -93,6 +101,8 @@ pub struct Finding {
     pub stages: Vec<StageId>,
     #[serde(skip)]
     pub advice: String,
+    #[serde(skip)]
+    pub symptoms: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -103,6 +113,19 @@ pub enum WorkKind {
     Job,
 }
 
+/// What a label says, in the parts that work is matched by. Labels are only shown, so their wording may change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    #[serde(skip_serializing_if = "is_default")]
+    pub operation: Option<Operation>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub call_site: Option<String>,
+    /// A stage has none: it is its query's or job's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub description: Option<String>,
+}
+
 /// A query with all its jobs, or a job outside any query. How a query falls into jobs is up to adaptive execution.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -110,6 +133,8 @@ pub struct Work {
     pub kind: WorkKind,
     pub id: u64,
     pub label: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub origin: Origin,
     pub duration_ms: Millis,
     /// How often each operator occurs in the final plan.
     #[serde(skip_serializing_if = "is_default")]
@@ -124,6 +149,8 @@ pub struct Work {
 #[serde(default)]
 pub struct Scan {
     pub label: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub operation: Option<Operation>,
     pub columns: u64,
     /// The conditions that the source applies itself, so that less is read.
     pub filters: u64,
@@ -135,6 +162,8 @@ pub struct Scan {
 pub struct Stage {
     pub id: StageId,
     pub label: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub origin: Origin,
     #[serde(skip_serializing_if = "is_default")]
     pub parents: Vec<StageId>,
     /// No attempt succeeded, most often because adaptive execution no longer needed it.
@@ -166,7 +195,53 @@ pub struct Stage {
     pub failed_tasks: u64,
 }
 
+impl Recording for Profile {
+    fn run_id(&self) -> RunId {
+        let of = |record: &Record| RunId {
+            application: record.id.clone(),
+            attempt: record.attempt.clone(),
+            start: record.start,
+            name: Some(self.name.clone()),
+        };
+        self.record.as_ref().map(of).unwrap_or_default()
+    }
+
+    fn final_length(&self) -> Option<Millis> {
+        self.record.as_ref().is_none_or(|record| record.complete).then_some(self.wall_ms)
+    }
+
+    fn fullness(&self) -> impl Ord + use<> {
+        self.wall_ms
+    }
+}
+
 impl Profile {
+    /// The name to match patterns against, and never to show.
+    pub fn name_to_match(&self) -> &str {
+        self.unmasked_name.as_ref().map_or(&self.name, Unmasked::expose)
+    }
+
+    /// Figures that no two real runs share. They tell a run in a baseline file, which has no ids.
+    pub fn fingerprint(&self) -> [u64; 6] {
+        let sum = |of: fn(&Stage) -> u64| self.stages().map(of).fold(0, u64::saturating_add);
+        let amounts = sum(|stage| stage.shuffle_bytes.0 ^ stage.disk_spill_bytes.0.rotate_left(1));
+        let times = [self.wall_ms, self.driver_ms, self.allocated_core_ms].map(|time| time.0);
+        [times[0], times[1], times[2], sum(|stage| stage.core_ms.0), sum(|stage| stage.input_records), amounts]
+    }
+
+    /// What budgets and rules look at, besides the fingerprint.
+    pub fn measures(&self) -> impl PartialEq {
+        let rules: Vec<_> = self.findings.iter().map(|finding| &finding.rule).collect();
+        let longest: Vec<_> = self.stages().map(|stage| stage.longest_task_ms).collect();
+        (self.record.as_ref().map(|record| (record.failed_tasks, record.gc_share)), self.flaw(), rules, longest)
+    }
+
+    /// Whether both are one run, in whatever form or place each was found.
+    pub fn is_same_run(&self, other: &Self) -> bool {
+        let has_ids = self.record.is_some() && other.record.is_some();
+        (!has_ids || self.run_id() == other.run_id()) && self.fingerprint() == other.fingerprint()
+    }
+
     pub fn stages(&self) -> impl Iterator<Item = &Stage> + Clone {
         self.work.iter().flat_map(|work| &work.stages)
     }
@@ -179,8 +254,9 @@ impl Profile {
     pub fn flaw(&self) -> Option<&'static str> {
         match self.record.as_ref()? {
             record if record.failed => Some("failed"),
-            record if !record.complete => Some("has an incomplete log"),
+            record if !record.complete => Some("is unfinished or has an incomplete log"),
             record if record.lacks_events() => Some("has a damaged log"),
+            record if record.damage.foreign_events > 0 => Some("shares its file with a second application"),
             _ => None,
         }
     }

@@ -8,13 +8,15 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::plan;
-use super::profile::{self, Profile, Record, Replay, Work, WorkKind};
+use super::profile::{self, Origin, Profile, Record, Replay, Work, WorkKind};
+use crate::analysis::Operation;
 use crate::report::Report;
 use crate::timeline::Damage;
 use crate::timeline::operators::{is_source, is_stored_scan};
-use crate::units::{Bytes, Millis, Nanos, StageId, Text, ratio};
+use crate::units::{Bytes, Millis, Nanos, StageId, Text, Timestamp, ratio};
 
 macro_rules! lenient {
     ($($name:ident { $($field:ident: $kind:ty),* $(,)? })*) => {
@@ -41,6 +43,8 @@ pub(super) struct SavedReport {
     #[serde(default)]
     findings: Vec<Finding>,
     #[serde(default)]
+    rules_off: Vec<String>,
+    #[serde(default)]
     simulation: Vec<Row>,
     #[serde(default)]
     scaling: Scaling,
@@ -55,7 +59,7 @@ pub(super) struct SavedReport {
 lenient! {
     Application {
         id: Option<Text>, attempt: Option<Text>, name: Option<Text>, spark_version: Option<Text>,
-        complete: bool, outcome: String, streaming: bool,
+        complete: bool, outcome: String, streaming: bool, start: Option<Timestamp>, narrowed_to: Option<Text>,
     }
     Cluster { peak_executors: u32, cores_per_executor: Option<u32>, peak_cores: u64, local: bool, dynamic_allocation: bool }
     Time { wall_ms: Millis, driver_ms: Millis }
@@ -67,15 +71,16 @@ lenient! {
         shuffle_write_bytes: Option<u64>, shuffle_write_records: Option<u64>, disk_spill_bytes: Option<u64>,
     }
     Stage {
-        id: StageId, label: String, status: String, job: Option<u64>, parents: Vec<StageId>,
+        id: StageId, label: String, place: Place, status: String, job: Option<u64>, parents: Vec<StageId>,
         duration_ms: Millis, critical_ms: Millis, core_ms: Millis, tasks: Tasks, totals: Totals, task_ms: Option<TaskTimes>,
     }
     Tasks { succeeded: u64, failed: u64, planned: u64 }
     TaskTimes { median: Millis, max: Millis }
     Job { id: u64, label: String, duration_ms: Millis, query: Option<u64> }
-    Query { id: u64, label: String, duration_ms: Millis, operator_counts: BTreeMap<Text, u64>, plan: Vec<Operator> }
-    Operator { name: String, label: String, description: String, rows: Option<u64>, stages: Vec<StageId> }
-    Finding { rule: String, title: String, advice: String, stage: Option<StageId>, stages: Vec<StageId> }
+    Place { operator: Option<IgnoredAny>, operation: Option<Operation>, call_site: Option<String>, description: Option<String> }
+    Query { id: u64, label: String, place: Place, duration_ms: Millis, operator_counts: BTreeMap<Text, u64>, plan: Vec<Operator> }
+    Operator { name: String, label: String, operation: Option<Operation>, description: String, rows: Option<u64>, stages: Vec<StageId> }
+    Finding { rule: String, title: String, advice: String, stage: Option<StageId>, stages: Vec<StageId>, symptoms: Vec<String> }
     Row { executors: u32, cores_per_executor: u32, wall_ms: Millis, low_ms: Millis, high_ms: Millis, core_hours: f64 }
     Scaling { reliable: bool, by_cores: Vec<Row> }
 }
@@ -96,10 +101,17 @@ impl From<Report> for SavedReport {
 impl SavedReport {
     pub(super) fn into_profile(self) -> Profile {
         let (work, replays, record) = (self.work(), self.replays(), self.record());
-        let findings = self.findings.into_iter().map(|Finding { rule, title, advice, stage, stages }| {
-            profile::Finding { rule, title, advice, stages: stage.into_iter().chain(stages).unique().collect() }
+        let findings = self.findings.into_iter().map(|Finding { rule, title, advice, stage, stages, symptoms }| {
+            profile::Finding {
+                rule,
+                title,
+                advice,
+                symptoms,
+                stages: stage.into_iter().chain(stages).unique().collect(),
+            }
         });
-        Profile {
+        super::migration::upgrade(Profile {
+            unmasked_name: None,
             name: self.application.name.unwrap_or_else(|| "unnamed application".into()),
             spark_version: self.application.spark_version,
             streaming: self.application.streaming,
@@ -121,7 +133,7 @@ impl SavedReport {
             source: String::new(),
             record: Some(record),
             replays,
-        }
+        })
     }
 
     fn record(&self) -> Record {
@@ -129,6 +141,9 @@ impl SavedReport {
         Record {
             id: self.application.id.clone(),
             attempt: self.application.attempt.clone(),
+            start: self.application.start,
+            is_narrowed: self.application.narrowed_to.is_some(),
+            rules_off: self.rules_off.clone(),
             failed: self.application.outcome == "failed",
             complete: self.application.complete,
             damage: self.damage.clone(),
@@ -166,9 +181,32 @@ impl SavedReport {
                 work.len() - 1
             });
             let scanned_rows = query.map_or(0, |query| query.rows_scanned_by(first.id));
+            if query.is_none() {
+                // A job is where its last stage is.
+                work[position].origin = first.place.origin();
+            }
             work[position].stages.push(profile::Stage { scanned_rows, ..merged(&attempts[&first.id]) });
         }
         work
+    }
+}
+
+impl Place {
+    /// Empty for a report of release 0.1, whose label is migrated instead. It holds what the label shows.
+    fn origin(&self) -> Origin {
+        if self.operator.is_some() && self.operation.is_none() {
+            return Origin::default();
+        }
+        let file_and_line = |site: &String| site.rsplit(" at ").next().map(str::to_owned);
+        Origin {
+            operation: self.operation.clone(),
+            call_site: if self.operation.is_some() {
+                self.call_site.as_ref().and_then(file_and_line)
+            } else {
+                self.call_site.clone()
+            },
+            description: self.description.clone().filter(|_| self.call_site.is_none()),
+        }
     }
 }
 
@@ -187,9 +225,15 @@ impl Query {
             kind: WorkKind::Query,
             id: self.id,
             label: self.label.clone(),
+            origin: self.place.origin(),
             duration_ms: self.duration_ms,
             operators: self.operator_counts.clone(),
-            scans: scans.map(|scan| plan::scan(&scan.label, &scan.description)).collect(),
+            scans: scans
+                .map(|scan| profile::Scan {
+                    operation: scan.operation.clone(),
+                    ..plan::scan(&scan.label, &scan.description)
+                })
+                .collect(),
             stages: Vec::new(),
         }
     }
@@ -215,6 +259,7 @@ fn merged(attempts: &[&Stage]) -> profile::Stage {
     profile::Stage {
         id: first.id,
         label: first.label.clone(),
+        origin: first.place.origin(),
         parents: first.parents.clone(),
         abandoned: attempts.iter().all(|attempt| attempt.status != "succeeded"),
         tasks: first.tasks.planned,

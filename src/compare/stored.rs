@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
+use super::migration::upgrade;
 use super::profile::Profile;
 use super::saved_report::SavedReport;
 
@@ -26,6 +27,8 @@ pub enum StoredError {
     Newer { kind: &'static str, found: u64, known: u64 },
     #[error("it is JSON, but neither a baseline nor a report of `emberlens analyze`")]
     OtherJson,
+    #[error("line {line} is left from a merge conflict; settle that first")]
+    Conflict { line: usize },
     #[error("this {kind} is damaged")]
     Damaged { kind: &'static str, source: serde_json::Error },
 }
@@ -40,7 +43,9 @@ struct Versions {
 
 /// The indentation of the fields of a stage or scan, which are put on one line.
 const INSIDE_A_STAGE: &str = "              ";
-pub const BASELINE: &str = "baseline file";
+const CONFLICT_MARKS: [&str; 3] = ["<<<<<<<", "=======", ">>>>>>>"];
+
+const BASELINE: &str = "baseline file";
 const REPORT: &str = "report";
 const BASELINE_MARKS: [&str; 2] = ["\"emberlens_baseline_version\"", "\"runs\":"];
 
@@ -58,17 +63,25 @@ pub fn is_stored(bytes: &[u8]) -> bool {
     let text = opening(bytes);
     // A tool that sorts keys puts `application` first, and one that reverses them `warnings`.
     let mut marks = BASELINE_MARKS.into_iter().chain(["\"schema_version\"", "\"application\"", "\"warnings\":"]);
-    text.trim_start().starts_with('{') && !text.contains("\"Event\"") && marks.any(|mark| text.contains(mark))
+    let opens_as_json = text.trim_start().starts_with('{') || text.starts_with(CONFLICT_MARKS[0]);
+    opens_as_json && !text.contains("\"Event\"") && marks.any(|mark| text.contains(mark))
+}
+
+/// Whether a file is meant as a baseline file, even if it is damaged.
+pub fn is_baseline(bytes: &[u8]) -> bool {
+    BASELINE_MARKS.iter().any(|mark| opening(bytes).contains(mark)) && decoded(bytes).contains(BASELINE_MARKS[0])
 }
 
 /// The runs in a baseline file or a report.
 pub fn read(bytes: &[u8]) -> Result<Vec<Profile>, StoredError> {
     let text = decoded(bytes);
-    let is_baseline =
-        BASELINE_MARKS.iter().any(|mark| opening(bytes).contains(mark)) && text.contains(BASELINE_MARKS[0]);
-    let (kind, known, parsed) = if is_baseline {
+    let (kind, known, parsed) = if is_baseline(bytes) {
         let file = serde_json::from_str::<BaselineFile<Vec<Profile>>>(&text);
-        (BASELINE, BASELINE_VERSION, file.map(|file| (file.emberlens_baseline_version, file.runs)))
+        (
+            BASELINE,
+            BASELINE_VERSION,
+            file.map(|file| (file.emberlens_baseline_version, file.runs.into_iter().map(upgrade).collect())),
+        )
     } else {
         let report = serde_json::from_str::<SavedReport>(&text);
         (REPORT, SCHEMA_VERSION.into(), report.map(|report| (report.schema_version, vec![report.into_profile()])))
@@ -79,7 +92,8 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Profile>, StoredError> {
         Err(source) => source,
     };
     let Ok(versions) = serde_json::from_str::<Versions>(&text) else {
-        return Err(StoredError::Damaged { kind, source });
+        let conflict = text.lines().position(|line| CONFLICT_MARKS.iter().any(|mark| line.starts_with(mark)));
+        return Err(conflict.map_or(StoredError::Damaged { kind, source }, |at| StoredError::Conflict { line: at + 1 }));
     };
     Err(match versions.emberlens_baseline_version.or(versions.schema_version) {
         Some(found) if found > known => StoredError::Newer { kind, found, known },

@@ -9,6 +9,7 @@ use memchr::memchr2;
 
 use super::decode::{Decoder, Line};
 use super::event::Event;
+use super::lookalike::opens_another_log;
 
 /// Enough to tell what a file is, if it is no event log.
 const OPENING_BYTES: usize = 4096;
@@ -20,6 +21,8 @@ pub struct Tally {
     /// Events of a kind that no figure needs.
     pub ignored_events: u64,
     pub unreadable_lines: u64,
+    /// Those of them that open another log, in a form that cannot be read after this one.
+    pub foreign_lines: u64,
     /// Stretches of compressed data that could not be decompressed.
     pub corrupt_blocks: u64,
     /// Files that end inside a line or a compressed block.
@@ -31,6 +34,7 @@ impl std::ops::AddAssign for Tally {
         self.events += other.events;
         self.ignored_events += other.ignored_events;
         self.unreadable_lines += other.unreadable_lines;
+        self.foreign_lines += other.foreign_lines;
         self.corrupt_blocks += other.corrupt_blocks;
         self.cut_files += other.cut_files;
     }
@@ -91,7 +95,10 @@ pub(super) fn decode(line: &[u8], decoder: &mut Decoder, tally: &mut Tally) -> O
             return Some(event);
         }
         Line::Ignored => tally.ignored_events += 1,
-        Line::Unreadable => tally.unreadable_lines += 1,
+        Line::Unreadable => {
+            tally.unreadable_lines += 1;
+            tally.foreign_lines += u64::from(opens_another_log(line));
+        }
     }
     None
 }

@@ -11,5 +11,5 @@ mod reader;
 
 pub use event::Event;
 pub use lines::Tally;
-pub use lookalike::{is_lost_log, lookalike};
+pub use lookalike::{is_container, is_lost_log, lookalike};
 pub use reader::{MAX_LINE_BYTES, ReadError, Reader, Sink};

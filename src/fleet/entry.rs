@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::naming::Names;
 use crate::report::{Application, CoreTime, Cost, Prices, Report, SCHEMA_VERSION, Time};
 use crate::rules::{Finding, FindingKind};
-use crate::secrets::printable;
+use crate::secrets::{Unmasked, printable};
 use crate::units::{Bytes, Millis, Timestamp};
 
 const HOUR: Millis = Millis::seconds(3600);
@@ -124,10 +124,16 @@ pub struct Entry {
     pub copies: Vec<String>,
     /// Each attempt alone, if there were several.
     pub attempts: Vec<Entry>,
+    #[serde(skip)]
+    pub(super) unmasked_name: Option<Unmasked>,
 }
 
 impl Entry {
     pub(super) fn new(source: &str, names: Names, report: &Report) -> Self {
+        if report.damage.clock_jump_ms.is_some() {
+            let reason = "its clock jumps by months, so its time and cost cannot be true and are left out";
+            return Self::without_figures(source, Status::Partial, reason);
+        }
         let is_partial = !report.application.complete || report.damage.weakens_figures();
         let kind = match report.application {
             Application { streaming: true, .. } => Kind::Streaming,

@@ -6,6 +6,7 @@ use super::Entry;
 use super::naming::Names;
 use crate::load::Identity;
 use crate::patterns;
+use crate::secrets::Unmasked;
 use crate::source::Log;
 use crate::timeline::{Application, Platform};
 use crate::units::{Bytes, Timestamp};
@@ -53,14 +54,19 @@ impl Filter {
     pub(super) fn may_keep_opening(&self, opening: &Identity) -> bool {
         opening.start.is_none()
             || self.keeps_start(opening.start)
-                && (opening.databricks || self.keeps_names(&[opening.name.as_deref()], opening.user.as_deref()))
+                && (opening.databricks
+                    || self.keeps_names(
+                        &[unmasked(&opening.unmasked_name), opening.name.as_deref()],
+                        opening.user.as_deref(),
+                    ))
     }
 
     /// A log that could not be read may be one of those wanted, so it stays.
     pub(super) fn keeps(&self, entry: &Entry) -> bool {
         entry.application.as_ref().is_none_or(|application| {
             let job = entry.job.as_deref().filter(|_| application.platform == Platform::Databricks);
-            self.keeps_start(application.start) && self.keeps_names(&[entry.name(), job], entry.user.as_deref())
+            self.keeps_start(application.start)
+                && self.keeps_names(&[unmasked(&entry.unmasked_name), entry.name(), job], entry.user.as_deref())
         })
     }
 
@@ -68,7 +74,10 @@ impl Filter {
     pub(super) fn keeps_run(&self, application: &Application, names: &Names) -> bool {
         let job = names.job.as_deref().filter(|_| application.platform == Platform::Databricks);
         self.keeps_start(Some(application.span.start))
-            && self.keeps_names(&[application.name.as_deref(), job], names.user.as_deref())
+            && self.keeps_names(
+                &[unmasked(&application.unmasked_name), application.name.as_deref(), job],
+                names.user.as_deref(),
+            )
     }
 
     fn keeps_start(&self, start: Option<Timestamp>) -> bool {
@@ -83,4 +92,8 @@ impl Filter {
         (self.names.is_empty() || self.names.iter().any(is_named))
             && (self.users.is_empty() || self.users.iter().any(is_user))
     }
+}
+
+fn unmasked(name: &Option<Unmasked>) -> Option<&str> {
+    name.as_ref().map(Unmasked::expose)
 }

@@ -7,7 +7,8 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::{Advice, Entry, Usage};
-use crate::report::CoreTime;
+use crate::identity::{Attempt, Attempts, Recording, RunId, applications};
+use crate::report::{Application, CoreTime};
 use crate::timeline::{Outcome, Platform};
 use crate::units::Millis;
 use crate::words::count;
@@ -20,11 +21,9 @@ pub(super) fn merge(entries: Vec<Entry>) -> Vec<Entry> {
     let attempts =
         entries.into_iter().flat_map(|entry| if entry.attempts.is_empty() { vec![entry] } else { entry.attempts });
     let (read, unread): (Vec<_>, Vec<_>) = attempts.partition(|entry| entry.application.is_some());
-    let logs = read.into_iter().into_group_map_by(log_key).into_values().flat_map(without_copies);
-    let (numbered, single): (Vec<_>, Vec<_>) = logs.partition(|entry| entry.id().and(attempt(entry)).is_some());
-    let applications = numbered.into_iter().into_group_map_by(|entry| entry.id().map(str::to_owned));
-    let mut merged = single;
-    merged.extend(applications.into_values().filter_map(sum_of_attempts));
+    // Sorted, so that the result does not depend on which machine read what.
+    let read = read.into_iter().sorted_by(|a, b| a.source.cmp(&b.source));
+    let mut merged = applications(read).into_iter().map(sum_of_attempts).collect_vec();
     merged.extend(unread.into_iter().unique_by(|entry| entry.source.clone()));
     merged.sort_by(|a, b| rank(a).cmp(&rank(b)));
     merged
@@ -34,57 +33,38 @@ fn rank(entry: &Entry) -> impl Ord + '_ {
     (Reverse(entry.core_time.map(|cores| cores.wasted())), &entry.source, entry.id())
 }
 
-fn attempt(entry: &Entry) -> Option<&str> {
-    entry.application.as_ref()?.attempt.as_deref()
-}
-
-fn wall(entry: &Entry) -> Millis {
-    entry.time.unwrap_or_default().wall_ms
-}
-
-/// Two standalone clusters give the same id in the same second, so an id alone does not make a copy.
-fn log_key(entry: &Entry) -> impl Eq + std::hash::Hash + use<> {
-    let application = entry.application.clone().unwrap_or_default();
-    let length = application.id.is_none().then(|| (wall(entry), entry.cores().used_ms));
-    (application.id, application.attempt, application.start, application.name, length)
-}
-
-/// Keeps the fullest copy. Logs that both have an application end, and end at different times, are not copies.
-fn without_copies(mut logs: Vec<Entry>) -> Vec<Entry> {
-    let has_end = |entry: &Entry| {
-        entry
-            .application
-            .as_ref()
-            .is_some_and(|application| application.complete && application.platform != Platform::Databricks)
-    };
-    logs.sort_by_cached_key(|log| {
-        (Reverse((has_end(log), wall(log))), log.status, Reverse(log.cores().used_ms), log.source.clone())
-    });
-    let mut kept: Vec<Entry> = Vec::new();
-    for log in logs {
-        match kept.iter_mut().find(|kept| !has_end(&log) || wall(kept) == wall(&log)) {
-            Some(kept) => kept.copies.extend(log.copies.into_iter().chain([log.source])),
-            None => kept.push(log),
-        }
+impl Recording for Entry {
+    fn run_id(&self) -> RunId {
+        let Application { id, attempt, start, name, .. } = self.application.clone().unwrap_or_default();
+        RunId { application: id, attempt, start, name }
     }
-    for log in &mut kept {
-        log.copies = log.copies.drain(..).filter(|copy| *copy != log.source).sorted().dedup().collect();
+
+    /// A Databricks log counts as complete whenever its cluster is idle.
+    fn final_length(&self) -> Option<Millis> {
+        let application = self.application.as_ref()?;
+        Some(self.time?.wall_ms).filter(|_| application.complete && application.platform != Platform::Databricks)
     }
-    kept
+
+    fn fullness(&self) -> impl Ord + use<> {
+        let wall = self.time.map(|time| time.wall_ms);
+        (wall, Reverse(self.status), self.cores().used_ms, Reverse(self.source.clone()))
+    }
 }
 
-fn sum_of_attempts(mut attempts: Vec<Entry>) -> Option<Entry> {
-    attempts.sort_by_cached_key(|entry| {
-        (attempt(entry).and_then(|id| id.parse::<u64>().ok()), entry.start(), entry.source.clone())
-    });
-    let (last, earlier) = attempts.split_last_mut()?;
+fn with_copies(Attempt { mut log, copies, .. }: Attempt<Entry>) -> Entry {
+    let others = copies.into_iter().flat_map(|copy| copy.copies.into_iter().chain([copy.source]));
+    log.copies = log.copies.drain(..).chain(others).filter(|copy| *copy != log.source).sorted().dedup().collect();
+    log
+}
+
+fn sum_of_attempts(Attempts { superseded, last }: Attempts<Entry>) -> Entry {
+    let (mut earlier, last) = (superseded.into_iter().map(with_copies).collect_vec(), with_copies(last));
     if earlier.is_empty() {
-        return attempts.pop();
+        return last;
     }
-    earlier
-        .iter_mut()
-        .filter_map(|entry| entry.application.as_mut())
-        .for_each(|application| application.outcome = Outcome::Failed);
+    for application in earlier.iter_mut().filter_map(|entry| entry.application.as_mut()) {
+        application.outcome = Outcome::Failed;
+    }
     let (own, lost) = (last.cores(), earlier.iter().map(Entry::allocated).sum::<Usage>());
     let lost_by_driver: Millis = earlier.iter().map(|entry| entry.cores().wasted_driver_ms).sum();
     let mut sum = last.clone();
@@ -103,5 +83,6 @@ fn sum_of_attempts(mut attempts: Vec<Entry>) -> Option<Entry> {
         conf: Vec::new(),
         saves: Some(lost),
     });
-    Some(Entry { attempts, ..sum })
+    earlier.push(last);
+    Entry { attempts: earlier, ..sum }
 }

@@ -18,7 +18,6 @@ mod read;
 pub mod render;
 mod report;
 mod scan;
-mod schedule;
 mod trend;
 
 pub use cache::Cache;
@@ -27,6 +26,6 @@ pub use entry::{Advice, Entry, Kind, Status, Usage};
 pub use filter::Filter;
 pub use find::{Found, Place, find};
 pub use jobs::{Job, Measure, Regression};
-pub use read::{Pages, Task};
+pub use read::{Pages, REDACTED_PAGE, Task};
 pub use report::{FleetReport, Group, Spend, Totals};
-pub use scan::{Progress, Scan, Skipped, scan};
+pub use scan::{Scan, Skipped, scan};

@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -15,8 +16,12 @@ use crate::eventlog::ReadError;
 use crate::load::{self, Identity, LoadError};
 use crate::redact::Redactor;
 use crate::report::{self, Report};
+use crate::secrets::MASK;
 use crate::source::{self, Log};
 use crate::timeline::{Run, Scope};
+
+/// What the name of a redacted page starts with.
+pub const REDACTED_PAGE: &str = "redacted-";
 
 /// What to make of each log.
 #[derive(Default)]
@@ -46,8 +51,9 @@ pub(super) struct Reading {
     pub out_of_scope: u64,
     /// Logs that the filter refused by their opening events.
     pub passed_over: Vec<Identity>,
-    /// The folder and prices of the pages that were written.
+    /// The folder and prices of the pages that were written, and what each page's file was like then.
     pub pages: Option<String>,
+    pub page_stamps: Vec<(String, Option<(u64, SystemTime)>)>,
     /// Something failed that may work next time, so this is not to be cached.
     #[serde(skip)]
     pub is_passing: bool,
@@ -69,8 +75,9 @@ impl Task<'_> {
     /// Whether an earlier reading of the same bytes has all that is asked for now.
     pub(super) fn is_served_by(&self, reading: &Reading) -> bool {
         let has_pages = |pages: &Pages| {
-            let mut names = reading.entries.iter().filter_map(|entry| entry.report.as_ref());
-            reading.pages == self.page_settings() && names.all(|name| pages.folder.join(name).exists())
+            // A run with other rules or another scope writes pages of the same names.
+            let is_unchanged = |(name, stamp): &(String, _)| stamp_of(&pages.folder.join(name)) == *stamp;
+            reading.pages == self.page_settings() && reading.page_stamps.iter().all(is_unchanged)
         };
         !reading.passed_over.iter().any(|opening| self.filter.may_keep_opening(opening))
             && self.pages.as_ref().is_none_or(has_pages)
@@ -116,18 +123,34 @@ impl Task<'_> {
         let analysis = Analysis::new(&run);
         let report = if self.pages.is_some() { Report::for_page } else { Report::of }(&analysis, &self.options);
         let mut entry = Entry::new(&source, names, &report);
+        entry.unmasked_name = run.application.unmasked_name.clone();
         if let Some(pages) = &self.pages {
-            let path = pages.folder.join(entry.report.insert(page_name(&source, &report)));
+            let prefix = if self.redactor.is_some() { REDACTED_PAGE } else { "" };
+            let name = entry.report.insert(format!("{prefix}{}", page_name(&source, &report)));
+            let path = pages.folder.join(&*name);
             if let Err(error) = (pages.write)(&path, &analysis, &report) {
                 (reading.is_passing, reading.page_error) =
                     (true, Some(format!("cannot write {}: {error}", path.display())));
             }
+            reading.page_stamps.push((name.clone(), stamp_of(&path)));
         }
         reading.entries.push(entry);
     }
 }
 
+fn stamp_of(page: &Path) -> Option<(u64, SystemTime)> {
+    let file = page.metadata().ok()?;
+    Some((file.len(), file.modified().ok()?))
+}
+
 impl Reading {
+    /// A filter needs the name as the log has it, and a masked one is never stored.
+    pub(super) fn can_be_cached(&self) -> bool {
+        let passed_over = self.passed_over.iter().map(|opening| opening.name.as_deref());
+        let mut names = self.entries.iter().map(Entry::name).chain(passed_over).flatten();
+        !self.is_passing && !names.any(|name| name.contains(MASK))
+    }
+
     fn fail(&mut self, log: &Log, error: &LoadError) {
         let (status, reason) = match error {
             LoadError::Scope(_) => return self.out_of_scope += 1,

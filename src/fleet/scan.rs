@@ -9,18 +9,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::read::Reading;
-use super::{Cache, Entry, Filter, Found, Status, Task, schedule};
-use crate::load;
+use super::{Cache, Entry, Filter, Found, Status, Task};
+use crate::load::{Progress, schedule};
 use crate::redact::Redactor;
 use crate::source::Log;
-
-/// Hears of whole logs as well as of bytes.
-pub trait Progress: load::Progress {
-    fn begin_logs(&self, _logs: u64) {}
-    fn finish_log(&self) {}
-}
-
-impl Progress for () {}
 
 /// What was found and has no entry.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,7 +77,7 @@ pub fn scan(found: &Found, task: &Task, cache: Option<&Cache>, progress: &dyn Pr
     let cache_error = OnceLock::new();
     let fresh = schedule::each(&unread, |log, threads| {
         let reading = task.read(log, threads, &Share::new(log, progress));
-        if let Some(Err(error)) = cache.filter(|_| !reading.is_passing).map(|cache| cache.put(log, &reading)) {
+        if let Some(Err(error)) = cache.filter(|_| reading.can_be_cached()).map(|cache| cache.put(log, &reading)) {
             cache_error.get_or_init(|| error.to_string());
         }
         reading
@@ -120,7 +112,11 @@ impl<'a> Share<'a> {
     }
 }
 
-impl load::Progress for Share<'_> {
+impl Progress for Share<'_> {
+    fn is_cancelled(&self) -> bool {
+        self.whole.is_cancelled()
+    }
+
     fn advance(&self, bytes: u64) {
         let before = self.read.fetch_add(bytes, Relaxed);
         self.whole.advance(self.size.map_or(bytes, |size| size.saturating_sub(before).min(bytes)));

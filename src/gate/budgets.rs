@@ -1,15 +1,20 @@
 //! Limits that need no baseline.
 
+use super::CheckedRun;
 use super::check::{Check, Status, Unit};
 use crate::compare::Profile;
-use crate::compare::profile::{Record, Stage};
+use crate::compare::profile::{Finding, Record, Stage};
+use crate::identity::Recording;
 use crate::units::Millis;
-use crate::words::{count, list};
+use crate::words::{amount, count, list};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// A slowest task that is no further than this beyond the median is a JVM warming up, whatever the ratio.
 const MIN_SKEW_EXCESS: Millis = Millis::seconds(1);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Budget {
     Wall,
     CoreHours,
@@ -59,6 +64,21 @@ impl Budget {
         }
     }
 
+    /// The same with the attempts that were replaced, which took time and money too.
+    fn measure_all(self, checked: &CheckedRun, record: &Record) -> Option<f64> {
+        let last = self.measure(&checked.run, record)?;
+        let earlier = checked.superseded.iter().filter_map(|run| self.measure(run, run.record.as_ref()?));
+        Some(match self {
+            Self::Wall | Self::CoreHours | Self::Spill | Self::FailedTasks => last + earlier.sum::<f64>(),
+            Self::Wasted if !checked.superseded.is_empty() => {
+                let lost: Millis = checked.superseded.iter().map(|run| run.allocated_core_ms).sum();
+                let own = checked.run.allocated_core_ms;
+                (own.scaled(last) + lost).share_of(own + lost)
+            }
+            Self::Wasted | Self::Gc | Self::Skew => last,
+        })
+    }
+
     /// How much a stage adds to it.
     fn weight(self, stage: &Stage, run: &Profile, limit: f64) -> f64 {
         match self {
@@ -82,8 +102,8 @@ impl Budget {
         }
     }
 
-    pub(super) fn check(self, run: &Profile, record: &Record, limit: f64) -> Check {
-        let ((name, subject, unit), actual) = (self.facts(), self.measure(run, record));
+    pub(super) fn check(self, checked: &CheckedRun, record: &Record, limit: f64) -> Check {
+        let ((name, subject, unit), actual, run) = (self.facts(), self.measure_all(checked, record), &checked.run);
         // Missing events can only lower a sum, but move a share or a median either way.
         let is_doubtful = record.lacks_events() && matches!(unit, Unit::Share | Unit::Ratio);
         let (status, finding) = match actual {
@@ -130,15 +150,18 @@ fn skew(stage: &Stage) -> Option<f64> {
 
 /// Fails if the run has a finding of this rule.
 pub(super) fn deny(run: &Profile, record: &Record, rule: &str) -> Check {
-    let found: Vec<_> = run.findings.iter().filter(|finding| finding.rule == rule).cloned().collect();
+    let is_of_rule = |finding: &&Finding| finding.rule == rule || finding.symptoms.iter().any(|other| other == rule);
+    let found: Vec<_> = run.findings.iter().filter(is_of_rule).cloned().collect();
     let name = format!("deny {rule}");
     if found.is_empty() {
-        return match record.lacks_plans() {
-            true => {
-                Check::new(run, &name, Status::Inconclusive, format!("No {rule} finding, but the log lacks SQL plans."))
-            }
-            false => Check::new(run, &name, Status::Pass, format!("No {rule} finding.")),
+        let (status, doubt) = if record.rules_off.iter().any(|off| off == rule) {
+            (Status::Inconclusive, ", but the report was made with that rule off")
+        } else if record.lacks_plans() {
+            (Status::Inconclusive, ", but the log lacks SQL plans")
+        } else {
+            (Status::Pass, "")
         };
+        return Check::new(run, &name, status, format!("No {rule} finding{doubt}."));
     }
     let message = format!(
         "Rule {rule} is denied and has {}: {}.",
@@ -167,10 +190,34 @@ pub(super) fn soundness(run: &Profile, record: &Record) -> [Check; 2] {
         Record { complete: false, .. } => {
             (Status::Inconclusive, "The log is incomplete, so the rest of the run is unknown.")
         }
+        _ if record.damage.clock_jump_ms.is_some() => {
+            (Status::Inconclusive, "The log's clock jumps, so its times cannot be true.")
+        }
         _ if record.lacks_events() => {
             (Status::Inconclusive, "The log is damaged: events that the figures rest on are missing.")
+        }
+        _ if record.damage.foreign_events > 0 => {
+            (Status::Inconclusive, "The file goes on with a second application, which was not checked.")
         }
         _ => (Status::Pass, "The log is complete."),
     };
     [outcome, Check::new(run, "log", status, message.to_owned())]
+}
+
+/// Names the retries, if there were any.
+pub(super) fn attempts(CheckedRun { run, superseded }: &CheckedRun) -> Option<Check> {
+    let missing = run.run_id().attempt_number()?.saturating_sub(1 + superseded.len() as u64);
+    let mut sentences = Vec::new();
+    if !superseded.is_empty() {
+        let cost: Millis = superseded.iter().map(|run| run.allocated_core_ms).sum();
+        sentences.push(format!(
+            "{} failed before this one, at a cost of {} core-hours. Budgets count them too.",
+            count(superseded.len() as u64, "attempt"),
+            amount(cost.hours())
+        ));
+    }
+    if missing > 0 {
+        sentences.push(format!("The cost of {} is not counted, for want of a log.", count(missing, "earlier attempt")));
+    }
+    (!sentences.is_empty()).then(|| Check::new(run, "attempts", Status::Warn, sentences.join(" ")))
 }

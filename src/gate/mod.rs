@@ -1,51 +1,40 @@
 //! The CI gate: holds runs against budgets and baselines, and gives one verdict.
 
+pub mod baseline_file;
 mod baselines;
 mod budgets;
 mod check;
 pub mod document;
 pub mod junit;
+mod limits;
 mod reading;
 mod regression;
 mod shape;
+mod test_suite;
 
-use std::collections::{BTreeMap, BTreeSet};
-
-pub use baselines::{Baseline, is_namesake};
+pub use baselines::Baseline;
+use baselines::Baselines;
 pub use budgets::Budget;
 pub use check::{Check, Culprit, Status, Unit};
 use itertools::Itertools;
+pub use limits::{CheckSettings, Limits};
 use rayon::prelude::*;
 use regression::Regression;
-pub use regression::regression_checks;
 use serde::Serialize;
 
 use crate::compare::profile::Record;
 use crate::compare::{Cause, Comparison, Profile};
 use crate::report::SCHEMA_VERSION;
-use crate::secrets::printable;
+use crate::secrets::{MASK, printable};
 use crate::units::Text;
 use crate::words::{count, list};
 
 pub const DEFAULT_MAX_REGRESSION: f64 = 0.1;
 
-/// What one application is held to.
-#[derive(Clone, Debug, Default)]
-pub struct Limits {
-    /// Each in its budget's unit.
-    pub budgets: BTreeMap<Budget, f64>,
-    /// Rules that must have no finding.
-    pub deny: BTreeSet<&'static str>,
-    /// The growth over the baselines that passes, as a share.
-    pub max_regression: Option<f64>,
-    /// Checks against the baselines that only warn.
-    pub allow: BTreeSet<&'static str>,
-}
-
-impl Limits {
-    pub fn has_budgets(&self) -> bool {
-        !self.budgets.is_empty() || !self.deny.is_empty()
-    }
+/// The attempt of an application that is judged, and the earlier ones that it replaced.
+pub struct CheckedRun {
+    pub run: Profile,
+    pub superseded: Vec<Profile>,
 }
 
 /// Later variants are worse.
@@ -89,26 +78,21 @@ pub struct Application {
     pub comparison: Option<Comparison>,
 }
 
-/// A file among the checked ones that was a log once, and gives no event now.
-pub struct LostLog {
+/// An input that may hold a run, and could not be judged.
+pub struct Unchecked {
     pub source: String,
-    pub looks_like: &'static str,
+    /// A sentence.
+    pub reason: String,
 }
 
-impl std::fmt::Display for LostLog {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} cannot be read: it looks like {}.", self.source, self.looks_like)
-    }
-}
-
-impl From<&LostLog> for Application {
-    fn from(log: &LostLog) -> Self {
+impl From<&Unchecked> for Application {
+    fn from(log: &Unchecked) -> Self {
         let (name, source) = (Text::from(printable(&log.source)), log.source.clone());
         let check = Check {
             application: name.clone(),
             name: "log".to_owned(),
             status: Status::Inconclusive,
-            message: log.to_string(),
+            message: log.reason.clone(),
             ..Check::default()
         };
         Self {
@@ -126,20 +110,26 @@ impl From<&LostLog> for Application {
 
 /// What a gate is asked.
 pub struct Gate<'a> {
-    pub runs: &'a [Profile],
-    pub lost: &'a [LostLog],
+    pub runs: &'a [CheckedRun],
+    pub unchecked: &'a [Unchecked],
     pub baselines: &'a [Baseline],
     /// For each run.
     pub limits: &'a [Limits],
     /// The runs are to become a baseline, so a run without limits is still checked for being sound.
     pub is_saving: bool,
+    /// Some limits go by an application's name.
+    pub has_named_limits: bool,
 }
 
 impl Gate<'_> {
     pub fn judge(&self) -> Outcome {
-        let mut applications: Vec<_> =
-            self.runs.par_iter().zip(self.limits).map(|(run, limits)| self.application(run, limits)).collect();
-        applications.extend(self.lost.iter().map(Application::from));
+        let runs = self.runs.iter().map(|checked| &checked.run).collect_vec();
+        let baselines = Baselines::new(self.baselines, &runs);
+        let judged =
+            self.runs.par_iter().zip(self.limits).map(|(run, limits)| self.application(run, limits, &baselines));
+        let mut applications: Vec<_> = judged.collect();
+        applications.extend(self.unchecked.iter().map(Application::from));
+        let unused = Some(list(baselines.unused(&runs), 5)).filter(|names| !names.is_empty());
         applications.sort_by_key(|application| std::cmp::Reverse(application.verdict));
         let verdict = applications.first().map_or(Verdict::Inconclusive, |application| application.verdict);
         let worst = applications.iter().filter(|application| application.verdict == verdict).collect_vec();
@@ -150,19 +140,25 @@ impl Gate<'_> {
             cause,
             summary: summary(verdict, cause, &worst, applications.len()),
             checks: applications.iter().flat_map(|application| application.checks.clone()).collect(),
-            notes: self.unused_baselines().into_iter().collect(),
+            notes: unused.map(|names| format!("There is a baseline but no log for {names}.")).into_iter().collect(),
             applications,
         }
     }
 
-    fn application(&self, run: &Profile, limits: &Limits) -> Application {
-        let no_record = Record::default();
+    fn application(&self, checked: &CheckedRun, limits: &Limits, baselines: &Baselines) -> Application {
+        let (run, no_record) = (&checked.run, Record::default());
         let record = run.record.as_ref().unwrap_or(&no_record);
         let mut notes = record.warnings.clone();
         let mut checks = Vec::from(budgets::soundness(run, record));
-        checks.extend(limits.budgets.iter().map(|(budget, &limit)| budget.check(run, record, limit)));
-        checks.extend(limits.deny.iter().map(|rule| budgets::deny(run, record, rule)));
-        let regression = self.regression(run, limits, &mut notes).unwrap_or_else(|lack| {
+        checks.extend(budgets::attempts(checked));
+        checks.extend(limits.budgets_in_force().map(|(budget, limit)| budget.check(checked, record, limit)));
+        checks.extend(limits.denied().map(|rule| budgets::deny(run, record, rule)));
+        if self.has_named_limits && run.name_to_match().contains(MASK) {
+            let message =
+                "The report's application name is masked, so its limits cannot be found. Check the log itself.";
+            checks.push(Check::new(run, "name", Status::Inconclusive, message.to_owned()));
+        }
+        let regression = self.regression(run, limits, baselines, &mut notes).unwrap_or_else(|lack| {
             checks.push(Check::new(run, "baseline", Status::Inconclusive, lack));
             None
         });
@@ -191,9 +187,10 @@ impl Gate<'_> {
 
     /// An error says why something that should be checked cannot be.
     fn regression<'a>(
-        &'a self,
+        &self,
         run: &'a Profile,
         limits: &Limits,
+        baselines: &Baselines<'a>,
         notes: &mut Vec<String>,
     ) -> Result<Option<Regression<'a>>, String> {
         if self.baselines.is_empty() {
@@ -207,26 +204,16 @@ impl Gate<'_> {
             notes.push(format!("The run {flaw}, so it was not compared with its baselines."));
             return Ok(None);
         }
-        let baselines = baselines::select(run, self.runs, self.baselines, notes)?;
+        let baselines = baselines.select(run, notes)?;
         if run.work.is_empty() && baselines.iter().all(|baseline| !baseline.work.is_empty()) {
             return Err("The application ran no job, unlike its baselines.".to_owned());
         }
         Ok(Regression::new(run, &baselines, limits.max_regression.unwrap_or(DEFAULT_MAX_REGRESSION)))
     }
-
-    /// A test that no longer runs can no longer fail.
-    fn unused_baselines(&self) -> Option<String> {
-        let names = self.baselines.iter().map(|baseline| &baseline.run.name).unique();
-        let unused = names
-            .filter(|name| self.runs.len() > 1 && !self.runs.iter().any(|run| baselines::is_namesake(&run.name, name)));
-        Some(list(unused, 5))
-            .filter(|names| !names.is_empty())
-            .map(|names| format!("There is a baseline but no log for {names}."))
-    }
 }
 
 fn allowed(check: Check, limits: &Limits) -> Check {
-    if check.status != Status::Fail || !limits.allow.contains(check.name.as_str()) {
+    if check.status != Status::Fail || !limits.allow.iter().flatten().any(|name| *name == check.name) {
         return check;
     }
     Check { status: Status::Warn, cause: None, message: check.message + " Only a warning: it is allowed.", ..check }

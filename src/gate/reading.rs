@@ -1,12 +1,16 @@
 //! One figure of a run against any number of baselines.
 
 use std::iter::Sum;
+use std::ops::Range;
 
 use crate::stats::median;
 use itertools::Itertools;
 
-/// Of this many baselines, the highest and the lowest one are set aside, so that one bad day does not blind the gate.
+/// Of this many baselines, the highest and the lowest one are always set aside.
 const RUNS_PER_OUTLIER: usize = 10;
+/// So is one that is this many times as far from the median as half of them are, and at least this share of it.
+const OUTLIER_DEVIATIONS: f64 = 5.0;
+const MIN_OUTLIER_SHARE: f64 = 0.1;
 
 /// A figure against one baseline, both for the same data and cluster.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,9 +46,10 @@ impl Standing {
             |reading: &Reading| reading.expected * if reading.actual > 0.0 { actual / reading.actual } else { 1.0 };
         let (positions, expected): (Vec<_>, Vec<_>) =
             readings.iter().map(on_one_scale).enumerate().sorted_by(|a, b| a.1.total_cmp(&b.1)).unzip();
-        let outliers = expected.len() / RUNS_PER_OUTLIER;
-        let spread = expected[expected.len() - 1 - outliers] - expected[outliers];
-        Some(Self { actual, baseline: median(expected)?, spread, typical: positions[(positions.len() - 1) / 2] })
+        let usual = without_outliers(&expected)?;
+        let typical = positions[usual.start + (usual.len() - 1) / 2];
+        let spread = expected[usual.end - 1] - expected[usual.start];
+        Some(Self { actual, baseline: median(expected[usual].iter().copied())?, spread, typical })
     }
 
     pub(super) fn growth(&self) -> f64 {
@@ -66,6 +71,21 @@ impl Standing {
     }
 }
 
+/// The part of a sorted list that shows how runs usually differ, so that a bad day does not blind the gate.
+fn without_outliers(sorted: &[f64]) -> Option<Range<usize>> {
+    // Of two that are far apart, the gate cannot tell which is usual. It does not take the risk of the higher.
+    if let [lower, higher] = *sorted {
+        return Some(if higher > 2.0 * lower { 0..1 } else { 0..2 });
+    }
+    let middle = median(sorted.iter().copied())?;
+    let deviation = median(sorted.iter().map(|value| (value - middle).abs()))?;
+    let reach = (deviation * OUTLIER_DEVIATIONS).max(middle * MIN_OUTLIER_SHARE);
+    let always = sorted.len() / RUNS_PER_OUTLIER;
+    let start = sorted.partition_point(|&value| value < middle - reach).max(always);
+    let end = sorted.partition_point(|&value| value <= middle + reach).min(sorted.len() - always);
+    Some(if start < end { start..end } else { 0..sorted.len() })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -83,8 +103,13 @@ mod tests {
     }
 
     #[test]
-    fn one_bad_day_among_ten_does_not_hide_a_regression() {
-        let baselines = [[100.0; 9].as_slice(), &[300.0]].concat();
-        assert!(standing(120.0, &baselines).exceeds(0.1));
+    fn a_bad_day_hides_no_regression_among_any_number_of_baselines() {
+        for good in 1..12 {
+            let usual = (0..good).map(|day| 100.0 + f64::from(day % 3));
+            for bad in [300.0, 800_000.0] {
+                assert!(standing(120.0, &usual.clone().chain([bad]).collect_vec()).exceeds(0.1), "{good} and {bad}");
+            }
+        }
+        assert!(standing(120.0, &[1.0, 100.0, 101.0, 102.0, 103.0]).exceeds(0.1));
     }
 }

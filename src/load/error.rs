@@ -33,12 +33,14 @@ pub enum LoadError {
     },
     #[error("{path} holds no Spark event log: {}", why_no_logs(path, *files))]
     NoLogs { path: String, files: u64 },
-    #[error("{path} holds several applications:\n  {}\nName one of them, or rank them all with `emberlens batch {path}`", applications.join("\n  "))]
+    #[error("{path} holds several applications:\n  {}", applications.join("\n  "))]
     SeveralApplications { path: String, applications: Vec<String> },
     #[error("{path} has no attempt {wanted}; it has {found}")]
     NoSuchAttempt { path: String, wanted: String, found: String },
     #[error("{0} brings out a bug in emberlens; please report it")]
     Bug(String),
+    #[error("the work was cancelled")]
+    Cancelled,
     #[error(transparent)]
     Scope(#[from] ScopeError),
 }
@@ -57,7 +59,7 @@ fn why_no_logs(path: &str, files: u64) -> String {
         0 if path.starts_with("http://") || path.starts_with("https://") => {
             "the server lists no application".to_owned()
         }
-        0 if path.contains('*') => "`*` is not expanded in a URL. Name the folder, and narrow with --name".to_owned(),
+        0 if path.contains('*') => "`*` is not expanded in a URL. Name the folder".to_owned(),
         0 if source::is_url(path.as_ref()) => {
             "nothing is stored there. Check the spelling: letter case counts, and a folder's name must be whole"
                 .to_owned()
@@ -67,6 +69,22 @@ fn why_no_logs(path: &str, files: u64) -> String {
 }
 
 impl LoadError {
+    /// What went wrong, without any path or any text of the log.
+    pub fn without_names(&self) -> String {
+        match self {
+            Self::Missing(_) => "a location does not exist".to_owned(),
+            Self::Source(SourceError { source, .. }) => format!("a location cannot be read ({})", source.kind()),
+            Self::Read { .. } => "a log cannot be read".to_owned(),
+            Self::NotALog { looks_like, .. } => format!("a file is not a Spark event log: it looks like {looks_like}"),
+            Self::NoLogs { .. } => "a location holds no Spark event log".to_owned(),
+            Self::SeveralApplications { .. } => "a location holds several applications".to_owned(),
+            Self::NoSuchAttempt { .. } => "a log has no such attempt".to_owned(),
+            Self::Bug(_) => "a log brings out a bug in emberlens".to_owned(),
+            Self::Cancelled => self.to_string(),
+            Self::Scope(_) => "no job is in the part that was asked for".to_owned(),
+        }
+    }
+
     /// Whether the user is looking in the wrong place, and is helped by [`WHERE_LOGS_LIVE`].
     pub fn is_wrong_place(&self) -> bool {
         matches!(self, Self::Missing(_) | Self::NotALog { .. } | Self::NoLogs { .. })

@@ -2,7 +2,9 @@
 
 mod error;
 mod identity;
+pub mod schedule;
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -13,8 +15,10 @@ use identity::Opening;
 use itertools::Itertools;
 
 use crate::eventlog::{self, Event, ReadError, Reader, Sink, Tally};
+use crate::identity::{Recording, RunId, applications};
 use crate::source::{self, File, Log};
 use crate::timeline::{Builder, Run, Scope};
+use crate::units::{Millis, Text};
 use crate::words;
 
 /// After this many, a folder is plainly a job for `batch`, and its other logs are not opened.
@@ -23,10 +27,24 @@ const MAX_APPLICATIONS_NAMED: usize = 10;
 /// The parts of a log that are downloading while an earlier one is parsed.
 const PARTS_AHEAD: usize = 4;
 
-/// Hears how reading goes, in bytes as stored.
+/// Hears how reading goes, and can stop the work.
 pub trait Progress: Sync {
+    /// The bytes to read, as stored, if that is known.
     fn begin(&self, _total: Option<u64>) {}
+
+    /// So many more bytes have been read.
     fn advance(&self, _bytes: u64) {}
+
+    /// The logs to read, if there are several.
+    fn begin_logs(&self, _logs: u64) {}
+
+    /// One of them is done.
+    fn finish_log(&self) {}
+
+    /// Asked between any two small steps. Once it is true, the work ends with an error.
+    fn is_cancelled(&self) -> bool {
+        false
+    }
 }
 
 impl Progress for () {}
@@ -62,8 +80,8 @@ pub fn load(location: &Path, options: &Options) -> Result<Run, LoadError> {
             application.attempt.as_ref().map_or("no numbered attempts".to_owned(), |only| format!("only {only}"));
         return Err(LoadError::NoSuchAttempt { path, wanted, found });
     }
-    application.superseded = attempts.last().is_some_and(|last| application.attempt.as_deref() != Some(last));
-    application.attempts_found = attempts.into_iter().map(Into::into).collect();
+    application.superseded = attempts.last().is_some_and(|last| application.attempt.as_ref() != Some(last));
+    application.attempts_found = attempts;
     Ok(run)
 }
 
@@ -116,51 +134,66 @@ pub fn identify(log: &Log) -> Result<Identity, LoadError> {
     Ok(read_if(log, &options, &|_| false)?.err().unwrap_or_default())
 }
 
+/// A log of which only the opening events have been read.
+struct Opened<'a>(Identity, &'a Log);
+
+impl<'a> Recording for Opened<'a> {
+    fn run_id(&self) -> RunId {
+        let Identity { id, attempt, name, start, .. } = &self.0;
+        let [application, attempt, name] = [id, attempt, name].map(|text| text.as_deref().map(Into::into));
+        RunId { application, attempt, start: *start, name }
+    }
+
+    fn final_length(&self) -> Option<Millis> {
+        None
+    }
+
+    fn fullness(&self) -> impl Ord + use<'a> {
+        (!self.1.in_progress, self.1.size())
+    }
+}
+
 /// The log of the wanted attempt, and the names of all attempts if there are several.
-fn choose_attempt<'a>(path: &str, logs: &'a [Log], wanted: Option<&str>) -> Result<(&'a Log, Vec<String>), LoadError> {
-    let mut found = Vec::new();
-    let mut applications = std::collections::BTreeMap::new();
+fn choose_attempt<'a>(path: &str, logs: &'a [Log], wanted: Option<&str>) -> Result<(&'a Log, Vec<Text>), LoadError> {
+    let (mut opened, mut ids) = (Vec::new(), BTreeSet::new());
     for log in logs {
         let identity = match identify(log) {
             Err(LoadError::NotALog { .. }) => continue,
             identity => identity?,
         };
-        let label = format!("{} ({})", log.path, identity.name.as_deref().unwrap_or("no name"));
-        applications.entry(identity.id.clone().unwrap_or_else(|| log.path.clone())).or_insert(label);
-        found.push((identity, log));
-        if applications.len() > MAX_APPLICATIONS_NAMED {
+        ids.insert(identity.id.clone().unwrap_or_else(|| log.path.clone()));
+        opened.push(Opened(identity, log));
+        if ids.len() > MAX_APPLICATIONS_NAMED {
             break;
         }
     }
+    let mut applications = applications(opened);
     if applications.len() > 1 {
+        let label = |Opened(identity, log): &Opened| {
+            format!("{} ({})", log.path, identity.name.as_deref().unwrap_or("no name"))
+        };
         let more = (applications.len() > MAX_APPLICATIONS_NAMED).then(|| "and more".to_owned());
-        let applications = applications.into_values().sorted().take(MAX_APPLICATIONS_NAMED).chain(more).collect();
+        let labels = applications.iter().map(|attempts| label(&attempts.last.log)).sorted();
+        let applications = labels.take(MAX_APPLICATIONS_NAMED).chain(more).collect();
         return Err(LoadError::SeveralApplications { path: path.to_owned(), applications });
     }
-    // Of several copies of one attempt, the finished and then the largest sorts last.
-    found.sort_by_key(|(identity, log)| {
-        let number = identity.attempt.as_ref().and_then(|attempt| attempt.parse::<u64>().ok());
-        (number, identity.start, !log.in_progress, log.size())
-    });
-    let mut attempts: Vec<_> = found.iter().filter_map(|(identity, _)| identity.attempt.clone()).dedup().collect();
-    if attempts.len() < 2 {
-        attempts.clear();
+    let attempts = applications.pop().ok_or(LoadError::NoLogs { path: path.to_owned(), files: logs.len() as u64 })?;
+    if attempts.superseded.is_empty() {
+        return Ok((attempts.last.log.1, Vec::new()));
     }
-    let is_wanted =
-        |identity: &Identity| attempts.is_empty() || wanted.is_none() || identity.attempt.as_deref() == wanted;
-    match (found.iter().rfind(|(identity, _)| is_wanted(identity)), wanted) {
-        (Some((_, log)), _) => Ok((log, attempts)),
-        (None, Some(wanted)) if !found.is_empty() => Err(LoadError::NoSuchAttempt {
+    let names = attempts.iter().filter_map(|attempt| attempt.id.attempt.clone()).dedup().collect_vec();
+    match attempts.choose(wanted) {
+        Some((attempt, _)) => Ok((attempt.log.1, names)),
+        None => Err(LoadError::NoSuchAttempt {
             path: path.to_owned(),
-            wanted: wanted.to_owned(),
-            found: words::list(attempts, 10),
+            wanted: wanted.unwrap_or_default().to_owned(),
+            found: words::list(names, 10),
         }),
-        (None, _) => Err(LoadError::NoLogs { path: path.to_owned(), files: logs.len() as u64 }),
     }
 }
 
 fn stream(log: &Log, options: &Options, sink: &mut Sink) -> Result<Tally, LoadError> {
-    let (mut tally, mut looks_like, mut stopped) = (Tally::default(), None, false);
+    let (mut tally, mut not_a_log, mut stopped) = (Tally::default(), None, false);
     for (at, part) in log.parts.iter().enumerate() {
         // The first part may show that the others are not wanted.
         log.parts[at + 1..].iter().take(at.min(PARTS_AHEAD)).for_each(|next| next.content.prefetch());
@@ -172,21 +205,23 @@ fn stream(log: &Log, options: &Options, sink: &mut Sink) -> Result<Tally, LoadEr
         };
         read_part(&mut reader, part, options, &mut sink)?;
         tally += reader.finish(&mut sink);
-        if stopped {
+        let opening = reader.opening();
+        let is_container = at == 0 && eventlog::is_container(opening);
+        if is_container || tally.events == 0 && not_a_log.is_none() {
+            not_a_log = Some(LoadError::NotALog {
+                path: log.path.clone(),
+                looks_like: eventlog::lookalike(opening, &tally),
+                is_lost_log: log.has_log_name() || eventlog::is_lost_log(opening, &tally) && !log.is_surely_other(),
+            });
+        }
+        if is_container {
+            tally.events = 0;
+        }
+        if stopped || is_container {
             break;
-        } else if tally.events == 0 {
-            looks_like = looks_like
-                .or(Some((eventlog::lookalike(reader.opening(), &tally), eventlog::is_lost_log(reader.opening()))));
         }
     }
-    match looks_like {
-        Some((looks_like, is_lost_log)) if tally.events == 0 => Err(LoadError::NotALog {
-            path: log.path.clone(),
-            looks_like,
-            is_lost_log: is_lost_log || log.has_log_name(),
-        }),
-        _ => Ok(tally),
-    }
+    not_a_log.filter(|_| tally.events == 0).map_or(Ok(tally), Err)
 }
 
 fn read_part(reader: &mut Reader, part: &File, options: &Options, sink: &mut Sink) -> Result<(), LoadError> {
@@ -194,6 +229,9 @@ fn read_part(reader: &mut Reader, part: &File, options: &Options, sink: &mut Sin
     let opened = part.content.read_from(0, &mut |input| {
         result = reader.read(&mut Counted { input, progress: options.progress }, options.threads, sink);
     });
+    if options.progress.is_cancelled() {
+        return Err(LoadError::Cancelled);
+    }
     opened.map_err(ReadError::from).and(result).map_err(|source| LoadError::Read { path: part.path.clone(), source })
 }
 
@@ -204,6 +242,11 @@ struct Counted<'a> {
 
 impl Read for Counted<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.input.read(buffer).inspect(|&bytes| self.progress.advance(bytes as u64))
+        if self.progress.is_cancelled() {
+            return Ok(0);
+        }
+        let bytes = self.input.read(buffer)?;
+        self.progress.advance(bytes as u64);
+        Ok(bytes)
     }
 }

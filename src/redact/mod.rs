@@ -12,7 +12,7 @@ use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::patterns::constant;
-use crate::timeline::{Run, TextKind};
+use crate::timeline::{DATABRICKS_TAGS, Run, TextKind};
 use crate::units::Text;
 
 /// Gives equal names the same stand-in in every run that it redacts, so that those runs can still be compared.
@@ -25,9 +25,28 @@ impl Redactor {
         let (operators, was_interactive) = (plans::operator_classes(run), run.is_interactive());
         let mut rewriter = Rewriter { stand_ins: &mut stand_ins, operators };
         run.rewrite_text(&mut |kind, text| *text = rewriter.rewrite(kind, text));
+        run.application.unmasked_name = None;
         // A shell is known by its name, and its pauses are judged differently.
         if was_interactive && !run.is_interactive() {
             run.application.name = run.application.name.take().map(|name| format!("Spark shell {name}").into());
+        }
+    }
+
+    /// Only the names that label a metric. A watcher would otherwise keep a stand-in for every text that it ever saw.
+    pub fn redact_names(&self, run: &mut Run) {
+        let mut stand_ins = self.stand_ins();
+        let mut rewriter = Rewriter { stand_ins: &mut stand_ins, operators: FxHashSet::default() };
+        let cluster_name = format!("{DATABRICKS_TAGS}clusterName");
+        let mut rewrite = |kind, text: &mut Text| *text = rewriter.rewrite(kind, text);
+        let streams = run.streams.iter_mut().filter_map(|stream| stream.name.as_mut());
+        for name in streams.chain(run.settings.0.get_mut(&*cluster_name)) {
+            rewrite(TextKind::Name, name);
+        }
+        for executor in &mut run.executors {
+            rewrite(TextKind::Host, &mut executor.host);
+        }
+        if let Some(name) = &mut run.application.name {
+            rewrite(TextKind::ApplicationName, name);
         }
     }
 
@@ -117,6 +136,11 @@ impl Rewriter<'_> {
     fn path(&mut self, path: &str) -> String {
         format!("redacted:/{}", self.stand_ins.of("path", path))
     }
+}
+
+/// Whether this is what redaction makes of an application's name.
+pub fn is_stand_in(name: &str) -> bool {
+    name.strip_prefix("application_").is_some_and(|number| number.parse::<usize>().is_ok())
 }
 
 #[cfg(test)]

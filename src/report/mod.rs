@@ -52,6 +52,9 @@ pub struct Report {
     pub verdict: String,
     /// Most valuable first.
     pub findings: Vec<Finding>,
+    /// The rules that the settings turned off.
+    #[serde(default)]
+    pub rules_off: Vec<String>,
     pub cluster: Cluster,
     pub counts: Counts,
     pub time: Time,
@@ -140,6 +143,7 @@ impl Report {
         Self {
             schema_version: SCHEMA_VERSION,
             application: Application::new(run),
+            rules_off: options.rules.rules_off().map(str::to_owned).collect(),
             cluster: Cluster::new(analysis),
             counts: Counts::new(analysis),
             time: Time::new(analysis, simulator),

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cost, Prices, Report};
 use crate::analysis::{Analysis, Memory};
+use crate::parse::parse_size;
 use crate::rules::Finding;
 use crate::simulation::{KEEPS_TIME, size_conf};
-use crate::timeline::{Platform, parse_size};
+use crate::timeline::Platform;
 use crate::units::{Bytes, Millis};
 use crate::words::percent;
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::{Analysis, Place, StreamHealth, describe_operator};
+use crate::analysis::{Analysis, Operation, Place, StreamHealth};
 use crate::timeline::{self, Batch, MetricType, OperatorMetric, Status};
 use crate::units::{JobId, Millis, Nanos, QueryId, StageId, Text};
 
@@ -44,6 +44,7 @@ pub struct Operator {
     pub parent: Option<usize>,
     pub name: Text,
     pub label: String,
+    pub operation: Option<Operation>,
     pub description: Text,
     pub rows: Option<u64>,
     /// Its longest timing, summed over tasks. The top of a code-generated pipeline has the whole pipeline's.
@@ -98,7 +99,8 @@ fn plan(analysis: &Analysis, query: &timeline::Query) -> Vec<Operator> {
     let operators = query.plan.iter().map(|operator| Operator {
         parent: operator.parent,
         name: operator.name.clone(),
-        label: describe_operator(operator),
+        label: Operation::of(operator).to_string(),
+        operation: Some(Operation::of(operator)),
         description: operator.description.clone(),
         rows: operator.rows(),
         time_ms: time(operator),

@@ -23,6 +23,11 @@ pub(super) fn warnings(run: &Run) -> Vec<String> {
     if damage.missing_start {
         warnings.push("The application's start is missing. Time counts from the first event that is there.".to_owned());
     }
+    if let Some(jump) = damage.clock_jump_ms {
+        let days = count((jump.hours() / 24.0) as u64, "day");
+        warnings
+            .push(format!("The log's clock jumps by {days} between two events, so its time and cost cannot be true."));
+    }
     let cut_parts = damage.cut_files.saturating_sub(u64::from(!application.complete));
     let too_low = "so totals are too low";
     let counted = [
@@ -42,11 +47,12 @@ pub(super) fn warnings(run: &Run) -> Vec<String> {
         (damage.stages_without_job, "stage", "without a job", "so the job count is too low"),
         (damage.unannounced_executors, "executor", "never announced", "so cores are inferred from the tasks"),
         (
-            damage.implausible_values,
+            damage.implausible_values - damage.capped_values,
             "impossible time or metric value",
             "set to zero or clipped",
             "so figures may be off",
         ),
+        (damage.capped_values, "task", "reported a time far longer than it ran", "so that time was cut back"),
         (damage.foreign_events, "event", "found from a second application in the same file", "and left out"),
         (damage.partial_queries, "SQL execution", "without a start or an end", "which leaves the totals as they are"),
         (damage.unreadable_plans, "SQL plan", "unreadable", "so findings about plans may be missing"),

@@ -63,6 +63,8 @@ pub enum QuestionError {
     TooFewCores { cores: u32, needed: u32 },
     #[error("--partitions comes to {} tasks in all, and the limit is {}", number(*.0), number(MAX_PARTITIONS.into()))]
     TooManyPartitions(u64),
+    #[error("dynamic allocation cannot {what} {floor} executors where the most is {cap}")]
+    FloorAboveCap { what: &'static str, floor: u32, cap: u32 },
     #[error("the log has no stage {stage}; those that ran are {known}")]
     NoSuchStage { stage: StageId, known: String },
 }
@@ -173,6 +175,20 @@ impl Question {
             let reshaped = self.cores.map(|cores| (analysis.accounts.peak_cores / u64::from(cores)).max(1) as u32);
             counts.extend(reshaped.filter(|&count| counts.iter().all(|&(other, _)| other != count)).map(with_percent));
             counts.retain(|&(count, _)| count <= MAX_EXECUTORS);
+        }
+        let floors = [("keep", self.scaling.min_executors), ("start with", self.scaling.initial_executors)];
+        for (what, floor) in floors.into_iter().filter_map(|(what, floor)| Some((what, floor?))) {
+            match counts.iter().map(|&(count, _)| count).min() {
+                Some(cap) if cap < floor && !self.executors.is_empty() => {
+                    return Err(QuestionError::FloorAboveCap { what, floor, cap });
+                }
+                // Of the usual sizes, only those that can hold the floor are shown.
+                Some(cap) if cap < floor => {
+                    counts.retain(|&(count, _)| count > floor);
+                    counts.push(with_percent(floor));
+                }
+                _ => {}
+            }
         }
         counts.sort_unstable();
         counts.dedup();

@@ -29,6 +29,9 @@ pub struct Finding {
     pub count: u64,
     /// The stages that it occurs in, costliest first and no more than fifty.
     pub stages: Vec<StageId>,
+    /// Other rules that fired in its stages, and that it explains.
+    #[serde(default)]
+    pub symptoms: Vec<String>,
     /// The change that was replayed to price it.
     #[serde(skip)]
     pub changes: Vec<Change>,

@@ -74,6 +74,12 @@ pub struct Threshold {
     pub meaning: &'static str,
 }
 
+impl Threshold {
+    fn is_share(&self) -> bool {
+        self.name.ends_with("-share")
+    }
+}
+
 /// Where two rules would explain the same stage, the earlier one has it.
 pub static RULES: &[&Rule] = &[
     &out_of_memory::RULE,

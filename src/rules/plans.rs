@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Candidate, Context, StageView};
-use crate::analysis::describe_operator;
+use crate::analysis::Operation;
 use crate::timeline::{Operator, Query};
 use crate::units::Bytes;
 
@@ -63,7 +63,7 @@ impl<'a> OperatorView<'a> {
 
     /// Makes a candidate in its stage speak of this operator.
     pub fn name(&self, what: &str, mut candidate: Candidate) -> Candidate {
-        candidate.place.operator = Some(describe_operator(self.operator));
+        candidate.place = candidate.place.doing(Some(Operation::of(self.operator)));
         Candidate { title: format!("{what} {}", candidate.place.phrase()), ..candidate }
     }
 

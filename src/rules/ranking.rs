@@ -12,8 +12,10 @@ use crate::simulation::{Change, Estimate, Scaling, Simulator};
 use crate::units::Millis;
 use crate::words::count;
 
-/// Each replay costs about as much as a row of the executor table.
-const MAX_REPLAYS: usize = 20;
+/// Each replay costs about as much as a row of the executor table. This many always run, and further ones while all
+/// of them together hold no more than so many tasks. The rest are findings without a figure.
+const MIN_REPLAYS: usize = 20;
+const MAX_REPLAYED_TASKS: usize = 2_000_000;
 const MAX_STAGES_LISTED: usize = 50;
 /// Cost must fall by this share to be worth a finding that saves no time. It ranks at half the worth of time,
 /// since time saved is cost saved too.
@@ -52,9 +54,10 @@ pub(super) fn rank(
     let causes = causes
         .filter(|cause| !cause.is_replayed() || cause.bound >= floor || cause.first().kind != FindingKind::Waste)
         .collect_vec();
+    let tasks: usize = analysis.run.stages.iter().map(|stage| stage.tasks.len() + 10).sum();
     let replayed = (0..causes.len())
         .filter(|&at| causes[at].is_replayed())
-        .k_largest_by_key(MAX_REPLAYS, |&at| (causes[at].bound, Reverse(at)));
+        .k_largest_by_key(MIN_REPLAYS.max(MAX_REPLAYED_TASKS / tasks.max(1)), |&at| (causes[at].bound, Reverse(at)));
     let replayed: BTreeSet<_> = replayed.collect();
     let pricer = simulator.filter(|_| !replayed.is_empty()).map(|simulator| Pricer::new(simulator, analysis));
     let price = |(at, cause): (usize, &Cause)| {
@@ -62,24 +65,32 @@ pub(super) fn rank(
     };
     let priced: Vec<_> = causes.par_iter().enumerate().filter_map(price).collect();
 
-    // Rules are in order of precedence. The first to explain a stage keeps it, unless a later one is worth far more.
-    let mut owners: BTreeMap<usize, (String, f64)> = BTreeMap::new();
-    let is_new = |priced: &Priced| {
-        let Priced { finding, worth, explained } = priced;
-        let owner = explained.first().and_then(|stage| owners.get(stage));
-        let is_taken = owner.is_some_and(|(rule, owners_worth)| *rule != finding.rule && owners_worth * 3.0 >= *worth);
-        if !is_taken {
-            explained
-                .iter()
-                .for_each(|&stage| _ = owners.entry(stage).or_insert_with(|| (finding.rule.clone(), *worth)));
-        }
-        !is_taken || finding.kind != FindingKind::Waste
-    };
+    let priced = without_symptoms(priced);
     let is_fatal = |priced: &Priced| priced.finding.kind == FindingKind::Fatal;
-    let ranked = priced.into_iter().filter(is_new).sorted_by(|a, b| {
+    let ranked = priced.into_iter().sorted_by(|a, b| {
         is_fatal(b).cmp(&is_fatal(a)).then(b.worth.total_cmp(&a.worth)).then(b.finding.kind.cmp(&a.finding.kind))
     });
     ranked.map(|priced| priced.finding).collect()
+}
+
+/// Rules are in order of precedence. The first to explain a stage keeps it, unless a later one is worth far more.
+fn without_symptoms(priced: Vec<Priced>) -> Vec<Priced> {
+    let (mut kept, mut owners) = (Vec::<Priced>::new(), BTreeMap::<usize, usize>::new());
+    for next in priced {
+        let owner = next.explained.first().and_then(|stage| owners.get(stage)).map(|&owner| &mut kept[owner]);
+        match owner.filter(|owner| owner.finding.rule != next.finding.rule && owner.worth * 3.0 >= next.worth) {
+            Some(_) if next.finding.kind != FindingKind::Waste => kept.push(next),
+            Some(owner) if owner.finding.symptoms.contains(&next.finding.rule) => {}
+            Some(owner) => owner.finding.symptoms.push(next.finding.rule),
+            None => {
+                for &stage in &next.explained {
+                    owners.entry(stage).or_insert(kept.len());
+                }
+                kept.push(next);
+            }
+        }
+    }
+    kept
 }
 
 /// The same fault at the same place in the code is one cause, however many stages and queries it spans.
@@ -179,7 +190,9 @@ impl Cause {
         let is_shown = match first.saving {
             _ if first.kind != FindingKind::Waste => true,
             Saving::Replay(..) => {
-                worth > 0.0 || is_off_path && first.notable_off_path && self.bound.share_of(wall) >= NOTABLE_SHARE
+                worth > 0.0
+                    || saves.is_none()
+                    || is_off_path && first.notable_off_path && self.bound.share_of(wall) >= NOTABLE_SHARE
             }
             Saving::CoreTime(saving) => {
                 cost_share >= MIN_COST_SHARE && saving >= settings.min_saving * analysis.accounts.peak_cores
@@ -211,6 +224,7 @@ impl Cause {
                 .unique()
                 .take(MAX_STAGES_LISTED)
                 .collect(),
+            symptoms: Vec::new(),
             changes,
         };
         is_shown.then(|| Priced { finding, worth, explained: if first.explains_stages { stages } else { Vec::new() } })

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::{RULES, Rule, Threshold, rule};
-use crate::timeline::parse_duration;
+use crate::parse::{self, ShareError};
 use crate::units::Millis;
 use crate::words::plain_key;
 
@@ -22,12 +22,20 @@ pub struct RuleSettings {
     /// A saving must reach both of these to be worth a finding.
     pub min_saving: Millis,
     pub min_share: f64,
+    /// The rules with a share that is a bare 1. It is taken for 100%, and may have meant 1%.
+    pub ambiguous: BTreeSet<&'static str>,
 }
 
 impl Default for RuleSettings {
     /// Less is lost in the noise between two runs, and in a JVM's warming up.
     fn default() -> Self {
-        Self { off: BTreeSet::new(), thresholds: BTreeMap::new(), min_saving: Millis::seconds(2), min_share: 0.03 }
+        Self {
+            off: BTreeSet::new(),
+            thresholds: BTreeMap::new(),
+            min_saving: Millis::seconds(2),
+            min_share: 0.03,
+            ambiguous: BTreeSet::new(),
+        }
     }
 }
 
@@ -54,16 +62,10 @@ impl RuleSettings {
                     }
                 }
                 "min-saving" => {
-                    let time = value
-                        .as_str()
-                        .map_or_else(|| number(value).map(|seconds| Millis(1000).scaled(seconds)), parse_duration);
-                    settings.min_saving = time.ok_or_else(|| bad("a time such as \"5s\""))?;
+                    let time = parse::duration(&parse::text_of(value));
+                    settings.min_saving = time.map_err(|_| bad("a time such as \"5s\""))?;
                 }
-                "min-share" => {
-                    settings.min_share = number(value)
-                        .filter(|&share| share <= 1.0)
-                        .ok_or_else(|| bad("a share such as 0.05 or \"5%\""))?
-                }
+                "min-share" => settings.min_share = settings.share(RULES, value).ok_or_else(|| bad(A_SHARE))?,
                 _ => match (rule(key)?, value) {
                     (rule, toml::Value::Boolean(on)) => settings.off.extend((!on).then_some(rule.id)),
                     (rule, toml::Value::Table(keys)) => settings.tune(rule, keys)?,
@@ -84,16 +86,32 @@ impl RuleSettings {
             if plain_key(key) == "enabled" {
                 self.off.extend((!value.as_bool().ok_or_else(|| bad("true or false"))?).then_some(rule.id));
             } else if let Some(threshold) = rule.thresholds.iter().find(|threshold| threshold.name == plain_key(key)) {
-                self.thresholds.insert(
-                    (rule.id, threshold.name),
-                    number(value).ok_or_else(|| bad("a number that is not negative"))?,
-                );
+                let number = if threshold.is_share() {
+                    self.share(&[rule], value).ok_or_else(|| bad(A_SHARE))?
+                } else {
+                    parse::number(&parse::text_of(value)).ok_or_else(|| bad("a number that is not negative"))?
+                };
+                self.thresholds.insert((rule.id, threshold.name), number);
             } else {
                 let known = rule.thresholds.iter().map(|threshold| threshold.name).chain(["enabled"]).join(", ");
                 return Err(RuleError::UnknownKey { rule: rule.id, key: key.clone(), known });
             }
         }
         Ok(())
+    }
+
+    /// A share that applies to these rules.
+    fn share(&mut self, rules: &[&'static Rule], value: &toml::Value) -> Option<f64> {
+        let share = parse::share(&parse::text_of(value));
+        if share == Err(ShareError::Ambiguous) {
+            self.ambiguous.extend(rules.iter().map(|rule| rule.id));
+            return Some(1.0);
+        }
+        share.ok()
+    }
+
+    pub fn rules_off(&self) -> impl Iterator<Item = &'static str> {
+        self.off.iter().copied()
     }
 
     pub fn is_on(&self, rule: &Rule) -> bool {
@@ -105,11 +123,7 @@ impl RuleSettings {
     }
 }
 
-fn number(value: &toml::Value) -> Option<f64> {
-    let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
-    let (number, scale) = text.strip_suffix('%').map_or((&*text, 1.0), |percent| (percent.trim(), 100.0));
-    number.parse::<f64>().ok().map(|number| number / scale).filter(|number| *number >= 0.0)
-}
+const A_SHARE: &str = "a share of at most 100%, such as 0.05 or \"5%\"";
 
 fn likely_rules(typed: &str) -> String {
     let (typed, all) = (plain_key(typed), RULES.iter().map(|rule| rule.id).sorted());

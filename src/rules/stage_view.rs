@@ -3,8 +3,9 @@
 use super::context::spark_size;
 use super::{Candidate, Saving};
 use crate::analysis::{Analysis, Outlier, StageStats, Wait};
+use crate::parse::parse_size;
 use crate::simulation::{Change, TaskChange};
-use crate::timeline::{InForce, Stage, Task, parse_size};
+use crate::timeline::{InForce, Stage, Task};
 use crate::units::{Bytes, Millis};
 
 /// A JVM or Python worker that is warming up adds no more than this to a task.

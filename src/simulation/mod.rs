@@ -6,6 +6,7 @@ mod cluster;
 mod driver;
 mod elasticity;
 mod executors;
+mod queue;
 mod races;
 mod running;
 mod scheduler;

@@ -13,6 +13,7 @@ use super::allocator::{Allocator, Demand};
 use super::cluster::{Cluster, Group};
 use super::driver::Progress;
 use super::executors::Executors;
+use super::queue::{Rank, StageQueue};
 use super::running::{Running, RunningTasks};
 use super::workload::Workload;
 use crate::analysis::driver::NodeKind;
@@ -70,7 +71,6 @@ struct StageState {
     parents_left: u32,
     /// Its place in FIFO order, once a job wants it: jobs are numbered as the replay submits them.
     priority: Option<(u32, StageId)>,
-    is_runnable: bool,
     submitted: Millis,
     /// When its timer for a task that may not launch yet is due.
     unblocked: Millis,
@@ -93,8 +93,9 @@ struct Scheduler<'a> {
     allocator: Option<Allocator<'a>>,
     demand: Demand,
     stages: Vec<StageState>,
-    /// Stages with a task to launch, in FIFO order unless pools reorder them.
-    runnable: Vec<usize>,
+    queue: StageQueue,
+    /// Under FAIR scheduling, the stages whose running tasks have changed since the queue was last sorted.
+    moved: Vec<usize>,
     running_by_pool: Vec<u32>,
     /// For each job: whether it has started, and how many of its stages have not ended.
     jobs: Vec<(bool, u32)>,
@@ -121,7 +122,8 @@ pub(super) fn replay(workload: &Workload, cluster: &Cluster) -> Replay {
             .iter()
             .map(|stage| StageState { parents_left: stage.parents, ..StageState::default() })
             .collect(),
-        runnable: Vec::new(),
+        queue: StageQueue::new(shape.pools.len().max(1), shape.stages.len()),
+        moved: Vec::new(),
         running_by_pool: vec![0; shape.pools.len().max(1)],
         jobs: shape.jobs.iter().map(|job| (false, job.awaited_stages)).collect(),
         driver: Progress::new(&workload.driver),
@@ -254,13 +256,19 @@ impl Scheduler<'_> {
         self.make_runnable(stage);
     }
 
+    fn rank(&self, stage: usize) -> Option<Rank> {
+        let (shape, state) = (&self.workload.shape.stages[stage], &self.stages[stage]);
+        let is_fair = self.workload.shape.pools.get(shape.pool) == Some(&true);
+        if is_fair { Some((state.running, shape.id)) } else { state.priority }
+    }
+
     fn make_runnable(&mut self, stage: usize) {
-        if !std::mem::replace(&mut self.stages[stage].is_runnable, true) {
-            let stages = &self.stages;
-            self.runnable.insert(
-                self.runnable.partition_point(|&other| stages[other].priority <= stages[stage].priority),
-                stage,
-            );
+        self.queue.set(self.workload.shape.stages[stage].pool, stage, self.rank(stage));
+    }
+
+    fn note_move(&mut self, stage: usize) {
+        if !self.workload.shape.pools.is_empty() && self.moved.last() != Some(&stage) {
+            self.moved.push(stage);
         }
     }
 
@@ -271,6 +279,7 @@ impl Scheduler<'_> {
         self.stages[stage as usize].running -= 1;
         self.running_by_pool[shape.pool] -= 1;
         self.demand.cpus -= u64::from(shape.cpus);
+        self.note_move(stage as usize);
         if let Some(allocator) = &mut self.allocator {
             let state = &mut self.executors.members[member as usize];
             state.is_pinned |=
@@ -284,25 +293,23 @@ impl Scheduler<'_> {
 
     /// One round of offers: the first stage in line takes all that it can, then the next.
     fn offer(&mut self) {
-        let shape = &self.workload.shape;
-        if self.runnable.len() > 1 && !shape.pools.is_empty() && self.executors.has_room() {
-            self.runnable.sort_by_key(|&stage| {
-                let (pool, state) = (shape.stages[stage].pool, &self.stages[stage]);
-                let inside =
-                    if shape.pools[pool] { Some((state.running, shape.stages[stage].id)) } else { state.priority };
-                (self.running_by_pool[pool], pool, inside)
-            });
+        if !self.executors.has_room() {
+            return;
         }
-        let mut turn = 0;
-        while turn < self.runnable.len() && self.executors.has_room() {
-            let stage = self.runnable[turn];
-            match self.launch_all(stage) {
-                Launching::NeedsSlot => turn += 1,
-                Launching::NothingDue => {
-                    self.stages[stage].is_runnable = false;
-                    self.runnable.remove(turn);
-                }
+        while let Some(stage) = self.moved.pop() {
+            let pool = self.workload.shape.stages[stage].pool;
+            self.queue.set_running(pool, self.running_by_pool[pool]);
+            if self.queue.contains(stage) {
+                self.make_runnable(stage);
             }
+        }
+        let mut next = self.queue.first();
+        while let Some(turn @ (_, pool, (_, stage))) = next {
+            if let Launching::NothingDue = self.launch_all(stage) {
+                self.queue.set(pool, stage, None);
+            }
+            self.note_move(stage);
+            next = if self.executors.has_room() { self.queue.after(turn) } else { None };
         }
     }
 

@@ -37,6 +37,13 @@ impl Log {
         self.in_progress || self.parts.last().is_some_and(|part| part.name().eq_ignore_ascii_case("eventlog"))
     }
 
+    /// Whether it is too short to show any codec, or is named as a cluster manager names what a process printed.
+    pub fn is_surely_other(&self) -> bool {
+        let is_output =
+            |part: &File| ["stdout", "stderr", "syslog", "log4j"].iter().any(|name| part.name().starts_with(name));
+        self.size().is_some_and(|size| size < 8) || self.parts.iter().all(is_output)
+    }
+
     /// Whether Spark would have named it so. A file without events is then a lost log, and else just another file.
     pub fn has_log_name(&self) -> bool {
         const EXTENSIONS: [&str; 5] = ["zstd", "lz4", "lzf", "snappy", "inprogress"];
@@ -79,6 +86,7 @@ enum Role {
 fn role(name: &str) -> Role {
     let name = name.to_lowercase();
     let stem = name.split('.').next().unwrap_or_default();
+    let is_archive = name.split('.').skip(1).any(|extension| ["zip", "tar", "tgz"].contains(&extension));
     let numbered = stem.strip_prefix("events_").and_then(|rest| rest.split_once('_'));
     if let Some((Ok(number), application)) = numbered.map(|(number, rest)| (number.parse::<u32>(), rest)) {
         Role::Rolling {
@@ -88,6 +96,8 @@ fn role(name: &str) -> Role {
         }
     } else if let Some(application) = stem.strip_prefix("appstatus_") {
         Role::Status { application: application.to_owned() }
+    } else if is_archive {
+        Role::Whole
     } else if stem == "eventlog" {
         Role::Databricks { rolled_at: None }
     } else if let Some(time) = stem.strip_prefix("eventlog-").filter(|time| time.contains("--")) {
@@ -116,6 +126,7 @@ pub(super) fn is_in_progress(path: &str) -> bool {
 struct Rolling {
     parts: BTreeMap<(u64, bool), File>,
     in_progress: bool,
+    status: Option<File>,
 }
 
 /// Groups a listing into logs, ordered by path. Whether a file really is a log shows only on reading it.
@@ -131,7 +142,9 @@ pub fn group(mut files: Vec<File>) -> Vec<Log> {
                 rolling.entry((folder, application)).or_default().parts.insert((number, compacted), file);
             }
             Role::Status { application } => {
-                rolling.entry((folder, application)).or_default().in_progress |= is_in_progress(&file.path);
+                let log = rolling.entry((folder, application)).or_default();
+                log.in_progress |= is_in_progress(&file.path);
+                log.status = Some(file);
             }
             Role::Databricks { rolled_at } => {
                 databricks.entry(folder).or_default().push((rolled_at, file));
@@ -162,7 +175,11 @@ fn databricks_logs(folder: String, files: Vec<(Option<String>, File)>) -> Vec<Lo
     vec![Log { path, lasting_path, parts, ..Log::default() }]
 }
 
-fn rolling_log(path: String, Rolling { mut parts, in_progress }: Rolling) -> Option<Log> {
+fn rolling_log(path: String, Rolling { mut parts, in_progress, status }: Rolling) -> Option<Log> {
+    if parts.is_empty() {
+        // Its parts are gone or yet to come. The empty status file stands for them, so that the log is not overlooked.
+        return status.map(whole_log);
+    }
     let last_compacted = parts.keys().rfind(|(_, compacted)| *compacted).copied();
     if let Some(start) = last_compacted {
         parts = parts.split_off(&start);

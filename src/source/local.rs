@@ -30,8 +30,8 @@ pub fn list(path: &Path) -> Result<Vec<File>, SourceError> {
             Ok(entry) => files.extend(
                 fs::metadata(entry.path()).ok().filter(Metadata::is_file).map(|file| on_disk(entry.path(), &file)),
             ),
-            // A link that loops or dangles, or a file that Spark has just renamed, hides no log.
-            Err(error) if error.io_error().is_none_or(|error| error.kind() == io::ErrorKind::NotFound) => {}
+            // A link that loops, or a file that Spark has just renamed, hides no log.
+            Err(error) if error.io_error().is_none() || error.path().is_some_and(is_gone) => {}
             Err(error) => match error.path().filter(|_| error.depth() > 0).map(display) {
                 Some(folder) => files.push(File::unlisted(folder, &io::Error::from(error).kind().into())),
                 None => return Err(failed(error.into())),
@@ -91,4 +91,8 @@ fn pipe(path: String, mut input: Box<dyn Read + Send>) -> io::Result<File> {
     input.by_ref().take(OPENING_BYTES as u64).read_to_end(&mut opening)?;
     let input = Mutex::new(Box::new(Cursor::new(opening.clone()).chain(input)) as _);
     Ok(File { path, size: None, modified: None, version: None, content: Arc::new(Pipe { opening, input }) })
+}
+
+fn is_gone(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
 }

@@ -15,7 +15,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use archive::logs_inside;
-use archive::{is_zip, unzip};
+use archive::{is_plain_part, unpack};
 pub use layout::{Log, final_name, group, is_part};
 
 /// Reads a file's bytes. A callback, because a zip entry's reader borrows its archive.
@@ -179,15 +179,15 @@ const SCHEMES: &str = if cfg!(feature = "remote") {
 /// Past this, a location on a server is no single application, and opening each of its files would take long.
 const MAX_DOWNLOADS_SNIFFED: usize = 32;
 
-/// The logs at a location as the user typed it, with those inside zips.
+/// The logs at a location as the user typed it, with those inside archives.
 pub fn find(location: &Path) -> Result<Vec<Log>, SourceError> {
     let (mut files, mut sniffed) = (Vec::new(), 0);
     for file in list(location)? {
         let is_download = file.content.downloads_at_once() > 0;
-        let is_worth_a_look = !is_download || !is_part(file.name()) && sniffed < MAX_DOWNLOADS_SNIFFED;
+        let is_worth_a_look = !is_download || !is_plain_part(&file) && sniffed < MAX_DOWNLOADS_SNIFFED;
         sniffed += usize::from(is_download && is_worth_a_look);
-        if is_worth_a_look && is_zip(&file)? {
-            files.extend(unzip(&file)?);
+        if is_worth_a_look {
+            files.extend(unpack(&file)?);
         } else {
             files.push(file);
         }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
+use crate::secrets::Unmasked;
 use crate::units::{Span, Text};
 
 #[derive(Clone, Debug, Default)]
@@ -13,6 +14,7 @@ pub struct Application {
     pub id: Option<Text>,
     pub attempt: Option<Text>,
     pub name: Option<Text>,
+    pub unmasked_name: Option<Unmasked>,
     pub user: Option<Text>,
     pub spark_version: Option<Text>,
     pub platform: Platform,

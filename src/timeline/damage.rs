@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::units::QueryId;
+use crate::units::{Millis, QueryId};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -36,6 +36,10 @@ pub struct Damage {
     pub repeated_events: u64,
     /// Negative or absurd metrics, and times that run backwards or lie outside the application.
     pub implausible_values: u64,
+    /// Those of them that were a task's times, far longer than the task itself, and were cut to its duration.
+    pub capped_values: u64,
+    /// The longest stretch without any event, if it is too long to be true. A clock jumped, or times were edited.
+    pub clock_jump_ms: Option<Millis>,
     /// Events that follow the start of a second application in the same file. They are left out.
     pub foreign_events: u64,
     /// Queries whose plan is deeper than the limit.
@@ -56,8 +60,8 @@ impl Damage {
             self.stages_without_job,
             self.missing_job_ends,
             self.unannounced_executors,
-            self.implausible_values,
+            self.implausible_values.saturating_sub(self.capped_values),
         ];
-        self.missing_start || losses.iter().any(|&count| count > 0)
+        self.missing_start || self.clock_jump_ms.is_some() || losses.iter().any(|&count| count > 0)
     }
 }

@@ -21,7 +21,7 @@ pub use damage::Damage;
 pub use executor::{CachedRdd, Executor, MemorySample, Removal};
 pub use query::{Batch, Operator, OperatorMetric, Query, Stream};
 pub use scope::{Moment, Scope, ScopeError};
-pub use settings::{InForce, Settings, parse_duration, parse_size};
+pub use settings::{InForce, Settings};
 pub use text::TextKind;
 pub use work::{Job, Stage, Status, Task, TaskError};
 

@@ -1,6 +1,8 @@
 //! Narrows the run of a shared cluster or notebook to one piece of work.
 
 use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Job, Run};
 use crate::secrets::printable;
@@ -8,7 +10,8 @@ use crate::units::{Millis, QueryId, Span, Text, Timestamp};
 use crate::words;
 
 /// Which jobs to keep. Every condition that is set must hold.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Scope {
     pub job_group: Option<String>,
     /// A notebook's path, or its last part.
@@ -19,10 +22,22 @@ pub struct Scope {
     pub window: Option<(Option<Moment>, Option<Moment>)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Moment {
     SinceStart(Millis),
     At(Timestamp),
+}
+
+impl Moment {
+    /// False if only a log can tell.
+    pub fn is_at_or_after(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::SinceStart(own), Self::SinceStart(other)) => own >= other,
+            (Self::At(own), Self::At(other)) => own >= other,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -1,6 +1,7 @@
 //! Rereads ended logs for the figures that need a replay, on a thread of its own so that polls do not wait.
 
 use std::io;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
@@ -8,6 +9,7 @@ use crate::analysis::Analysis;
 use crate::eventlog::ReadError;
 use crate::export::metrics::{Condition, Snapshot, Totals};
 use crate::load::{self, LoadError};
+use crate::redact::Redactor;
 use crate::report::{Options, Report};
 use crate::source::Log;
 use crate::timeline::Platform;
@@ -28,11 +30,11 @@ pub(super) struct Reread {
 }
 
 impl Analyst {
-    pub(super) fn start(options: Options) -> Self {
+    pub(super) fn start(options: Options, redactor: Option<Arc<Redactor>>) -> Self {
         let ((requests, queue), (done, results)) = (mpsc::channel::<(String, Log, bool)>(), mpsc::channel());
         std::thread::spawn(move || {
             queue.into_iter().try_for_each(|(key, log, is_over)| {
-                let outcome = load::guarded(&log.path, || analyze(&log, is_over, &options));
+                let outcome = load::guarded(&log.path, || analyze(&log, is_over, &options, redactor.as_deref()));
                 done.send(Reread { key, size: super::size(&log), modified: log.modified(), outcome }).ok()
             })
         });
@@ -53,8 +55,11 @@ impl Analyst {
     }
 }
 
-fn analyze(log: &Log, is_over: bool, options: &Options) -> Result<Snapshot, LoadError> {
-    let run = load::read(log, &load::Options::default())?;
+fn analyze(log: &Log, is_over: bool, options: &Options, redactor: Option<&Redactor>) -> Result<Snapshot, LoadError> {
+    let mut run = load::read(log, &load::Options::default())?;
+    if let Some(redactor) = redactor {
+        redactor.redact_names(&mut run);
+    }
     // A Databricks log counts as complete whenever its cluster is idle.
     if !is_over && (!run.application.complete || run.application.platform == Platform::Databricks) {
         return Ok(Snapshot::running(&run, Totals::of(&run)));

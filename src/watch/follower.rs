@@ -2,10 +2,12 @@
 
 use std::io::{self, Read};
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use super::live::Live;
 use crate::eventlog::{ReadError, Reader};
 use crate::load::LoadError;
+use crate::redact::Redactor;
 use crate::source::{File, Log, final_name};
 use crate::units::Timestamp;
 
@@ -19,14 +21,14 @@ pub(super) struct Follower {
 }
 
 impl Follower {
-    pub(super) fn new(last_growth: Timestamp) -> Self {
-        Self { live: Live::default(), last_growth, current: None, offset: 0, reader: Reader::default() }
+    pub(super) fn new(last_growth: Timestamp, redactor: Option<Arc<Redactor>>) -> Self {
+        Self { live: Live::new(redactor), last_growth, current: None, offset: 0, reader: Reader::default() }
     }
 
     /// Reads up to the listed sizes. Returns how many bytes that was, even if it then failed.
     pub(super) fn advance(&mut self, log: &Log, now: Timestamp) -> (u64, Result<(), LoadError>) {
         let position = self.position_in(log).unwrap_or_else(|| {
-            *self = Self::new(if self.current.is_some() { now } else { self.last_growth });
+            *self = Self::new(if self.current.is_some() { now } else { self.last_growth }, self.live.redactor.take());
             0
         });
         let (is_first_read, mut bytes) = (self.current.is_none(), 0);

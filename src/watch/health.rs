@@ -31,9 +31,15 @@ pub struct Health {
     errors: [u64; STEP_LABELS.len()],
     told: FxHashSet<String>,
     messages: Vec<String>,
+    /// A message may then say which step failed, and no more.
+    is_redacted: bool,
 }
 
 impl Health {
+    pub(super) fn new(is_redacted: bool) -> Self {
+        Self { is_redacted, ..Self::default() }
+    }
+
     pub(super) fn polled(&mut self, took: Duration, has_listed: bool) {
         (self.polls, self.poll_time, self.is_blind) = (self.polls + 1, took, !has_listed);
         self.last_success = has_listed.then(Timestamp::now).or(self.last_success);
@@ -49,7 +55,11 @@ impl Health {
 
     pub fn failed(&mut self, step: Step, error: impl Into<anyhow::Error>) {
         self.errors[step as usize] += 1;
-        let message = Scrubber::default().scrub(&format!("warning: {:#}", error.into())).into_owned();
+        let message = if self.is_redacted {
+            format!("warning: the step `{}` failed; watch without --redact for the details", STEP_LABELS[step as usize])
+        } else {
+            Scrubber::default().scrub(&format!("warning: {:#}", error.into())).into_owned()
+        };
         if self.told.len() >= MAX_REMEMBERED {
             self.told.clear();
         }

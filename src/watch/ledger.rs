@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::export::metrics::{Condition, Snapshot, Subject};
+use crate::redact::is_stand_in;
 use crate::units::{Millis, Timestamp};
 
 const VERSION: u32 = 1;
@@ -43,6 +44,13 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    /// A redacted name is another one after a restart, so it cannot be compared.
+    fn is_of(&self, snapshot: &Snapshot) -> bool {
+        let Some((own, other)) = self.subject.as_ref().zip(snapshot.subject.as_ref()) else { return false };
+        let has_same_name = own.name == other.name || [own, other].iter().any(|one| is_stand_in(&one.name));
+        (&own.id, &own.attempt) == (&other.id, &other.attempt) && has_same_name
+    }
+
     pub(super) fn of_size(size: u64) -> Self {
         Self { size, ..Self::default() }
     }
@@ -99,12 +107,12 @@ impl Ledger {
     /// Whether this ended application was delivered before, in which case its log is noted as it now is. Spark writes
     /// a few events after the end, and people copy and move logs.
     pub(super) fn recognizes(&mut self, key: &str, size: u64, snapshot: &Snapshot) -> bool {
-        let own = self.logs.get(key).filter(|entry| entry.subject == snapshot.subject);
+        let own = self.logs.get(key).filter(|entry| entry.is_of(snapshot));
         if own.is_some_and(|entry| entry.size == size) {
             return true;
         }
         let shown_until = own.and_then(|entry| entry.shown_until);
-        let is_known = self.logs.values().any(|entry| entry.has_end && entry.subject == snapshot.subject);
+        let is_known = self.logs.values().any(|entry| entry.has_end && entry.is_of(snapshot));
         if is_known {
             self.record(key, Entry::delivered(size, snapshot, shown_until));
         }

@@ -2,7 +2,9 @@
 
 use crate::eventlog::Event;
 use crate::export::metrics::{Metric, Snapshot, Totals, hosts};
-use crate::timeline::Builder;
+use crate::redact::Redactor;
+use crate::timeline::{Builder, Run};
+use std::sync::Arc;
 
 /// While catching up with a long log, finished work is folded at the first stage's end after this many events.
 const EVENTS_BETWEEN_FOLDS: u32 = 5000;
@@ -13,9 +15,22 @@ pub(super) struct Live {
     folded: Totals,
     events_since_fold: u32,
     has_end: bool,
+    pub redactor: Option<Arc<Redactor>>,
 }
 
 impl Live {
+    pub(super) fn new(redactor: Option<Arc<Redactor>>) -> Self {
+        Self { redactor, ..Self::default() }
+    }
+
+    fn so_far(&self) -> Run {
+        let mut run = self.builder.so_far();
+        if let Some(redactor) = &self.redactor {
+            redactor.redact_names(&mut run);
+        }
+        run
+    }
+
     pub(super) fn push(&mut self, event: Event) {
         let ends_stage = matches!(event, Event::StageCompleted(_));
         self.has_end |= matches!(event, Event::ApplicationEnd(_));
@@ -37,9 +52,9 @@ impl Live {
 
     /// The metrics so far, once the log has said whose they are. It then folds what is over.
     pub(super) fn look(&mut self, per_host: bool) -> Option<Snapshot> {
-        let run = self.builder.so_far();
+        let run = self.so_far();
         self.builder.forget_finished();
-        let mut totals = Totals::of(&self.builder.so_far());
+        let mut totals = Totals::of(&self.so_far());
         self.folded.fold(&Totals::of(&run), &totals);
         totals.add(&self.folded);
         self.events_since_fold = 0;

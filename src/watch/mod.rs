@@ -13,10 +13,12 @@ mod ledger;
 mod live;
 mod publish;
 mod server;
+mod state;
 
 use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 
 use analyst::{Analyst, Reread};
@@ -26,9 +28,11 @@ use ledger::Entry;
 pub use ledger::Ledger;
 use rustc_hash::FxHashSet;
 pub use server::Server;
+pub use state::StateFile;
 
 use crate::export::metrics::{Condition, Snapshot};
 use crate::load::{self, LoadError};
+use crate::redact::Redactor;
 use crate::report;
 use crate::source::{self, Log, SourceError};
 use crate::units::{Millis, Timestamp};
@@ -49,6 +53,7 @@ pub struct Options {
     pub per_executor: bool,
     pub per_host: bool,
     pub report: report::Options,
+    pub redactor: Option<Arc<Redactor>>,
 }
 
 pub struct Watcher {
@@ -80,8 +85,9 @@ enum Phase {
 
 impl Watcher {
     pub fn new(options: Options, ledger: Ledger) -> Self {
-        let analyst = Analyst::start(options.report.clone());
-        Self { options, applications: BTreeMap::new(), analyst, ledger, health: Health::default(), has_changed: true }
+        let analyst = Analyst::start(options.report.clone(), options.redactor.clone());
+        let health = Health::new(options.redactor.is_some());
+        Self { options, applications: BTreeMap::new(), analyst, ledger, health, has_changed: true }
     }
 
     /// Lists the directory and reads what is new in it.
@@ -161,7 +167,7 @@ impl Watcher {
             }
             None if !self.ledger.has_begun() && !is_recent => self.ledger.record(key, Entry::skipped(size(&log))),
             entry if may_be_running && !entry.is_some_and(|entry| entry.has_end) => {
-                let follower = Box::new(Follower::new(log.modified().unwrap_or(now)));
+                let follower = Box::new(Follower::new(log.modified().unwrap_or(now), self.options.redactor.clone()));
                 self.applications.entry(key.to_owned()).or_default().phase = Phase::Following(follower);
                 self.follow(key, log, now);
             }
@@ -209,8 +215,10 @@ impl Watcher {
                 if snapshot.condition == Condition::Running {
                     // A Databricks cluster that wakes up will end a second time.
                     self.ledger.record(&key, Entry::default());
-                    application.phase =
-                        Phase::Following(Box::new(Follower::new(modified.unwrap_or_else(Timestamp::now))));
+                    application.phase = Phase::Following(Box::new(Follower::new(
+                        modified.unwrap_or_else(Timestamp::now),
+                        self.options.redactor.clone(),
+                    )));
                 }
                 application.snapshot = Some(snapshot);
             }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Application, Entry, Phase, Watcher};
+use super::{Application, Entry, Phase, StateFile, Step, Watcher};
 use crate::export::delivery::{DeliveryError, Sender, deliver_each};
 use crate::export::metrics::{Condition, Metric, Snapshot};
 use crate::units::Timestamp;
@@ -48,7 +48,7 @@ impl Watcher {
 
     /// Sends each newly ended application, once, and withdraws those whose time is up. Without a sender they are only
     /// booked. What fails is tried again at the next call.
-    pub fn deliver_ended(&mut self, sender: Option<&Sender>) -> Result<(), DeliveryError> {
+    pub fn deliver_ended(&mut self, sender: Option<&Sender>, state: Option<&StateFile>) -> Result<(), DeliveryError> {
         let expired = self.ledger.expired(Timestamp::now());
         for (key, _) in &expired {
             if self.applications.get(key).is_some_and(|application| matches!(application.phase, Phase::Idle)) {
@@ -66,14 +66,18 @@ impl Watcher {
         }
         let waiting = self.applications.iter().filter(|(_, application)| undelivered(application).is_some());
         let waiting = waiting.map(|(key, _)| key.clone()).collect_vec();
-        deliver_each(&waiting, |key| self.deliver(key, sender)).and(withdrawn)
+        deliver_each(&waiting, |key| self.deliver(key, sender, state)).and(withdrawn)
     }
 
-    fn deliver(&mut self, key: &str, sender: Option<&Sender>) -> Result<(), DeliveryError> {
+    fn deliver(&mut self, key: &str, sender: Option<&Sender>, state: Option<&StateFile>) -> Result<(), DeliveryError> {
         let Some((size, snapshot)) = self.applications.get(key).and_then(undelivered) else { return Ok(()) };
         if !self.ledger.recognizes(key, size, snapshot) {
             sender.map(|sender| sender.send(&[snapshot])).transpose()?;
-            self.ledger.record(key, Entry::delivered(size, snapshot, Some(Timestamp::now() + self.options.keep)));
+            let entry = Entry::delivered(size, snapshot, Some(Timestamp::now() + self.options.keep));
+            if let Some(Err(error)) = sender.and(state).map(|state| state.append(key, &entry)) {
+                self.health.failed(Step::Save, error);
+            }
+            self.ledger.record(key, entry);
         }
         if self.ledger.get(key).is_some_and(|entry| entry.shown_until.is_some()) {
             self.applications.entry(key.to_owned()).and_modify(|application| application.phase = Phase::Idle);

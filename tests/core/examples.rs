@@ -31,12 +31,17 @@ fn workplace() -> Scratch {
     let (scratch, mut log) = (Scratch::new(), lines("jobs/demo.zstd"));
     edit(&mut log, "JobStart", |job| job["Properties"]["spark.jobGroup.id"] = "nightly".into());
     let logs = "LOG BEFORE AFTER app-20270101-0001.zstd eventLogs-application_1.zip eventlog_v2_app-1/events_1_app-1 \
-        monday.zstd tuesday.zstd logs/app spark-events/app last-week/app DIR/app PATH/app testdata/jobs/demo.zstd";
+        monday.zstd tuesday.zstd logs/app spark-events/app DIR/app PATH/app testdata/jobs/demo.zstd";
     logs.split_whitespace().for_each(|name| drop(scratch.log(name, &log)));
+    edit(&mut log, "ApplicationStart", |start| start["App ID"] = "last-week".into());
+    scratch.log("last-week/app", &log);
+    for name in ["baseline.json", "spark-baseline.json"] {
+        Output::of(emberlens().current_dir(scratch.path()).args(["check", "last-week", "--save-baseline", name]));
+    }
     let demo = testdata("jobs/demo.zstd").display().to_string();
     let (report, piece) = (run(&[&demo, "--format=json"]), run(&["batch", &demo, "--partial", "--no-cache"]));
     for (names, content) in [
-        ("main.json report.json baseline.json spark-baseline.json", report.stdout),
+        ("main.json report.json", report.stdout),
         ("aa.ndjson ab.ndjson PART.ndjson", piece.stdout),
         ("list-aa FILE", "LOG".to_owned()),
     ] {

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod archives;
 mod damage;
 mod docs;
 mod examples;
@@ -17,12 +18,4 @@ mod simulation;
 mod synthetic;
 mod timeline;
 
-/// The same cases on every run, and few enough to be quick.
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    proptest::test_runner::Config {
-        cases,
-        rng_seed: proptest::test_runner::RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..Default::default()
-    }
-}
+use common::seeded;

@@ -209,3 +209,16 @@ fn the_summary_says_how_much_rests_on_partial_logs() {
     let text = crate::common::Output::of(&mut batch(logs.path())).stdout.replace('\n', " ");
     assert!(text.contains("75% of that rests on unfinished or damaged logs") && text.contains("1*"), "{text}");
 }
+
+#[test]
+fn a_log_whose_clock_jumps_is_listed_apart_and_counts_nowhere() {
+    let folder = Scratch::new();
+    idle("sound", "etl", 3).save(&folder);
+    idle("jumps", "edited", 20_000).save(&folder);
+    let fleet = json_of(&mut batch(folder.path()));
+    assert_eq!(
+        (&fleet["totals"]["wasted"]["core_hours"], each(&fleet["jobs"], "/name")),
+        (&json!(6.0), json!(["etl"]))
+    );
+    assert!(Output::of(&mut batch(folder.path())).stdout.contains("Not counted"));
+}

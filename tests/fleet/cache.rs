@@ -122,3 +122,20 @@ fn pages_are_written_for_cached_logs_that_lack_them() {
         fs::remove_file(site.path().join(fleet["applications"][0]["report"].as_str().unwrap())).unwrap();
     }
 }
+
+#[test]
+fn pages_follow_the_dashboard_whatever_ran_in_between() {
+    let (cache, site) = (Scratch::new(), Scratch::new());
+    let page = |flags: &[&str]| {
+        let mut command = crate::common::emberlens();
+        command.args(["batch", "testdata/jobs/notebook.zstd", "--cache-dir"]).arg(cache.path());
+        let fleet = json_of(command.arg("--reports").arg(site.path()).args(flags));
+        std::fs::read(site.path().join(fleet["applications"][0]["report"].as_str().unwrap())).unwrap()
+    };
+    let whole = page(&[]);
+    assert!(page(&["--query", "1"]) != whole && page(&[]) == whole);
+    crate::logs::refused(
+        crate::logs::batch("testdata/jobs/notebook.zstd").arg("--reports").arg(site.path()).arg("--redact"),
+        "not redacted",
+    );
+}

@@ -7,7 +7,9 @@ mod budgets;
 mod compare;
 mod folders;
 mod formats;
+mod no_silent_pass;
 mod regression;
+mod saving;
 mod stored;
 mod truth;
 

@@ -129,7 +129,7 @@ fn a_folder_of_tests_is_matched_to_its_baselines_by_name() {
     scratch.log("old/2", &renamed("ci/added-shuffle.zstd", "shuffled"));
     scratch.log("old/3", &renamed("ci/run-04.zstd", "retired"));
     scratch.file("old/README.md", "Runs of main");
-    scratch.log("new/1", &renamed("ci/added-shuffle.zstd", "shuffled"));
+    scratch.log("new/1", &renamed("ci/run-03.zstd", "shuffled"));
     scratch.log("new/2", &renamed("ci/run-02.zstd", "plain 2027-01-02"));
     let [old, new] = ["old", "new"].map(|name| scratch.path().join(name));
     let outcome = against(text(&new), text(&old));
@@ -157,7 +157,13 @@ fn tests_that_share_a_name_are_told_apart_by_their_work() {
 fn a_failed_baseline_is_left_out() {
     let (scratch, failed) = (Scratch::new(), testdata("jobs/failed.zstd"));
     assert_eq!(named(&against(BASE, text(&failed)), "inconclusive"), ["baseline"]);
-    let outcome = check(&[BASE, "--baseline", text(&failed), "--baseline", &saved_report(&scratch, "r.json", BASE)]);
+    let outcome = check(&[
+        BASE,
+        "--baseline",
+        text(&failed),
+        "--baseline",
+        &saved_report(&scratch, "r.json", "testdata/gate/base-again.zstd"),
+    ]);
     assert_eq!((verdict(&outcome).as_str(), &outcome["applications"][0]["baselines"]), ("pass", &1.into()));
 }
 

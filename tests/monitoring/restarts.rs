@@ -112,3 +112,50 @@ fn an_application_that_the_gateway_refuses_holds_up_no_other() {
         "{taken:?}"
     );
 }
+
+#[test]
+fn a_hard_kill_repeats_one_delivery_at_most() {
+    let (reached, reaching) = std::sync::mpsc::channel();
+    let gateway = Http::start(move |earlier| {
+        if earlier == 15 {
+            reached.send(()).unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(500));
+        }
+        200
+    });
+    let scratch = Scratch::new();
+    for id in 0..20 {
+        finish(&scratch, &format!("app-{id}"));
+    }
+    let command = || {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_emberlens"));
+        command
+            .env_clear()
+            .arg("watch")
+            .arg(scratch.path().join("logs"))
+            .arg("--state")
+            .arg(scratch.path().join("state"));
+        command.args(["--once", "--to", "prometheus", "--send", &gateway.url]);
+        command
+    };
+    let killed = crate::support::Process(command().spawn().unwrap());
+    reaching.recv().unwrap();
+    drop(killed);
+    assert!(command().status().unwrap().success());
+    let pushed =
+        gateway.requests().into_iter().map(|request| request.path).filter(|path| path.contains("app_id")).collect_vec();
+    assert!(pushed.iter().unique().count() == 20 && pushed.len() <= 21, "{pushed:?}");
+}
+
+#[test]
+fn redacted_metrics_name_no_application() {
+    let scratch = Scratch::new();
+    scratch.log("logs/ended", &renamed("codecs/app", "ended", "payroll"));
+    let running = renamed("codecs/app", "running", "payroll");
+    scratch.log("logs/running.inprogress", &running[..running.len() / 2]);
+    let metrics =
+        Output::of(emberlens().arg("watch").arg(scratch.path().join("logs")).args(["--once", "--redact"])).stdout;
+    assert!(
+        metrics.contains(r#"app_id="running""#) && metrics.contains("application_1") && !metrics.contains("payroll")
+    );
+}

@@ -19,10 +19,10 @@ pub(super) struct FilterArgs {
     #[arg(long, value_name = "TIME", value_parser = end)]
     until: Option<Timestamp>,
     /// Applications whose name holds this text, or matches it where it has a *; can be repeated
-    #[arg(long, value_name = "TEXT", value_parser = Filter::name_pattern)]
+    #[arg(long, value_name = "TEXT", value_parser = name)]
     name: Vec<Regex>,
     /// Applications of these users
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = values::name)]
     user: Vec<String>,
     /// Logs of at least this size as stored, such as 10m
     #[arg(long, value_name = "SIZE", value_parser = values::size, conflicts_with = "merge")]
@@ -53,4 +53,8 @@ fn moment(text: &str) -> Result<Timestamp, String> {
 fn end(text: &str) -> Result<Timestamp, String> {
     let is_day = text.trim().chars().all(|c| c.is_ascii_digit() || c == '-');
     moment(text).map(|time| if is_day { time + DAY } else { time })
+}
+
+fn name(text: &str) -> Result<Regex, String> {
+    Filter::name_pattern(&values::name(text)?).map_err(|error| error.to_string())
 }

@@ -47,9 +47,18 @@ enum Format {
 }
 
 impl ResultArgs {
-    pub(super) fn pages(&self) -> anyhow::Result<Option<Pages<'static>>> {
+    pub(super) fn pages(&self, is_redacted: bool) -> anyhow::Result<Option<Pages<'static>>> {
         let Some(folder) = self.reports.clone() else { return Ok(None) };
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        if is_redacted {
+            let names =
+                std::fs::read_dir(&folder)?.flatten().map(|file| file.file_name().to_string_lossy().into_owned());
+            let mut pages = names.filter(|name| name.ends_with(".html") && name != DASHBOARD);
+            anyhow::ensure!(
+                pages.all(|name| name.starts_with(fleet::REDACTED_PAGE)),
+                "the folder of --reports holds pages that are not redacted, and would be shared with the new ones; choose an empty one"
+            );
+        }
         Ok(Some(Pages { folder, write: &write_page }))
     }
 
@@ -66,7 +75,7 @@ impl ResultArgs {
 
     pub(super) fn write(&self, report: &FleetReport, is_part: bool) -> anyhow::Result<()> {
         if let Some(index) = self.reports.as_ref().filter(|_| !is_part).map(|folder| folder.join(DASHBOARD)) {
-            output::replace_file(&index, |out| fleet::render::dashboard(report, "", self.top, out))
+            crate::files::replace(&index, |out| fleet::render::dashboard(report, "", self.top, out))
                 .with_context(|| format!("cannot write {}", index.display()))?;
         }
         let format = if is_part { Format::Ndjson } else { self.output.format(self.format) };
@@ -107,5 +116,5 @@ impl ResultArgs {
 }
 
 fn write_page(path: &Path, analysis: &Analysis, report: &Report) -> io::Result<()> {
-    output::replace_file(path, |out| render::html::report(analysis, report, out))
+    crate::files::replace(path, |out| render::html::report(analysis, report, out))
 }

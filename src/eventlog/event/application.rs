@@ -17,7 +17,7 @@ pub struct LogStart {
     pub databricks_part: Option<u32>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
 pub struct ApplicationStart {
     #[serde(rename = "App Name")]
@@ -32,7 +32,7 @@ pub struct ApplicationStart {
     pub time: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct ApplicationEnd {
     #[serde(rename = "Timestamp", default, deserialize_with = "time")]
     pub time: Option<Timestamp>,

@@ -151,6 +151,10 @@ fn changes(page: &mut Document, changes: &[Change], limit: usize) {
 }
 
 pub(super) fn problems(page: &mut Document, report: &FleetReport, limit: usize) {
+    let left_out = report.applications.iter().filter(|entry| entry.status == Status::Partial && entry.kind.is_none());
+    for entry in left_out.take(limit) {
+        page.warning(format!("Not counted: {}: {}", entry.source, optional(entry.reason.as_ref())));
+    }
     let unreadable = report.applications.iter().filter(|entry| entry.status == Status::Unreadable);
     for entry in unreadable.take(limit) {
         page.warning(format!("Cannot read {}: {}", entry.source, optional(entry.reason.as_ref())));

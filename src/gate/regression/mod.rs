@@ -24,6 +24,8 @@ const MIN_CHANGE: Millis = Millis::seconds(2);
 /// How much is spilled depends on which tasks share the memory at that moment.
 const MIN_SPILL_GROWTH: f64 = 0.25;
 
+/// Runs of the same code do not differ by this factor in the data that they move for the same input.
+const OUTLIER_FACTOR: f64 = 3.0;
 const WALL: &str = "wall";
 const CORE_HOURS: &str = "core-hours";
 
@@ -41,6 +43,8 @@ pub(super) struct Regression<'a> {
     task_time: Standing,
     /// The run could be put on the cluster of a baseline. If not, `wall` stands for task time.
     is_replayed: bool,
+    /// The baselines that were set aside.
+    outliers: Vec<&'a Profile>,
 }
 
 impl<'a> Regression<'a> {
@@ -52,6 +56,7 @@ impl<'a> Regression<'a> {
             (pairing, attribution)
         };
         let mut against: Vec<_> = pairings.map(attributed).collect();
+        let outliers = set_aside_outliers(&mut against);
         let is_replayed = against.iter().any(|(_, split)| split.wall.code_ms.is_some());
         against.retain(|(_, split)| split.wall.code_ms.is_some() == is_replayed);
         let standing = |of: fn(&Attribution) -> Split| {
@@ -63,7 +68,7 @@ impl<'a> Regression<'a> {
         };
         let task_time = standing(|attribution| attribution.task_time)?;
         let wall = if is_replayed { standing(|attribution| attribution.wall)? } else { task_time };
-        Some(Self { run, against, allowed_growth, wall, task_time, is_replayed })
+        Some(Self { run, against, allowed_growth, wall, task_time, is_replayed, outliers })
     }
 
     pub(super) fn baselines(&self) -> usize {
@@ -267,4 +272,17 @@ impl<'a> Regression<'a> {
         }
         check
     }
+}
+
+/// A baseline that moves far more data than the usual one had the fault itself, and must not widen any limit.
+fn set_aside_outliers<'a>(against: &mut Vec<(Pairing<'a>, Attribution)>) -> Vec<&'a Profile> {
+    let mut outliers = Vec::new();
+    for shape in [Shape::Shuffle, Shape::Spill, Shape::Reads] {
+        let expected = against.iter().map(|(pairing, _)| shape.read(pairing).expected).collect_vec();
+        let usual = expected.iter().copied().sorted_by(f64::total_cmp).nth(expected.len().saturating_sub(1) / 2);
+        let limit = OUTLIER_FACTOR * usual.unwrap_or(0.0) + shape.floor().unwrap_or(0.0);
+        let mut is_outlier = expected.iter().map(|&amount| amount > limit);
+        outliers.extend(against.extract_if(.., |_| is_outlier.next() == Some(true)).map(|(pairing, _)| pairing.before));
+    }
+    outliers
 }

@@ -5,7 +5,7 @@ use crate::compare::document::signed;
 use crate::compare::{Attribution, Cause};
 use crate::gate::DEFAULT_MAX_REGRESSION;
 use crate::units::Millis;
-use crate::words::{percent, times};
+use crate::words::{list, percent, times};
 
 impl Regression<'_> {
     /// What moved time or cost, where nothing is to blame.
@@ -26,6 +26,10 @@ impl Regression<'_> {
     pub(in crate::gate) fn notes(&self) -> Vec<String> {
         let (pairing, Attribution { wall, core_time, is_same_cluster, .. }) = self.typical();
         let mut notes = Vec::new();
+        if !self.outliers.is_empty() {
+            let sources = list(self.outliers.iter().map(|run| &run.source), 3);
+            notes.push(format!("Left out for moving far more data than the other baselines: {sources}."));
+        }
         if let Some(growth) = pairing.input_growth.filter(|_| self.has_other_input()) {
             let size = if growth > 1.0 { times(growth) } else { format!("{} of", percent(growth)) };
             let effect = (!self.is_local()).then(|| format!(", which explains {} of wall time", signed(wall.data_ms)));

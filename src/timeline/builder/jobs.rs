@@ -38,8 +38,13 @@ struct Planned {
 
 impl Jobs {
     pub(super) fn started(&mut self, event: JobStart, context: &mut Context) {
-        if self.positions.contains_key(&event.id) {
-            context.damage.repeated_events += 1;
+        if let Some(&known) = self.positions.get(&event.id) {
+            // Ids restart with each application, so the same id at another time is the sign of a second one.
+            if self.jobs[known].submitted == event.time {
+                context.damage.repeated_events += 1;
+            } else {
+                context.damage.foreign_events = 1;
+            }
             return;
         }
         let (properties, texts) = (event.properties, &mut context.texts);

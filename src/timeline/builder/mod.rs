@@ -21,10 +21,14 @@ use texts::Texts;
 use super::{Application, Damage, Platform, Run, Scope, ScopeError, Settings, Status};
 use crate::eventlog::event::{ApplicationEnd, ApplicationStart, Environment, LogStart};
 use crate::eventlog::{Event, Tally};
+use crate::secrets::Unmasked;
 use crate::units::{Millis, Span, Timestamp};
 
 /// A killed task can report long after its stage ended or its executor went. After this, its event was dropped.
 const LATE_EVENTS: Millis = Millis::seconds(300);
+
+/// A server can idle through a holiday, but no application holds a cluster for this long without a single event.
+const MAX_SILENCE: Millis = Millis::seconds(45 * 24 * 3600);
 
 /// Collects the events of one application attempt.
 #[derive(Clone, Default)]
@@ -49,13 +53,16 @@ struct Context {
     damage: Damage,
     /// From the earliest to the latest time seen so far.
     seen: Option<Span>,
+    longest_silence: Millis,
 }
 
 impl Context {
     /// Notes an event's time, and returns it.
     fn saw(&mut self, time: Option<Timestamp>) -> Option<Timestamp> {
         let instant = Span::new(time?, time?);
-        self.seen = Some(self.seen.map_or(instant, |seen| seen.cover(instant)));
+        let seen = self.seen.unwrap_or(instant);
+        self.longest_silence = self.longest_silence.max(instant.start - seen.end).max(seen.start - instant.start);
+        self.seen = Some(seen.cover(instant));
         time
     }
 
@@ -107,6 +114,9 @@ impl Builder {
             Event::LogStart(header) => self.log_started(header),
             Event::Environment(environment) => self.configured(&environment),
             Event::ApplicationStart(start) => self.started(start),
+            Event::ApplicationEnd(end) if self.end.as_ref().is_some_and(|first| *first != end) => {
+                context.damage.foreign_events = 1
+            }
             Event::ApplicationEnd(end) => {
                 context.saw(end.time);
                 self.end = Some(end);
@@ -120,6 +130,7 @@ impl Builder {
         damage.unreadable_lines += tally.unreadable_lines;
         damage.corrupt_blocks += tally.corrupt_blocks;
         damage.cut_files += tally.cut_files;
+        damage.foreign_events += tally.foreign_lines;
         damage.missing_parts += missing_parts;
         damage.compacted_parts += compacted_parts;
     }
@@ -132,7 +143,10 @@ impl Builder {
 
     fn configured(&mut self, environment: &Environment) {
         let texts = &mut self.context.texts;
-        environment.settings().for_each(|(name, value)| texts.learn(name, value));
+        for (name, value) in environment.settings() {
+            texts.learn(name, value);
+        }
+        texts.index_secrets();
         self.settings.0.extend(texts.settings(&environment.spark).0);
     }
 
@@ -142,7 +156,7 @@ impl Builder {
                 self.context.saw(start.time);
                 self.start = Some(start);
             }
-            Some(first) if (&first.id, &first.attempt) == (&start.id, &start.attempt) => {
+            Some(first) if *first == start => {
                 self.context.damage.repeated_events += 1;
             }
             // Ids restart with each application, so mixing two would make every figure wrong.
@@ -152,7 +166,7 @@ impl Builder {
 
     /// A look at a run that is still going. It costs as much as the builder holds.
     pub fn so_far(&self) -> Run {
-        self.clone().into_run()
+        self.clone().into_run().0
     }
 
     /// Drops the tasks of finished stages, and the jobs, stages, queries, batches and executors that nothing active
@@ -172,10 +186,16 @@ impl Builder {
 
     /// The run so far, narrowed to `scope`.
     pub fn finish(self, scope: &Scope) -> Result<Run, ScopeError> {
-        scope.narrow(self.into_run())
+        let (run, mut texts) = self.into_run();
+        // What the user typed is matched against scrubbed text, so it is scrubbed alike.
+        let mut scope = scope.clone();
+        for name in [&mut scope.job_group, &mut scope.notebook, &mut scope.query].into_iter().flatten() {
+            *name = texts.keep(name).to_string();
+        }
+        scope.narrow(run)
     }
 
-    fn into_run(self) -> Run {
+    fn into_run(self) -> (Run, Texts) {
         let Self { mut context, mut application, settings, mut cluster, mut stages, .. } = self;
         stages.recover_running_tasks(&mut cluster, &mut context);
 
@@ -185,6 +205,7 @@ impl Builder {
         application.span = context.span(start.time.unwrap_or(seen.start), end.unwrap_or(seen.end));
         application.exit_code = self.end.as_ref().and_then(|end| end.exit_code);
         application.complete = self.end.is_some();
+        application.unmasked_name = start.name.as_deref().map(Unmasked::new);
         [application.id, application.attempt, application.name, application.user] =
             [start.id, start.attempt, start.name, start.user].map(|text| text.map(|text| context.texts.keep(&text)));
         let version = application.spark_version.clone().unwrap_or_default();
@@ -204,8 +225,11 @@ impl Builder {
                 run.jobs.iter().map(|job| job.status).chain(run.queries.iter().map(|query| query.status));
             run.application.complete |= statuses.all(|status| status != Status::Unfinished);
         }
+        let silence = context.longest_silence;
+        context.damage.clock_jump_ms =
+            Some(silence).filter(|_| silence > MAX_SILENCE && run.application.span.length() >= silence);
         run.damage = context.damage;
         context.texts.scrub_late_secrets(&mut run);
-        run
+        (run, context.texts)
     }
 }

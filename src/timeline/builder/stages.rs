@@ -202,7 +202,9 @@ impl Stages {
                 context.damage.missing_task_ends += missing;
             }
             tasks::infer_finishes(stage, |executor| cluster.removal_time(executor));
-            context.damage.implausible_values += tasks::clip(stage, run.application.span);
+            let capped = tasks::cap_metrics(stage);
+            context.damage.capped_values += capped;
+            context.damage.implausible_values += capped + tasks::clip(stage, run.application.span);
         }
         attempts.sort_by_key(|attempt| (attempt.stage.span.start, attempt.stage.id, attempt.stage.attempt));
         let lineages;

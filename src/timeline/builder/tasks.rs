@@ -1,7 +1,7 @@
 //! Settles the tasks of one stage attempt.
 
 use crate::timeline::{Stage, Status, Task};
-use crate::units::{Millis, Span, Timestamp};
+use crate::units::{Millis, Nanos, Span, Timestamp};
 
 /// Spark keeps logging for a moment after the application's end. Anything further out is a wrong clock.
 const SHUTDOWN_GRACE: Millis = Millis::seconds(120);
@@ -54,4 +54,32 @@ pub(super) fn clip(stage: &mut Stage, application: Span) -> u64 {
         (outside > SHUTDOWN_GRACE).then_some(1)
     });
     far_outside.sum()
+}
+
+/// Clocks differ, and a task that is killed runs on for a moment. More than twice its duration and this is wrong.
+const METRIC_GRACE: Millis = Millis::seconds(5);
+
+/// Cuts times that cannot lie within their task to its duration. Returns how many tasks had such a time.
+///
+/// A task that is killed before it has noted its start reports the JVM's whole clock as its run time.
+pub(super) fn cap_metrics(stage: &mut Stage) -> u64 {
+    let (factor, mut capped) = (u64::from(stage.run_time_factor), 0);
+    for task in &mut stage.tasks {
+        let (duration, metrics) = (task.duration(), &mut task.metrics);
+        let limit = duration * 2 + METRIC_GRACE;
+        let longest = [metrics.gc, metrics.deserialize, metrics.fetch_wait, metrics.cpu.millis()].into_iter().max();
+        if metrics.run <= limit * factor && longest.max(Some(metrics.shuffle_write_time.millis())) <= Some(limit) {
+            continue;
+        }
+        capped += 1;
+        metrics.run = metrics.run.min(duration * factor);
+        // Which part of the task these really took is unknown.
+        for time in [&mut metrics.gc, &mut metrics.deserialize, &mut metrics.fetch_wait] {
+            *time = if *time > limit { Millis::ZERO } else { *time };
+        }
+        for time in [&mut metrics.cpu, &mut metrics.shuffle_write_time] {
+            *time = if time.millis() > limit { Nanos::ZERO } else { *time };
+        }
+    }
+    capped
 }

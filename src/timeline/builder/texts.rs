@@ -18,14 +18,24 @@ pub(super) struct Texts {
     /// Names and stack traces recur by the thousand, so each is scrubbed and stored once.
     kept: FxHashMap<Box<str>, Text>,
     sites: FxHashMap<Box<str>, CallSite>,
-    has_late_secret: bool,
+    /// How many secrets were known when the application's settings had been read.
+    early_secrets: usize,
 }
 
 impl Texts {
     /// Remembers the secrets in a setting.
     pub(super) fn learn(&mut self, name: &str, value: &str) {
+        self.scrubber.learn(name, value);
+    }
+
+    /// Takes the secrets so far out of all later text. Those learned later are taken out when the run is finished,
+    /// since to index them anew for each job would take quadratic time.
+    pub(super) fn index_secrets(&mut self) {
         // The Spark version alone precedes the application's settings.
-        self.has_late_secret |= self.scrubber.learn(name, value) && self.kept.len() > 1;
+        if self.kept.len() <= 1 {
+            self.scrubber.index();
+            self.early_secrets = self.scrubber.learned();
+        }
     }
 
     /// Text that is likely to recur.
@@ -40,7 +50,15 @@ impl Texts {
 
     pub(super) fn keep_unique(&mut self, raw: &str, max_chars: usize) -> Text {
         let text = self.scrubber.scrub(raw);
-        if text.len() > max_chars { shorten(&text, max_chars).into() } else { text.into() }
+        if text.len() <= max_chars || text.chars().nth(max_chars).is_none() {
+            return text.into();
+        }
+        // Half of a secret that is learned later would not be found, so the cut falls between words.
+        let cut = shorten(&text, max_chars);
+        match cut.rsplit_once([' ', ',']).filter(|(whole, _)| whole.len() > max_chars / 2) {
+            Some((whole, _)) => format!("{whole}...").into(),
+            None => cut.into(),
+        }
     }
 
     pub(super) fn optional(&mut self, raw: Option<&str>) -> Option<Text> {
@@ -69,7 +87,7 @@ impl Texts {
         let set = || raw.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
         set().for_each(|(name, value)| self.learn(name, value));
         let mut keep =
-            |name, value| (self.keep(name), self.keep(if secrets::is_secret_name(name) { MASK } else { value }));
+            |name, value| (self.keep(name), self.keep(if secrets::is_secret(name, value) { MASK } else { value }));
         Settings(set().map(|(name, value)| keep(name, value)).collect())
     }
 
@@ -80,8 +98,9 @@ impl Texts {
     }
 
     /// A job or query can name a secret that earlier text already held.
-    pub(super) fn scrub_late_secrets(mut self, run: &mut Run) {
-        if self.has_late_secret {
+    pub(super) fn scrub_late_secrets(&mut self, run: &mut Run) {
+        if self.scrubber.learned() > self.early_secrets {
+            self.scrubber.index();
             self.kept.clear();
             run.rewrite_text(&mut |_, text| *text = self.keep(text));
         }

@@ -74,7 +74,7 @@ impl<'a> Queue<'a> {
 }
 
 /// The results of `read`, which is given each log and its number of threads, in no order.
-pub(super) fn each<T: Send>(logs: &[&Log], read: impl Fn(&Log, usize) -> T + Sync) -> Vec<T> {
+pub fn each<T: Send>(logs: &[&Log], read: impl Fn(&Log, usize) -> T + Sync) -> Vec<T> {
     let logs =
         logs.iter().map(|&log| (log, text_size(log))).sorted_by_key(|&(_, weight)| Reverse(weight)).collect_vec();
     let state = Mutex::new(State { left: logs.iter().map(|(_, weight)| weight).sum(), ..State::default() });

@@ -1,0 +1,98 @@
+//! `emberlens.toml`.
+
+use std::path::{Path, PathBuf};
+
+use super::Error;
+use crate::gate::CheckSettings;
+use crate::report::{Options, Prices};
+use crate::rules::RuleSettings;
+use crate::words::plain_key;
+use crate::{files, parse};
+
+/// As it should be named, and as Notepad or a system that ignores letter case may have saved it.
+const DEFAULT_FILES: [&str; 5] =
+    ["emberlens.toml", "Emberlens.toml", "emberlens.TOML", "EMBERLENS.TOML", "emberlens.toml.txt"];
+const SECTIONS: [&str; 3] = ["rules", "prices", "check"];
+
+/// The user's settings: rules, prices and the gate's limits. The default is an empty file.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    /// The rules and prices in force.
+    pub options: Options,
+    /// Only the gate reads it, so a mistake in it stops no other command.
+    check: toml::Table,
+    path: PathBuf,
+}
+
+impl Config {
+    /// Reads this file or, without one, `emberlens.toml` in the current folder if it is there.
+    pub fn load(path: Option<&Path>) -> Result<Self, Error> {
+        let Some(path) = path.or_else(|| DEFAULT_FILES.into_iter().map(Path::new).find(|name| name.exists())) else {
+            return Ok(Self::default());
+        };
+        let text = files::read_text(path);
+        Self::parse(
+            &text.map_err(|error| Error::Read { path: path.display().to_string(), source: error.into() })?,
+            path,
+        )
+    }
+
+    /// Reads the text of a settings file. The paths in it count from the folder of `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Self, Error> {
+        let (options, check) = sections(text).map_err(|problem| wrong(path, problem))?;
+        Ok(Self { options, check, path: path.to_owned() })
+    }
+
+    /// What in the file may not mean what its author thought.
+    pub fn warnings(&self) -> Vec<String> {
+        let has_bare_one = !self.options.rules.ambiguous.is_empty();
+        Vec::from_iter(
+            has_bare_one.then(|| "a share of 1 under [rules] is taken for 100%; write 1% or 100%".to_owned()),
+        )
+    }
+
+    pub(super) fn check(&self) -> Result<CheckSettings, Error> {
+        CheckSettings::parse(&self.check, &self.path)
+            .map_err(|problem| wrong(&self.path, format!("in [check]: {problem}")))
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+fn wrong(path: &Path, problem: String) -> Error {
+    Error::Settings { path: path.display().to_string(), problem }
+}
+
+fn sections(text: &str) -> Result<(Options, toml::Table), String> {
+    let mut sections = SECTIONS.map(|_| toml::Table::new());
+    for (name, content) in text.parse::<toml::Table>().map_err(|error| error.to_string())? {
+        let known = SECTIONS.iter().position(|section| section.eq_ignore_ascii_case(&name));
+        let all = SECTIONS.join(", ");
+        match (known, content) {
+            (Some(section), toml::Value::Table(keys)) => sections[section].extend(keys),
+            (Some(_), _) => return Err(format!("`{name}` must be a section")),
+            (None, toml::Value::Table(_)) => {
+                return Err(format!("there is no section `{name}`; the sections are {all}"));
+            }
+            (None, _) => return Err(format!("`{name}` stands outside any section; the sections are {all}")),
+        }
+    }
+    let [rules, prices, check] = sections;
+    let prices = parse_prices(&prices).map_err(|problem| format!("in [prices]: {problem}"))?;
+    Ok((Options { rules: RuleSettings::from_toml(&rules).map_err(|error| error.to_string())?, prices }, check))
+}
+
+fn parse_prices(section: &toml::Table) -> Result<Prices, String> {
+    let mut prices = Prices::default();
+    for (key, value) in section {
+        let price = match plain_key(key).as_str() {
+            "core-hour" => &mut prices.core_hour,
+            "gb-hour" => &mut prices.gb_hour,
+            _ => return Err(format!("there is no key `{key}`; the keys are core-hour and gb-hour")),
+        };
+        *price = Some(parse::price(&parse::text_of(value)).map_err(|problem| format!("`{key} = {value}`: {problem}"))?);
+    }
+    Ok(prices)
+}

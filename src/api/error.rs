@@ -1,0 +1,99 @@
+//! Why a call gave no result. No message names a flag: each front adds its own way out.
+
+use crate::load::LoadError;
+use crate::source::SourceError;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a call gave no result. Its sources, joined by colons, make the whole message.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A location gave no run, or the work was cancelled.
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    /// The request cannot be answered as it stands.
+    #[error(transparent)]
+    Request(#[from] RequestError),
+    /// A baseline gave no run.
+    #[error("cannot use the baseline")]
+    Baseline(#[source] Box<Error>),
+    /// The settings file is wrong.
+    #[error("in {path}: {problem}")]
+    Settings {
+        /// The file.
+        path: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A file that is no log could not be read.
+    #[error("cannot read {path}")]
+    Read {
+        /// The file.
+        path: String,
+        /// Why.
+        source: Cause,
+    },
+    /// A file could not be written, and is as it was.
+    #[error("{path} was not overwritten")]
+    Write {
+        /// The file.
+        path: String,
+        /// Why.
+        source: Cause,
+    },
+}
+
+/// What is wrong with a request.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RequestError {
+    /// A value is out of range, or contradicts another.
+    #[error("{0}")]
+    Invalid(String),
+    /// The gate has no limit and no baseline.
+    #[error("there is nothing to check: it takes a baseline or a budget")]
+    NothingToCheck,
+    /// A limit on growth was given, and nothing to grow from.
+    #[error("a limit on regression needs a baseline")]
+    NoBaseline,
+    /// What is to be checked, at this location, is a baseline file.
+    #[error("{0} is a baseline, and not a run to check")]
+    BaselineAsRun(String),
+    /// Redaction was asked for together with something that goes by names.
+    #[error("redaction replaces the names that saving a baseline and [check.applications] depend on")]
+    RedactionHidesNames,
+    /// Redaction was asked for, and this location holds a saved report or baseline.
+    #[error("redaction needs event logs, and {0} holds a saved report or baseline")]
+    RedactionNeedsLogs(String),
+    /// A scope was given, and this is a report of a whole run.
+    #[error("narrowing needs an event log, and {0} is a saved report")]
+    NarrowingNeedsLogs(String),
+    /// One run is needed, and the location holds several.
+    #[error("{path} holds {runs}. Name one of them")]
+    SeveralRuns {
+        /// The location.
+        path: String,
+        /// How many, and the first few.
+        runs: String,
+    },
+}
+
+impl Error {
+    /// Whether the work stopped because it was told to.
+    pub fn is_cancelled(&self) -> bool {
+        matches!(self, Self::Load(LoadError::Cancelled))
+    }
+
+    /// The message with all its causes.
+    pub fn message(&self) -> String {
+        let causes = std::iter::successors(Some(self as &dyn std::error::Error), |error| error.source());
+        causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+    }
+}
+
+impl From<SourceError> for Error {
+    fn from(error: SourceError) -> Self {
+        Self::Load(error.into())
+    }
+}

@@ -1,0 +1,85 @@
+//! Prints an error with the flags that lead out of it, and without names if the output is to be shared.
+
+use anstyle::AnsiColor;
+
+use super::output;
+use crate::load::{LoadError, WHERE_LOGS_LIVE};
+use crate::secrets::Scrubber;
+use crate::{Error, RequestError};
+
+pub(super) fn report(error: &anyhow::Error) {
+    let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let is_redacted = words.iter().any(|word| word == "--redact");
+    let message = if is_redacted { redacted(error, &words) } else { format!("{error:#}") };
+    // A path or URL that the user typed can hold a password too.
+    let mut scrubber = Scrubber::default();
+    let lines: Vec<_> = message.lines().map(|line| scrubber.scrub(line).into_owned()).collect();
+    let hint = error.downcast_ref().and_then(hint).or_else(|| error.downcast_ref().and_then(loading_hint));
+    let (style, hint) = (AnsiColor::Red.on_default().bold(), hint.map(|hint| format!("\n{hint}")).unwrap_or_default());
+    output::diagnostic(format_args!("{style}error:{style:#} {}{hint}", lines.join("\n")));
+}
+
+fn hint(error: &Error) -> Option<String> {
+    let hint = match error {
+        Error::Load(error) => return loading_hint(error),
+        Error::Baseline(cause) if matches!(&**cause, Error::Load(error) if error.is_wrong_place()) => {
+            "Create one with `emberlens check LOG --save-baseline FILE`"
+        }
+        Error::Request(RequestError::NothingToCheck) => {
+            "Give a --baseline or a budget such as --max-wall 10m, or set one under [check] in emberlens.toml"
+        }
+        Error::Request(RequestError::NoBaseline) => "--max-regression needs a --baseline",
+        Error::Request(RequestError::BaselineAsRun(_)) => "It goes after --baseline",
+        Error::Request(RequestError::RedactionHidesNames | RequestError::RedactionNeedsLogs(_)) => "Leave out --redact",
+        Error::Request(RequestError::NarrowingNeedsLogs(_)) => {
+            "Give the log, or leave out --job-group, --notebook, --query and --window"
+        }
+        _ => return None,
+    };
+    Some(hint.to_owned())
+}
+
+fn loading_hint(error: &LoadError) -> Option<String> {
+    match error {
+        LoadError::SeveralApplications { .. } => {
+            Some("Name one of them, or rank them all with `emberlens batch`".to_owned())
+        }
+        LoadError::NoLogs { path, files: 0 } if path.contains('*') => {
+            Some("`emberlens batch --name` narrows by name".to_owned())
+        }
+        _ if error.is_wrong_place() => Some(format!("\n{WHERE_LOGS_LIVE}")),
+        _ => None,
+    }
+}
+
+/// An error about a log keeps only its kind. Any other can only repeat what was typed.
+fn redacted(error: &anyhow::Error, typed: &[String]) -> String {
+    let kind =
+        error.downcast_ref().and_then(redacted_kind).or_else(|| error.downcast_ref().map(LoadError::without_names));
+    if let Some(kind) = kind {
+        return format!("{kind}; run without --redact for the details");
+    }
+    let mut message = format!("{error:#}");
+    let values = typed
+        .iter()
+        .map(|word| word.strip_prefix("--").and_then(|flag| flag.split_once('=')).map_or(&**word, |(_, value)| value));
+    for path in values.filter(|value| value.contains(['/', '\\', '.']) && value.len() > 2) {
+        message = message.replace(path, "[path]");
+    }
+    message
+}
+
+fn redacted_kind(error: &Error) -> Option<String> {
+    Some(match error {
+        Error::Load(error) => error.without_names(),
+        Error::Baseline(cause) => format!("{error}: {}", redacted_kind(cause).unwrap_or_else(|| cause.to_string())),
+        Error::Read { .. } => "a file cannot be read".to_owned(),
+        Error::Write { .. } => "a file cannot be written".to_owned(),
+        Error::Settings { .. } => "the settings file has a mistake".to_owned(),
+        Error::Request(RequestError::SeveralRuns { .. }) => "a location holds several runs".to_owned(),
+        Error::Request(RequestError::RedactionNeedsLogs(_) | RequestError::BaselineAsRun(_)) => {
+            "--redact needs event logs, and got a saved report or baseline".to_owned()
+        }
+        Error::Request(_) => return None,
+    })
+}
