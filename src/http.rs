@@ -1,7 +1,8 @@
 //! What every request has in common, whether it fetches a log or delivers metrics.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
+use ureq::tls::TlsConfig;
 use hyper_util::client::proxy::matcher::Matcher;
 use ureq::config::ConfigBuilder;
 use ureq::typestate::AgentScope;
@@ -14,12 +15,12 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 pub fn config() -> ConfigBuilder<AgentScope> {
-    let config = Agent::config_builder().user_agent(concat!("emberlens/", env!("CARGO_PKG_VERSION")));
+    #[expect(deprecated, reason = "it lacks only post-quantum key exchange; aws-lc adds a minute to every build")]
+    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
     // Servers inside a company are signed by its own authority, which only the system's store knows.
     #[cfg(feature = "remote")]
-    let config =
-        config.tls_config(ureq::tls::TlsConfig::builder().root_certs(ureq::tls::RootCerts::PlatformVerifier).build());
-    config
+    let tls = tls.root_certs(ureq::tls::RootCerts::PlatformVerifier);
+    Agent::config_builder().user_agent(concat!("emberlens/", env!("CARGO_PKG_VERSION"))).tls_config(tls.build())
 }
 
 /// The proxy that curl would use. ureq by itself sends every scheme to the first proxy that is set.
@@ -39,7 +40,7 @@ pub fn is_loopback(url: &Url) -> bool {
 }
 
 /// Whether the same request may well succeed a moment later.
-pub fn is_passing(error: &ureq::Error) -> bool {
+pub fn is_transient(error: &ureq::Error) -> bool {
     use ureq::Error;
     match error {
         Error::StatusCode(status) => matches!(status, 408 | 429 | 500..),

@@ -56,7 +56,7 @@ pub(super) struct Reading {
     pub page_stamps: Vec<(String, Option<(u64, SystemTime)>)>,
     /// Something failed that may work next time, so this is not to be cached.
     #[serde(skip)]
-    pub is_passing: bool,
+    pub is_transient: bool,
     #[serde(skip)]
     pub page_error: Option<String>,
 }
@@ -129,7 +129,7 @@ impl Task<'_> {
             let name = entry.report.insert(format!("{prefix}{}", page_name(&source, &report)));
             let path = pages.folder.join(&*name);
             if let Err(error) = (pages.write)(&path, &analysis, &report) {
-                (reading.is_passing, reading.page_error) =
+                (reading.is_transient, reading.page_error) =
                     (true, Some(format!("cannot write {}: {error}", path.display())));
             }
             reading.page_stamps.push((name.clone(), stamp_of(&path)));
@@ -148,7 +148,7 @@ impl Reading {
     pub(super) fn can_be_cached(&self) -> bool {
         let passed_over = self.passed_over.iter().map(|opening| opening.name.as_deref());
         let mut names = self.entries.iter().map(Entry::name).chain(passed_over).flatten();
-        !self.is_passing && !names.any(|name| name.contains(MASK))
+        !self.is_transient && !names.any(|name| name.contains(MASK))
     }
 
     fn fail(&mut self, log: &Log, error: &LoadError) {
@@ -160,7 +160,7 @@ impl Reading {
             LoadError::NotALog { looks_like, .. } => (Status::Unreadable, format!("it looks like {looks_like}")),
             LoadError::Bug(_) => (Status::Unreadable, "a bug in emberlens; please report it".to_owned()),
             _ => {
-                self.is_passing |= !matches!(error, LoadError::Read { source: ReadError::LineTooLong { .. }, .. });
+                self.is_transient |= !matches!(error, LoadError::Read { source: ReadError::LineTooLong { .. }, .. });
                 (Status::Unreadable, std::iter::successors(error.source(), |&cause| cause.source()).join(": "))
             }
         };

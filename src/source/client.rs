@@ -10,7 +10,7 @@ use ureq::{Agent, Error};
 use url::Url;
 
 use super::download::{self, BACKOFF, Body};
-use crate::http::{self, is_passing};
+use crate::http::{self, is_transient};
 
 const IDLE_CONNECTIONS: usize = 32;
 
@@ -28,7 +28,7 @@ impl Client {
     pub(super) fn body(&self, url: &Url) -> io::Result<Body> {
         let agent = agent()?;
         let request = || Ok(Box::new(self.get(agent, url)?) as Body);
-        request.retry(BACKOFF).when(is_passing).call().map_err(|error| self.explain(url, &error))
+        request.retry(BACKOFF).when(is_transient).call().map_err(|error| self.explain(url, &error))
     }
 
     /// An answer that breaks off is asked for again.
@@ -38,7 +38,7 @@ impl Client {
             Err(error) if error.is_io() => Err(Error::Io(error.into())),
             parsed => Ok(parsed),
         };
-        let parsed = request.retry(BACKOFF).when(is_passing).call().map_err(|error| self.explain(url, &error))?;
+        let parsed = request.retry(BACKOFF).when(is_transient).call().map_err(|error| self.explain(url, &error))?;
         parsed.map_err(|_| {
             let Self { when_absent, when_denied, .. } = self;
             io::Error::other(format!(

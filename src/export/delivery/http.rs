@@ -82,7 +82,7 @@ impl Endpoint {
         let reason = secrets.fold(reason.to_owned(), |reason, secret| reason.replace(secret, MASK));
         Refusal {
             reason: shorten(printable(&reason).trim(), MAX_REASON_CHARS),
-            is_passing: http::is_passing(error),
+            is_transient: http::is_transient(error),
             is_of_content: matches!(error, ureq::Error::StatusCode(400 | 413 | 422)),
             retry_after,
         }

@@ -32,7 +32,7 @@ pub struct DeliveryError {
 /// Why one try failed.
 struct Refusal {
     reason: String,
-    is_passing: bool,
+    is_transient: bool,
     is_of_content: bool,
     /// How long the receiver asked to be left alone.
     retry_after: Option<Duration>,
@@ -46,7 +46,7 @@ fn with_retries(
     let honour = |refusal: &Refusal, pause: Duration| {
         std::thread::sleep(refusal.retry_after.unwrap_or_default().min(LONGEST_PAUSE).saturating_sub(pause));
     };
-    let result = send.retry(pauses).when(|refusal| refusal.is_passing).notify(honour).call();
+    let result = send.retry(pauses).when(|refusal| refusal.is_transient).notify(honour).call();
     result.map_err(|Refusal { reason, is_of_content, .. }| DeliveryError {
         receiver: receiver.to_string(),
         reason,

@@ -36,7 +36,7 @@ impl Socket {
         with_retries(self, || {
             self.try_send(datagrams).map_err(|error| Refusal {
                 reason: error.to_string(),
-                is_passing: true,
+                is_transient: true,
                 is_of_content: false,
                 retry_after: None,
             })

@@ -10,12 +10,14 @@ use object_store::CredentialProvider;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsCredential};
 use tokio::sync::Mutex;
 
+use super::transport::Transport;
+
 /// Credentials are renewed this long before they expire, so that no request is signed with stale ones.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(120);
 
-pub(super) async fn builder() -> object_store::Result<AmazonS3Builder> {
-    let (config, mut builder) =
-        (aws_config::load_defaults(BehaviorVersion::latest()).await, AmazonS3Builder::from_env());
+pub(super) async fn builder(timeout: Duration) -> object_store::Result<AmazonS3Builder> {
+    let config = aws_config::defaults(BehaviorVersion::latest()).http_client(Transport::for_sdk(timeout)).load().await;
+    let mut builder = AmazonS3Builder::from_env();
     if let Some(region) = config.region() {
         builder = builder.with_region(region.as_ref());
     }

@@ -5,14 +5,13 @@ use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use object_store::aws::AmazonS3ConfigKey;
 use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
-use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
+use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::list::PaginatedListStore;
-use object_store::{BackoffConfig, ClientConfigKey, ObjectStore, RetryConfig};
+use object_store::{BackoffConfig, ObjectStore, RetryConfig};
 
 use super::cloud::Cloud;
-use super::odd_keys::OddKeys;
+use super::odd_keys::{Connector, OddKeys};
 use super::{RUNTIME, aws, errors};
 use crate::source::download::{self, RETRIES};
 
@@ -60,26 +59,17 @@ impl Bucket {
 fn connect(cloud: Cloud, root: &str, timeout: Duration, odd_keys: OddKeys) -> object_store::Result<Box<dyn Store>> {
     let backoff = BackoffConfig { max_backoff: Duration::from_secs(3), base: 3.0, ..Default::default() };
     let retry = RetryConfig { backoff, max_retries: RETRIES, ..Default::default() };
-    // The default limit of 30 s covers a whole download; what matters is how long a server is silent.
-    let limits = [
-        (ClientConfigKey::Timeout, "7d".to_owned()),
-        (ClientConfigKey::ReadTimeout, format!("{}ms", timeout.as_millis())),
-    ];
-    macro_rules! build {
-        ($builder:expr, $key:path) => {{
-            let builder = $builder.with_retry(retry).with_http_connector(odd_keys);
-            Box::new(
-                limits
-                    .into_iter()
-                    .fold(builder, |builder, (key, value)| builder.with_config($key(key), value))
-                    .build()?,
-            )
-        }};
-    }
+    let connector = Connector { odd_keys, timeout };
     Ok(match cloud {
-        Cloud::Aws => build!(RUNTIME.block_on(aws::builder())?.with_url(root), AmazonS3ConfigKey::Client),
-        Cloud::Google => build!(GoogleCloudStorageBuilder::from_env().with_url(root), GoogleConfigKey::Client),
-        Cloud::Azure => build!(azure(root), AzureConfigKey::Client),
+        Cloud::Aws => {
+            let builder = RUNTIME.block_on(aws::builder(timeout))?.with_url(root);
+            Box::new(builder.with_retry(retry).with_http_connector(connector).build()?)
+        }
+        Cloud::Google => {
+            let builder = GoogleCloudStorageBuilder::from_env().with_url(root);
+            Box::new(builder.with_retry(retry).with_http_connector(connector).build()?)
+        }
+        Cloud::Azure => Box::new(azure(root).with_retry(retry).with_http_connector(connector).build()?),
     })
 }
 

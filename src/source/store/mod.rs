@@ -5,6 +5,7 @@ mod cloud;
 mod connect;
 mod errors;
 mod odd_keys;
+mod transport;
 
 use std::collections::HashSet;
 use std::io::{self, Cursor, Read};
@@ -23,10 +24,9 @@ use super::File;
 use super::download::{BACKOFF, Body, Download, Origin};
 use super::layout::is_junk;
 
-/// Its threads only move bytes between sockets and the threads of the downloads.
+/// Its one thread only keeps the timers. Requests run on the threads that ask for them.
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
     runtime.expect("the system has threads to give")
 });
 

@@ -1,15 +1,17 @@
 //! Takes keys such as `logs//app-1` out of a listing. object_store cannot name them, and would fail the whole page.
 
+use std::time::Duration;
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use object_store::ClientOptions;
 use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService, ReqwestConnector,
+    HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService,
 };
 use object_store::path::Path;
 use regex::{Captures, Regex};
 
+use super::transport::Transport;
 use crate::patterns::constant;
 
 /// An object in a listing of S3 or Google, or of Azure, and its key.
@@ -38,24 +40,31 @@ impl OddKeys {
     }
 }
 
-impl HttpConnector for OddKeys {
+#[derive(Debug)]
+pub(super) struct Connector {
+    pub odd_keys: OddKeys,
+    /// How long a server may be silent.
+    pub timeout: Duration,
+}
+
+impl HttpConnector for Connector {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
-        Ok(HttpClient::new(Sieve { client: ReqwestConnector::default().connect(options)?, odd_keys: self.clone() }))
+        Ok(HttpClient::new(FilteredClient { client: Transport::for_store(options, self.timeout), odd_keys: self.odd_keys.clone() }))
     }
 }
 
 #[derive(Debug)]
-struct Sieve {
-    client: HttpClient,
+struct FilteredClient {
+    client: Transport,
     odd_keys: OddKeys,
 }
 
 #[async_trait::async_trait]
-impl HttpService for Sieve {
+impl HttpService for FilteredClient {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
         let mut parameters = request.uri().query().unwrap_or_default().split('&');
         let is_listing = parameters.any(|parameter| ["list-type=2", "comp=list"].contains(&parameter));
-        let response = self.client.execute(request).await?;
+        let response = self.client.call(request).await?;
         if !is_listing || !response.status().is_success() {
             return Ok(response);
         }

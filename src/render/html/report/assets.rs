@@ -32,5 +32,5 @@ pub(super) fn script() -> String {
 
 /// plotly.js as base64 of gzip, which takes two fifths of its own size.
 pub(super) fn chart_library() -> String {
-    STANDARD.encode(include_bytes!(concat!(env!("OUT_DIR"), "/plotly.js.gz")))
+    STANDARD.encode(include_bytes!("../../../../vendor/plotly/plotly-cartesian.min.js.gz"))
 }
