@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use ureq::tls::TlsConfig;
 use hyper_util::client::proxy::matcher::Matcher;
 use ureq::config::ConfigBuilder;
+use ureq::tls::TlsConfig;
 use ureq::typestate::AgentScope;
 use ureq::{Agent, Proxy};
 use url::{Host, Url};
@@ -16,7 +16,8 @@ pub fn variable(name: &str) -> Option<String> {
 
 pub fn config() -> ConfigBuilder<AgentScope> {
     #[expect(deprecated, reason = "it lacks only post-quantum key exchange; aws-lc adds a minute to every build")]
-    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let tls =
+        TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
     // Servers inside a company are signed by its own authority, which only the system's store knows.
     #[cfg(feature = "remote")]
     let tls = tls.root_certs(ureq::tls::RootCerts::PlatformVerifier);

@@ -1,11 +1,10 @@
 //! Splits wall time into driver and executor time, and core time into used and wasted.
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
 use super::slots::Stint;
 use crate::stats::levels;
-use crate::timeline::{Executor, Run};
+use crate::timeline::{Executor, PerExecutor, Run, par_map};
 use crate::units::{Millis, Span, Timestamp};
 
 #[derive(Clone, Debug, Default)]
@@ -21,11 +20,10 @@ pub struct Accounts {
     /// Idle core time while no job ran, and while one did.
     pub wasted_by_driver: Millis,
     pub wasted_by_executors: Millis,
-    /// By the executor's position in the run.
-    pub used_by_executor: Vec<Millis>,
-    pub tasks_by_executor: Vec<u64>,
+    pub used_by_executor: PerExecutor<Millis>,
+    pub tasks_by_executor: PerExecutor<u64>,
     /// When each executor's first task finished. Tasks launched before that met a cold JVM.
-    pub warm_since: Vec<Timestamp>,
+    pub warm_since: PerExecutor<Timestamp>,
     pub peak_executors: u32,
     pub peak_cores: u64,
     /// The most common size.
@@ -38,11 +36,10 @@ impl Accounts {
         Self::new(run, &super::slots::stints(run))
     }
 
-    pub(super) fn new(run: &Run, stints: &[Vec<Stint>]) -> Self {
+    pub(super) fn new(run: &Run, stints: &PerExecutor<Vec<Stint>>) -> Self {
         let jobs = Intervals::union(run.jobs.iter().map(|job| job.span));
         let workers = || run.workers().map(|(_, executor)| executor);
-        let busy: Vec<_> =
-            run.executors.par_iter().zip(stints).map(|(executor, stints)| busy(executor, stints, &jobs)).collect();
+        let busy = par_map(&run.executors, |index, executor| busy(executor, &stints[index], &jobs));
         let available: Millis = workers().map(|executor| executor.life.length() * executor.cores.into()).sum();
         let offered_to_jobs: Millis =
             workers().map(|executor| jobs.overlap(executor.life) * executor.cores.into()).sum();
@@ -151,7 +148,7 @@ mod tests {
     #[test]
     fn an_executor_is_never_more_than_full() {
         let executor = Executor { cores: 1, life: span(0, 100), ..Executor::default() };
-        let stints = [span(0, 12), span(10, 30)].map(|span| Stint { span, cpus: 1, stage: 0, task: 0 });
+        let stints = [span(0, 12), span(10, 30)].map(|span| Stint { span, cpus: 1, stage: 0.into(), task: 0 });
         let jobs = Intervals::union([span(0, 20)].into_iter());
         assert_eq!(busy(&executor, &stints, &jobs), (Millis(30), Millis(20)));
     }

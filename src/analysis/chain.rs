@@ -10,9 +10,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::driver::{Graph, NodeKind};
+use super::driver::{Graph, NodeIndex, NodeKind};
 use super::{Accounts, Slot, Wait};
-use crate::timeline::{Run, Stage, Status, Task};
+use crate::timeline::{JobIndex, PerStage, Run, Stage, StageIndex, Status, Task};
 use crate::units::{Millis, Span, Timestamp};
 
 /// In a notebook or shell, a longer gap between two commands is a person thinking.
@@ -68,7 +68,7 @@ pub struct Chain {
 
 #[derive(Clone, Copy, Debug)]
 pub struct ChainStage {
-    pub stage: usize,
+    pub stage: StageIndex,
     pub span: Span,
 }
 
@@ -77,8 +77,8 @@ pub struct Pause {
     pub kind: PauseKind,
     pub span: Span,
     /// The node of the driver's graph that ended it, and the next job on the chain.
-    pub node: usize,
-    pub next_job: Option<usize>,
+    pub node: NodeIndex,
+    pub next_job: Option<JobIndex>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,16 +92,16 @@ pub enum PauseKind {
 /// Moves backwards through time. Whatever it passes goes to exactly one account.
 struct Walker<'a> {
     run: &'a Run,
-    slots: &'a [Vec<Slot>],
+    slots: &'a PerStage<Vec<Slot>>,
     accounts: &'a Accounts,
     now: Timestamp,
     chain: Chain,
 }
 
 impl Chain {
-    pub(super) fn walk(run: &Run, driver: &Graph, slots: &[Vec<Slot>], accounts: &Accounts) -> Self {
+    pub(super) fn walk(run: &Run, driver: &Graph, slots: &PerStage<Vec<Slot>>, accounts: &Accounts) -> Self {
         let mut walker = Walker { run, slots, accounts, now: run.application.span.end, chain: Self::default() };
-        let (mut position, mut next_job, is_interactive) = (driver.nodes.len() - 1, None, run.is_interactive());
+        let (mut position, mut next_job, is_interactive) = (driver.end(), None, run.is_interactive());
         while let Some(cause) = driver.cause_of(position) {
             let (node, until) = (&driver.nodes[position], walker.now);
             if let NodeKind::JobEnd(job) = node.kind {
@@ -115,7 +115,7 @@ impl Chain {
                     () if is_interactive && node.between_actions && time >= MIN_HUMAN_PAUSE => {
                         (PauseKind::Idle, &mut split.idle_ms)
                     }
-                    () if cause == 0 => (PauseKind::Startup, &mut split.startup_ms),
+                    () if cause == NodeIndex::START => (PauseKind::Startup, &mut split.startup_ms),
                     () => (PauseKind::Work, &mut split.driver_ms),
                 };
                 *account += time;
@@ -136,7 +136,7 @@ impl Walker<'_> {
         passed
     }
 
-    fn job(&mut self, job: usize) {
+    fn job(&mut self, job: JobIndex) {
         let (stages, job) = (&self.run.stages, &self.run.jobs[job]);
         let mut by_end = job.stages.clone();
         by_end.sort_by_key(|&stage| stages[stage].span.end.min(self.now));
@@ -156,7 +156,7 @@ impl Walker<'_> {
         self.chain.split.driver_ms += before;
     }
 
-    fn stage(&mut self, position: usize, start: Timestamp) {
+    fn stage(&mut self, position: StageIndex, start: Timestamp) {
         let stage = &self.run.stages[position];
         let tasks = || stage.tasks.iter().zip(&self.slots[position]);
         let until = self.now;

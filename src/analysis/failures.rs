@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::timeline::{EndReason, Run, TaskError};
+use crate::timeline::{EndReason, ExecutorIndex, Run, StageIndex, TaskError};
 use crate::units::{Millis, Timestamp};
 use crate::words::shorten;
 
@@ -36,9 +36,8 @@ pub struct Failure {
     pub first_seen: Timestamp,
     pub last_seen: Timestamp,
     pub lost_time: Millis,
-    /// Positions in the run.
-    pub stages: BTreeSet<usize>,
-    pub executors: BTreeSet<u32>,
+    pub stages: BTreeSet<StageIndex>,
+    pub executors: BTreeSet<ExecutorIndex>,
 }
 
 impl FailureKind {
@@ -116,8 +115,7 @@ fn classify(error: &TaskError) -> (FailureKind, String) {
 pub(super) fn group(run: &Run) -> Vec<Failure> {
     let errors = run
         .stages
-        .iter()
-        .enumerate()
+        .iter_enumerated()
         .flat_map(|(position, stage)| stage.errors.iter().map(move |error| (position, error)));
     let mut groups: FxHashMap<_, Failure> = FxHashMap::default();
     for (stage, error) in errors.sorted_by_key(|(_, error)| error.span.end) {

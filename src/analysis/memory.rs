@@ -1,6 +1,6 @@
 //! The memory that an executor was given, and how much of it was seen in use.
 
-use crate::timeline::{Peak, Platform, Run};
+use crate::timeline::{ExecutorIndex, Peak, Platform, Run};
 use crate::units::Bytes;
 
 /// Spark keeps this much of the heap for itself, and gives a container at least this much on top of it.
@@ -68,7 +68,7 @@ impl Memory {
             // A driver that Python or a platform started has a heap that no setting shows.
             peak_driver_heap: settings
                 .get("spark.driver.memory")
-                .and(run.executors[0].peaks.bytes(Peak::JVMHeapMemory)),
+                .and(run.executors[ExecutorIndex::DRIVER].peaks.bytes(Peak::JVMHeapMemory)),
         }
     }
 

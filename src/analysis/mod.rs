@@ -18,23 +18,21 @@ pub use failures::{Failure, FailureKind, root_cause};
 pub use memory::Memory;
 pub use operation::{Operation, OperationKind, join_keys, table_of};
 pub use place::Place;
-use rayon::prelude::*;
 pub use slots::{Slot, Wait};
 pub use stages::{Outlier, Quantiles, StageStats};
 pub use streams::StreamHealth;
 
 use crate::timeline::operators::{self, Role};
-use crate::timeline::{Measured, Operator, Run, Stage, TaskMetrics};
+use crate::timeline::{JobIndex, Measured, Operator, PerQuery, PerStage, Run, Stage, StageIndex, TaskMetrics, par_map};
 use crate::units::Millis;
 
 /// A run, with the facts that several later steps need.
 pub struct Analysis<'run> {
     pub run: &'run Run,
     pub accounts: Accounts,
-    /// By the stage's position in the run.
-    pub stages: Vec<StageStats>,
-    /// By the stage's position, then the task's.
-    pub slots: Vec<Vec<Slot>>,
+    pub stages: PerStage<StageStats>,
+    /// In the order of each stage's tasks.
+    pub slots: PerStage<Vec<Slot>>,
     /// The likeliest reading of which job waited for which.
     pub driver: driver::Graph,
     /// Other readings that the log allows, if any.
@@ -45,8 +43,7 @@ pub struct Analysis<'run> {
     pub memory: Memory,
     /// Most frequent first.
     pub failures: Vec<Failure>,
-    /// By the query's position in the run.
-    pub query_places: Vec<Place>,
+    pub query_places: PerQuery<Place>,
 }
 
 impl<'run> Analysis<'run> {
@@ -60,7 +57,7 @@ impl<'run> Analysis<'run> {
         let mut totals = TaskMetrics::default();
         stages.iter().for_each(|stats| totals += &TaskMetrics { run: stats.run_time, ..stats.totals });
         let chain = Chain::walk(run, &driver, &slots, &accounts);
-        let query_places = run.queries.par_iter().map(|query| Place::of_query(run, query)).collect();
+        let query_places = par_map(&run.queries, |_, query| Place::of_query(run, query));
         let (memory, failures) = (Memory::new(run), failures::group(run));
         Self { run, accounts, stages, slots, driver, other_drivers, chain, totals, memory, failures, query_places }
     }
@@ -70,12 +67,12 @@ impl<'run> Analysis<'run> {
     }
 
     /// A stage's tasks from launch to finish, times their CPUs.
-    pub fn core_time(&self, stage: usize) -> Millis {
+    pub fn core_time(&self, stage: StageIndex) -> Millis {
         self.stages[stage].task_time * self.run.stages[stage].task_cpus.into()
     }
 
     /// A shared stage counts for the job that ran it.
-    pub fn job_core_time(&self, job: usize) -> Millis {
+    pub fn job_core_time(&self, job: JobIndex) -> Millis {
         let own = self.run.jobs[job].stages.iter().filter(|&&stage| self.run.stages[stage].job == job);
         own.map(|&stage| self.core_time(stage)).sum()
     }
@@ -93,13 +90,13 @@ impl<'run> Analysis<'run> {
     }
 
     /// The operators that a stage ran.
-    pub fn operators(&self, stage: usize) -> impl Iterator<Item = &Operator> + Clone {
+    pub fn operators(&self, stage: StageIndex) -> impl Iterator<Item = &Operator> + Clone {
         let plan = self.run.query_of(&self.run.stages[stage]).map_or(&[][..], |query| &query.plan);
         self.stages[stage].operators.iter().map(|&operator| &plan[operator])
     }
 
     /// Whether a stage's tasks hand their rows to Python workers.
-    pub fn runs_python(&self, stage: usize) -> bool {
+    pub fn runs_python(&self, stage: StageIndex) -> bool {
         let mut names = self.run.stages[stage].rdd_names.iter().chain(&self.run.stages[stage].operations);
         self.operators(stage).any(|operator| operator.role == Role::Python)
             || names.any(|name| operators::runs_python(name))
@@ -129,12 +126,12 @@ impl<'run> Analysis<'run> {
     }
 
     /// Where in the user's program a stage is.
-    pub fn place(&self, stage: usize) -> Place {
+    pub fn place(&self, stage: StageIndex) -> Place {
         let of_job = self.job_place(self.run.stages[stage].job);
         Place::of_stage(self.run, &self.run.stages[stage], &self.stages[stage].operators, of_job)
     }
 
-    pub fn job_place(&self, job: usize) -> Place {
+    pub fn job_place(&self, job: JobIndex) -> Place {
         let job = &self.run.jobs[job];
         Place::of_job(self.run, job, job.query.map(|query| self.query_places[query].clone()).unwrap_or_default())
     }

@@ -9,7 +9,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::timeline::{Executor, Run};
+use typed_index_collections::ti_vec;
+
+use crate::timeline::{Executor, PerExecutor, PerStage, Run, StageIndex};
 use crate::units::{Span, Timestamp};
 
 /// A task attempt on an executor.
@@ -17,7 +19,7 @@ use crate::units::{Span, Timestamp};
 pub(super) struct Stint {
     pub span: Span,
     pub cpus: u32,
-    pub stage: u32,
+    pub stage: StageIndex,
     pub task: u32,
 }
 
@@ -46,34 +48,34 @@ impl Default for Wait {
 }
 
 /// Each executor's tasks in launch order.
-pub(super) fn stints(run: &Run) -> Vec<Vec<Stint>> {
+pub(super) fn stints(run: &Run) -> PerExecutor<Vec<Stint>> {
     // Growing these lists by doubling would cost more memory than the tasks' slots do.
-    let mut counts = vec![0; run.executors.len()];
-    run.stages.iter().flat_map(|stage| &stage.tasks).for_each(|task| counts[task.executor as usize] += 1);
-    let mut stints: Vec<_> = counts.into_iter().map(Vec::with_capacity).collect();
-    for (stage, position) in run.stages.iter().zip(0..) {
+    let mut counts: PerExecutor<_> = ti_vec![0; run.executors.len()];
+    run.stages.iter().flat_map(|stage| &stage.tasks).for_each(|task| counts[task.executor] += 1);
+    let mut stints: PerExecutor<_> = counts.into_iter().map(Vec::with_capacity).collect();
+    for (position, stage) in run.stages.iter_enumerated() {
         for (task, &index) in stage.launched().zip(&stage.launch_order) {
-            stints[task.executor as usize].push(Stint {
-                span: task.span,
-                cpus: stage.task_cpus,
-                stage: position,
-                task: index,
-            });
+            stints[task.executor].push(Stint { span: task.span, cpus: stage.task_cpus, stage: position, task: index });
         }
     }
     stints.iter_mut().for_each(|stints| stints.sort_by_key(|stint| stint.span.start));
     stints
 }
 
-pub(super) fn assign(run: &Run, stints: &[Vec<Stint>]) -> Vec<Vec<Slot>> {
-    let mut slots: Vec<_> = run.stages.iter().map(|stage| vec![Slot::default(); stage.tasks.len()]).collect();
+pub(super) fn assign(run: &Run, stints: &PerExecutor<Vec<Stint>>) -> PerStage<Vec<Slot>> {
+    let mut slots: PerStage<_> = run.stages.iter().map(|stage| vec![Slot::default(); stage.tasks.len()]).collect();
     for (executor, stints) in run.executors.iter().zip(stints) {
         assign_on(executor, stints, |stage| run.stages[stage].span.start, &mut slots);
     }
     slots
 }
 
-fn assign_on(executor: &Executor, stints: &[Stint], submitted: impl Fn(usize) -> Timestamp, slots: &mut [Vec<Slot>]) {
+fn assign_on(
+    executor: &Executor,
+    stints: &[Stint],
+    submitted: impl Fn(StageIndex) -> Timestamp,
+    slots: &mut PerStage<Vec<Slot>>,
+) {
     let mut running = BinaryHeap::<Reverse<(Timestamp, u32)>>::new();
     // The lane freed last is taken first, so a lane that locality keeps idle stays out of the picture.
     let mut idle: Vec<(u32, Timestamp)> = Vec::new();
@@ -85,7 +87,7 @@ fn assign_on(executor: &Executor, stints: &[Stint], submitted: impl Fn(usize) ->
         {
             running.pop();
             let earlier = &stints[earlier as usize];
-            let slot = &mut slots[earlier.stage as usize][earlier.task as usize];
+            let slot = &mut slots[earlier.stage][earlier.task as usize];
             slot.overlap_ms = (finish - launch).compact();
             idle.push((slot.lane, finish.min(launch)));
             busy -= u64::from(earlier.cpus);
@@ -94,12 +96,12 @@ fn assign_on(executor: &Executor, stints: &[Stint], submitted: impl Fn(usize) ->
             lanes += 1;
             (lanes - 1, executor.life.start)
         });
-        let submitted = submitted(stint.stage as usize);
+        let submitted = submitted(stint.stage);
         let wait = match free_since <= submitted {
             true => Wait::SinceSubmission((launch - submitted).compact()),
             false => Wait::SinceRelease((launch - free_since).compact()),
         };
-        slots[stint.stage as usize][stint.task as usize] = Slot { lane, overlap_ms: 0, wait };
+        slots[stint.stage][stint.task as usize] = Slot { lane, overlap_ms: 0, wait };
         running.push(Reverse((stint.span.end, position)));
         busy += u64::from(stint.cpus);
     }
@@ -111,12 +113,16 @@ mod tests {
 
     #[test]
     fn overlap_is_taken_off_and_gaps_are_kept() {
-        let stint =
-            |task, start, end| Stint { span: Span::new(Timestamp(start), Timestamp(end)), cpus: 1, stage: 0, task };
+        let stint = |task, start, end| Stint {
+            span: Span::new(Timestamp(start), Timestamp(end)),
+            cpus: 1,
+            stage: 0.into(),
+            task,
+        };
         let stints = [stint(0, 12, 50), stint(1, 47, 80), stint(2, 85, 90)];
-        let mut slots = [vec![Slot::default(); 3]];
+        let mut slots = typed_index_collections::ti_vec![vec![Slot::default(); 3]];
         assign_on(&Executor { cores: 1, ..Executor::default() }, &stints, |_| Timestamp(10), &mut slots);
-        let found: Vec<_> = slots[0].iter().map(|slot| (slot.overlap_ms, slot.wait)).collect();
+        let found: Vec<_> = slots.raw[0].iter().map(|slot| (slot.overlap_ms, slot.wait)).collect();
         assert_eq!(found, [(3, Wait::SinceSubmission(2)), (0, Wait::SinceRelease(0)), (0, Wait::SinceRelease(5))]);
     }
 }

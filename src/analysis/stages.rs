@@ -1,11 +1,10 @@
 //! Statistics of each stage attempt.
 
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::stats::lower_median;
-use crate::timeline::{Locality, Measured, Run, Stage, Task, TaskMetrics};
+use crate::timeline::{Locality, Measured, PerStage, Run, Stage, Task, TaskMetrics, par_map};
 use crate::units::{Bytes, Millis, Timestamp};
 
 /// Ordinary variation rarely makes a task this many times the median, or read this many times as much.
@@ -76,10 +75,10 @@ impl<T: Copy + Ord> Quantiles<T> {
     }
 }
 
-pub(super) fn measure(run: &Run) -> Vec<StageStats> {
-    let mut all: Vec<_> = run.stages.par_iter().map(StageStats::new).collect();
-    for (query, position) in run.queries.iter().zip(0..) {
-        for (operator, in_plan) in query.plan.iter().zip(0..) {
+pub(super) fn measure(run: &Run) -> PerStage<StageStats> {
+    let mut all = par_map(&run.stages, |_, stage| StageStats::new(stage));
+    for (position, query) in run.queries.iter_enumerated() {
+        for (in_plan, operator) in query.plan.iter().enumerate() {
             // A cached plan reappears in later queries, with the stages that first ran it.
             let own = operator.stages.iter().filter(|&&stage| run.jobs[run.stages[stage].job].query == Some(position));
             own.for_each(|&stage| all[stage].operators.push(in_plan));

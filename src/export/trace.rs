@@ -8,11 +8,13 @@ use std::io::{self, BufWriter, Write};
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
+use typed_index_collections::ti_vec;
 
 use crate::analysis::Analysis;
 use crate::analysis::series::{Series, held, lanes};
 use crate::render::cells::stage_id;
 use crate::report::Report;
+use crate::timeline::{ExecutorIndex, PerExecutor};
 use crate::units::{Bytes, Millis, Span, StageId, TaskId, Timestamp};
 
 const COUNTER_STEPS: usize = 1000;
@@ -63,6 +65,10 @@ struct Trace<'a> {
     out: BufWriter<&'a mut dyn Write>,
     origin: Timestamp,
     separator: &'static str,
+}
+
+fn process_of(executor: ExecutorIndex) -> usize {
+    FIRST_EXECUTOR + usize::from(executor)
 }
 
 /// Viewers take a thread id to be unique in the whole trace.
@@ -144,12 +150,12 @@ impl Trace<'_> {
     }
 
     fn tasks(&mut self, Analysis { run, slots, .. }: &Analysis, report: &Report) -> io::Result<()> {
-        let mut lanes = vec![0; run.executors.len()];
+        let mut lanes: PerExecutor<_> = ti_vec![0; run.executors.len()];
         for ((stage, slots), figures) in run.stages.iter().zip(slots).zip(&report.stages) {
             // A viewer colours by name, so the tasks of a stage share one.
             let name = format!("Stage {}", stage_id(figures));
             for (task, &slot) in stage.tasks.iter().zip(slots) {
-                let (executor, metrics) = (task.executor as usize, task.measured.any.then_some(&task.metrics));
+                let (executor, metrics) = (task.executor, task.measured.any.then_some(&task.metrics));
                 lanes[executor] = lanes[executor].max(slot.lane + 1);
                 let args = TaskArgs {
                     task: task.id,
@@ -164,18 +170,12 @@ impl Trace<'_> {
                     disk_spill_bytes: metrics.map(|metrics| metrics.disk_spill),
                 };
                 let marked = (!task.succeeded()).then(|| format!("{name} ({})", args.status));
-                self.slice(
-                    FIRST_EXECUTOR + executor,
-                    slot.lane,
-                    marked.as_ref().unwrap_or(&name),
-                    held(task, slot),
-                    args,
-                )?;
+                self.slice(process_of(executor), slot.lane, marked.as_ref().unwrap_or(&name), held(task, slot), args)?;
             }
         }
         run.workers().try_for_each(|(position, executor)| {
             let name = format!("Executor {} on {}", executor.id, executor.host);
-            self.process(FIRST_EXECUTOR + position, &name, "slot", lanes[position])
+            self.process(process_of(position), &name, "slot", lanes[position])
         })
     }
 }

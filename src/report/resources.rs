@@ -27,7 +27,7 @@ pub struct Executor {
 }
 
 pub(super) fn executors(Analysis { run, accounts, .. }: &Analysis) -> Vec<Executor> {
-    let failed = run.stages.iter().flat_map(|stage| &stage.errors).counts_by(|error| error.executor as usize);
+    let failed = run.stages.iter().flat_map(|stage| &stage.errors).counts_by(|error| error.executor);
     let executors = run.workers().map(|(position, executor)| Executor {
         id: executor.id.clone(),
         host: executor.host.clone(),
@@ -159,7 +159,7 @@ pub(super) fn task_metrics(analysis: &Analysis) -> Vec<TaskMetric> {
         measured.for_each(|values| all.add(&Aggregate { tasks: 1, sum: values, min: values, max: values }));
         all
     };
-    let all = analysis.run.stages.par_iter().map(of_stage).reduce_with(|mut all, other| {
+    let all = analysis.run.stages.raw.par_iter().map(of_stage).reduce_with(|mut all, other| {
         all.add(&other);
         all
     });

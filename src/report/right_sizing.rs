@@ -150,7 +150,9 @@ fn bottleneck(analysis: &Analysis) -> (Bottleneck, String) {
     let (totals, split) = (&analysis.totals, analysis.chain.split);
     let driver = (split.driver_ms + split.startup_ms).share_of(analysis.wall() - split.idle_ms - split.trigger_wait_ms);
     let gc = totals.gc.share_of(totals.run);
-    let in_python = (0..analysis.stages.len())
+    let in_python = analysis
+        .stages
+        .keys()
         .filter(|&stage| analysis.runs_python(stage))
         .map(|stage| analysis.stages[stage].run_time);
     let python = in_python.sum::<Millis>().share_of(totals.run);
@@ -182,7 +184,7 @@ fn bottleneck(analysis: &Analysis) -> (Bottleneck, String) {
 
 fn notes(analysis: &Analysis) -> Vec<String> {
     let (run, memory) = (analysis.run, analysis.memory);
-    let runs_python = || (0..run.stages.len()).any(|stage| analysis.runs_python(stage));
+    let runs_python = || run.stages.keys().any(|stage| analysis.runs_python(stage));
     let heap = match memory.peak_heap {
         Some(peak) => {
             let others = [("off-heap", memory.peak_off_heap), ("Python", memory.peak_python)];

@@ -1,12 +1,11 @@
 //! The per-stage figures.
 
 use itertools::Itertools;
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Analysis, Place, Quantiles};
-use crate::timeline::{Measured, Status, TaskMetrics};
+use crate::timeline::{Measured, StageIndex, Status, TaskMetrics, par_map};
 use crate::units::{Bytes, JobId, Millis, Nanos, StageId, TaskId, Text};
 
 const SLOWEST_TASKS: usize = 3;
@@ -127,15 +126,14 @@ pub struct SlowTask {
 }
 
 pub(super) fn stages(analysis: &Analysis) -> Vec<Stage> {
-    let all_core_time = (0..analysis.stages.len()).map(|stage| analysis.core_time(stage)).sum();
-    let mut stages: Vec<_> =
-        (0..analysis.stages.len()).into_par_iter().map(|stage| Stage::new(analysis, stage, all_core_time)).collect();
+    let all_core_time = analysis.stages.keys().map(|stage| analysis.core_time(stage)).sum();
+    let mut stages = par_map(&analysis.stages, |stage, _| Stage::new(analysis, stage, all_core_time));
     analysis.chain.stages.iter().for_each(|link| stages[link.stage].critical_ms += link.span.length());
-    stages
+    stages.into()
 }
 
 impl Stage {
-    fn new(analysis: &Analysis, position: usize, all_core_time: Millis) -> Self {
+    fn new(analysis: &Analysis, position: StageIndex, all_core_time: Millis) -> Self {
         let (run, accounts) = (analysis.run, &analysis.accounts);
         let (stage, stats, place) = (&run.stages[position], &analysis.stages[position], analysis.place(position));
         let (totals, duration, core_ms) = (&stats.totals, stage.span.length(), analysis.core_time(position));
@@ -143,7 +141,7 @@ impl Stage {
         let largest = || stage.tasks.iter().map(|task| task.metrics.peak_memory).k_largest(slots_per_executor).sum();
         let slowest = stage.tasks.iter().k_largest_by_key(SLOWEST_TASKS, |task| task.duration()).map(|task| SlowTask {
             id: task.id,
-            executor: run.executors[task.executor as usize].id.clone(),
+            executor: run.executors[task.executor].id.clone(),
             duration_ms: task.duration(),
             read_bytes: task.measured.any.then(|| task.metrics.read()),
             gc_ms: task.measured.any.then_some(task.metrics.gc),

@@ -8,7 +8,7 @@ use super::scaling::{Table, at_percents};
 use super::{Application, Cluster, Cost, Prices, Row, SCHEMA_VERSION, Scaling, Time, warnings};
 use crate::analysis::Analysis;
 use crate::simulation::{self, Change, MAX_EXECUTORS, Simulator, TaskChange};
-use crate::timeline::{Damage, Run};
+use crate::timeline::{Damage, Run, StageIndex};
 use crate::units::{Bytes, Millis, StageId};
 use crate::words::{count, list, number};
 
@@ -229,8 +229,8 @@ impl Fix {
             FixKind::Failures => TaskChange::NoFailures,
             FixKind::Partitions(count) => TaskChange::Partitions(count as usize),
         };
-        let is_named = |&stage: &usize| self.stages.is_empty() || self.stages.contains(&run.stages[stage].id);
-        let stages = (0..run.stages.len()).filter(is_named).collect_vec();
+        let is_named = |&stage: &StageIndex| self.stages.is_empty() || self.stages.contains(&run.stages[stage].id);
+        let stages = run.stages.keys().filter(is_named).collect_vec();
         match change {
             TaskChange::Partitions(count) if count * stages.len() > MAX_PARTITIONS as usize => {
                 Err(QuestionError::TooManyPartitions((count * stages.len()) as u64))

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use typed_index_collections::ti_vec;
 
 use crate::analysis::{Analysis, FailureKind, PauseKind};
-use crate::timeline::{self, Status};
+use crate::timeline::{self, JobIndex, PerJob, Status, par_map};
 use crate::units::{JobId, Millis, QueryId, Span, StageId, Text};
 
 /// The critical chain is listed by its longest links.
@@ -35,9 +35,9 @@ pub struct Job {
 
 pub(super) fn jobs(analysis: &Analysis) -> Vec<Job> {
     let run = analysis.run;
-    let mut is_critical = vec![false; run.jobs.len()];
+    let mut is_critical: PerJob<_> = ti_vec![false; run.jobs.len()];
     analysis.chain.stages.iter().for_each(|link| is_critical[run.stages[link.stage].job] = true);
-    let job = |(position, job): (usize, &timeline::Job)| {
+    let job = |position: JobIndex, job: &timeline::Job| {
         Some(Job {
             id: job.id?,
             name: job.name.clone(),
@@ -55,7 +55,7 @@ pub(super) fn jobs(analysis: &Analysis) -> Vec<Job> {
             error: job.error.clone(),
         })
     };
-    run.jobs.par_iter().enumerate().filter_map(job).collect()
+    par_map(&run.jobs, job).into_iter().flatten().collect()
 }
 
 /// A stage that held things up, or a stretch between jobs.
@@ -76,7 +76,7 @@ pub(super) fn critical_chain(analysis: &Analysis) -> Vec<ChainLink> {
     let longest = links
         .filter(|(span, _)| span.length() > Millis::ZERO)
         .k_largest_by_key(MAX_CHAIN_LINKS, |(span, _)| (span.length(), span.start));
-    let link = |span: Span, job: Option<usize>, stage, label| ChainLink {
+    let link = |span: Span, job: Option<JobIndex>, stage, label| ChainLink {
         start_ms: span.start - run.application.span.start,
         duration_ms: span.length(),
         job: job.and_then(|job| run.jobs[job].id),
@@ -114,12 +114,12 @@ pub(super) fn shares(analysis: &Analysis, name_of: fn(&timeline::Job) -> Option<
     if !jobs.iter().any(|job| name_of(job).is_some()) {
         return Vec::new();
     }
-    let all: Millis = (0..jobs.len()).map(|job| analysis.job_core_time(job)).sum();
-    let share = |(name, jobs): (Option<&Text>, Vec<usize>)| {
+    let all: Millis = jobs.keys().map(|job| analysis.job_core_time(job)).sum();
+    let share = |(name, jobs): (Option<&Text>, Vec<JobIndex>)| {
         let core_ms: Millis = jobs.iter().map(|&job| analysis.job_core_time(job)).sum();
         Share { name: name.cloned(), jobs: jobs.len() as u64, core_ms, share: core_ms.share_of(all) }
     };
-    let groups = (0..jobs.len()).into_group_map_by(|&job| name_of(&jobs[job]));
+    let groups = jobs.keys().into_group_map_by(|&job| name_of(&jobs[job]));
     groups.into_iter().map(share).sorted_by_key(|share| (Reverse(share.core_ms), share.name.clone())).collect()
 }
 
@@ -144,7 +144,7 @@ pub(super) fn failures(Analysis { run, failures, .. }: &Analysis) -> Vec<Failure
         start_ms: failure.first_seen - run.application.span.start,
         lost_ms: failure.lost_time,
         stages: failure.stages.iter().map(|&stage| run.stages[stage].id).unique().collect(),
-        executors: failure.executors.iter().map(|&executor| run.executors[executor as usize].id.clone()).collect(),
+        executors: failure.executors.iter().map(|&executor| run.executors[executor].id.clone()).collect(),
     });
     failures.collect()
 }

@@ -24,7 +24,7 @@ const MIN_MISSING_SHARE: Threshold = Threshold {
 fn check(context: &Context) -> Vec<Candidate> {
     let run = context.analysis.run;
     let candidates = run.cached.iter().filter(|rdd| rdd.wants_memory).filter_map(|rdd| {
-        let mut users = (0..run.stages.len()).filter(|&stage| run.stages[stage].persisted.contains(&rdd.id));
+        let mut users = run.stages.keys().filter(|&stage| run.stages[stage].persisted.contains(&rdd.id));
         let (filler, _reader) = (context.stage(users.next()?), users.next()?);
         // A `take` computes only some partitions, and the others are not missing.
         let computed = u64::from(rdd.partitions.min(filler.stage.planned_tasks));

@@ -2,6 +2,7 @@
 
 use super::{Candidate, Context, Rule, Saving, Threshold};
 use crate::simulation::Change;
+use crate::timeline::StageIndex;
 use crate::units::Millis;
 
 pub(super) static RULE: Rule = Rule {
@@ -31,9 +32,9 @@ fn check(context: &Context) -> Vec<Candidate> {
     let conf = starts_empty
         .then(|| format!("spark.dynamicAllocation.initialExecutors={}", analysis.accounts.peak_executors.div_ceil(2)));
     vec![Candidate {
-        place: analysis.place(0),
+        place: analysis.place(StageIndex::FIRST),
         title: "Waiting for the first executor".to_owned(),
-        evidence: format!("Stage {} was ready {wait} before any executor was.", run.stages[0].id),
+        evidence: format!("Stage {} was ready {wait} before any executor was.", run.stages[StageIndex::FIRST].id),
         advice: conf
             .as_ref()
             .map_or("keep nodes warm, or check the queue's capacity and the image's size.".to_owned(), |conf| {

@@ -3,7 +3,7 @@
 use super::{FindingKind, Rule, RuleSettings, StageView, Threshold};
 use crate::analysis::{Analysis, Failure, Place};
 use crate::simulation::{Change, Estimate, TaskChange};
-use crate::timeline::Outcome;
+use crate::timeline::{Outcome, StageIndex};
 use crate::units::{Bytes, Millis};
 
 pub(super) struct Context<'a> {
@@ -22,7 +22,7 @@ pub(super) struct Candidate {
     /// Candidates with one cause become one finding. Without this, their place tells.
     pub cause: Option<String>,
     /// The stages that it is about: positions in the run.
-    pub stages: Vec<usize>,
+    pub stages: Vec<StageIndex>,
     /// No other rule may blame these stages once this one has.
     pub explains_stages: bool,
     /// Worth naming even if its fix saves no time today, since it would on another cluster.
@@ -52,14 +52,14 @@ impl<'a> Context<'a> {
         self.settings.threshold(self.rule, threshold)
     }
 
-    pub fn stage(&self, position: usize) -> StageView<'a> {
+    pub fn stage(&self, position: StageIndex) -> StageView<'a> {
         let analysis = self.analysis;
         StageView { analysis, position, stage: &analysis.run.stages[position], stats: &analysis.stages[position] }
     }
 
     /// What `check` makes of each stage in which a task succeeded.
     pub fn each_stage(&self, check: impl Fn(StageView<'a>) -> Option<Candidate>) -> Vec<Candidate> {
-        let stages = (0..self.analysis.stages.len()).map(|position| self.stage(position));
+        let stages = self.analysis.stages.keys().map(|position| self.stage(position));
         stages.filter(|view| view.stats.succeeded > 0).filter_map(check).collect()
     }
 
@@ -68,7 +68,7 @@ impl<'a> Context<'a> {
         let run = self.analysis.run;
         let fatal_stage =
             run.fatal_job().and_then(|job| job.stages.iter().rfind(|&&stage| run.stages[stage].error.is_some()));
-        let last_cause = |stage: &usize| {
+        let last_cause = |stage: &StageIndex| {
             let in_stage = self.analysis.failures.iter().filter(|other| other.stages.contains(stage));
             in_stage.max_by_key(|other| other.last_seen).is_some_and(|last| std::ptr::eq(last, failure))
         };

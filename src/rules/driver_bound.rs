@@ -57,7 +57,7 @@ fn check(context: &Context) -> Vec<Candidate> {
         return Vec::new();
     };
 
-    let previous = run.jobs.iter().rposition(|job| job.span.end <= longest.span.start);
+    let previous = run.jobs.rposition(|job| job.span.end <= longest.span.start);
     let place = longest.next_job.or(previous).map(|job| analysis.job_place(job)).unwrap_or_default();
     let is_in_spark = !analysis.driver.nodes[longest.node].between_actions;
     let when = match (previous.map(|job| analysis.job_place(job)), longest.next_job) {

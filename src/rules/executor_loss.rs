@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Candidate, Context, FindingKind, Rule};
 use crate::analysis::{Failure, FailureKind, root_cause};
-use crate::timeline::{Platform, Removal};
+use crate::timeline::{ExecutorIndex, Platform, Removal};
 use crate::words::{count, list, shorten};
 
 pub(super) static RULE: Rule = Rule {
@@ -29,8 +29,8 @@ fn check(context: &Context) -> Vec<Candidate> {
         .filter(|failure| failure.kind.is_memory())
         .flat_map(|failure| &failure.executors)
         .collect_vec();
-    let is_other_loss = |&(executor, removal): &(usize, &Removal)| {
-        FailureKind::of_memory(&removal.reason).is_none() && !out_of_memory.contains(&&(executor as u32))
+    let is_other_loss = |&(executor, removal): &(ExecutorIndex, &Removal)| {
+        FailureKind::of_memory(&removal.reason).is_none() && !out_of_memory.contains(&&executor)
     };
     let lost = run.lost_executors().filter(is_other_loss).collect_vec();
     let is_effect = |failure: &&Failure| match failure.kind {

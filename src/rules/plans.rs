@@ -21,7 +21,7 @@ impl<'a> Context<'a> {
         let run = self.analysis.run;
         // A plan has thousands of operators, and a few dozen names.
         let (mut views, mut names) = (Vec::new(), FxHashMap::default());
-        for (query, position) in run.queries.iter().zip(0..) {
+        for (position, query) in run.queries.iter_enumerated() {
             for operator in query
                 .plan
                 .iter()

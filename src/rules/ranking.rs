@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::{Candidate, Finding, FindingKind, Rule, RuleSettings, Saving};
 use crate::analysis::{Analysis, Place};
 use crate::simulation::{Change, Estimate, Scaling, Simulator};
+use crate::timeline::StageIndex;
 use crate::units::Millis;
 use crate::words::count;
 
@@ -36,7 +37,7 @@ struct Priced {
     finding: Finding,
     /// The share of the run that it is worth.
     worth: f64,
-    explained: Vec<usize>,
+    explained: Vec<StageIndex>,
 }
 
 pub(super) fn rank(
@@ -75,7 +76,7 @@ pub(super) fn rank(
 
 /// Rules are in order of precedence. The first to explain a stage keeps it, unless a later one is worth far more.
 fn without_symptoms(priced: Vec<Priced>) -> Vec<Priced> {
-    let (mut kept, mut owners) = (Vec::<Priced>::new(), BTreeMap::<usize, usize>::new());
+    let (mut kept, mut owners) = (Vec::<Priced>::new(), BTreeMap::<StageIndex, usize>::new());
     for next in priced {
         let owner = next.explained.first().and_then(|stage| owners.get(stage)).map(|&owner| &mut kept[owner]);
         match owner.filter(|owner| owner.finding.rule != next.finding.rule && owner.worth * 3.0 >= next.worth) {

@@ -25,7 +25,9 @@ const MIN_SHUFFLE_GIB: Threshold = Threshold {
 fn check(context: &Context) -> Vec<Candidate> {
     let (analysis, run) = (context.analysis, context.analysis.run);
     let shuffled = |applies: &dyn Fn(&StageView) -> bool| {
-        let stages = (0..run.stages.len())
+        let stages = run
+            .stages
+            .keys()
             .map(|stage| context.stage(stage))
             .filter(|view| view.stats.totals.shuffle_write > Bytes::ZERO);
         let bytes: Bytes = stages.filter(applies).map(|view| view.stats.totals.shuffle_write).sum();

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use typed_index_collections::ti_vec;
 
 use super::{Candidate, Context, Rule, Saving, StageView, Threshold};
 use crate::simulation::{Change, TaskChange};
-use crate::timeline::Executor;
+use crate::timeline::{Executor, ExecutorIndex, PerExecutor, StageIndex};
 use crate::units::Millis;
 use crate::words::{count, times};
 
@@ -30,7 +31,7 @@ const MIN_TASKS: Threshold = Threshold { name: "min-tasks", default: 5.0, meanin
 const MIN_USUAL_TIME: Millis = Millis(200);
 
 /// A host or a lone executor: its name, and its executors with their positions.
-type Machine<'a> = (String, Vec<(usize, &'a Executor)>);
+type Machine<'a> = (String, Vec<(ExecutorIndex, &'a Executor)>);
 
 #[derive(Default)]
 struct Record {
@@ -38,7 +39,7 @@ struct Record {
     slow_tasks: u64,
     took: Millis,
     usual: Millis,
-    lost_by_stage: BTreeMap<usize, Millis>,
+    lost_by_stage: BTreeMap<StageIndex, Millis>,
 }
 
 fn check(context: &Context) -> Vec<Candidate> {
@@ -56,12 +57,12 @@ fn check(context: &Context) -> Vec<Candidate> {
     if machines.len() < 2 {
         return Vec::new();
     }
-    let mut positions = vec![0; run.executors.len()];
+    let mut positions: PerExecutor<_> = ti_vec![0; run.executors.len()];
     machines.iter().zip(0..).for_each(|((_, executors), machine)| {
         executors.iter().for_each(|&(executor, _)| positions[executor] = machine)
     });
     let mut records: Vec<_> = machines.iter().map(|_| Record::default()).collect();
-    (0..run.stages.len()).for_each(|stage| record(context.stage(stage), &positions, &mut records));
+    run.stages.keys().for_each(|stage| record(context.stage(stage), &positions, &mut records));
 
     let slow = machines.into_iter().zip(records).filter(|(_, record)| {
         record.slow_tasks as f64 >= context.threshold(&MIN_TASKS)
@@ -77,7 +78,7 @@ fn check(context: &Context) -> Vec<Candidate> {
             .sorted_by_key(|stage| std::cmp::Reverse(record.lost_by_stage[stage]))
             .collect_vec();
         let conf = context.stage(stages[0]).setting("spark.speculation", true).filter(|_| by_host);
-        let change = TaskChange::SpeedUp(executors.iter().map(|&(executor, _)| executor as u32).collect(), slowdown);
+        let change = TaskChange::SpeedUp(executors.iter().map(|&(executor, _)| executor).collect(), slowdown);
         Candidate {
             place: analysis.place(stages[0]),
             cause: Some(String::new()),
@@ -101,7 +102,7 @@ fn check(context: &Context) -> Vec<Candidate> {
     slow.map(candidate).collect()
 }
 
-fn record(view: StageView, machines: &[usize], records: &mut [Record]) {
+fn record(view: StageView, machines: &PerExecutor<usize>, records: &mut [Record]) {
     let (Some(time), Some(read)) = (view.stats.duration, view.stats.read) else { return };
     // With two machines, the slow one may have run half of the tasks.
     let usual = if records.len() == 2 { (time.p25 + time.median).per(2) } else { time.median };
@@ -111,7 +112,7 @@ fn record(view: StageView, machines: &[usize], records: &mut [Record]) {
     for task in view.stage.successes() {
         let usual = usual.scaled(task.metrics.read().as_f64().max(1e5) / read.median.as_f64().max(1e5)).max(usual);
         if !view.is_warming_up(task, task.duration() - usual) {
-            let record = &mut records[machines[task.executor as usize]];
+            let record = &mut records[machines[task.executor]];
             (record.tasks, record.took, record.usual) =
                 (record.tasks + 1, record.took + task.duration(), record.usual + usual);
             if task.duration() > usual.scaled(1.3) {

@@ -50,7 +50,7 @@ fn check(context: &Context) -> Vec<Candidate> {
     });
     let mut found: Vec<_> = by_plan.chain(by_tasks).collect();
     let is_listing = |view: &StageView| view.analysis.run.jobs[view.stage.job].is_file_listing();
-    let listings = (0..context.analysis.stages.len()).map(|stage| context.stage(stage)).filter(is_listing);
+    let listings = context.analysis.stages.keys().map(|stage| context.stage(stage)).filter(is_listing);
     if let Some(Candidate { saving: Saving::Replay(changes, bound), stages, .. }) = found.first_mut() {
         for listing in listings {
             changes.push(Change::Tasks(vec![listing.position], TaskChange::Shorten(0.9)));

@@ -5,7 +5,7 @@ use super::{Candidate, Saving};
 use crate::analysis::{Analysis, Outlier, StageStats, Wait};
 use crate::parse::parse_size;
 use crate::simulation::{Change, TaskChange};
-use crate::timeline::{InForce, Stage, Task};
+use crate::timeline::{InForce, Stage, StageIndex, Task};
 use crate::units::{Bytes, Millis};
 
 /// A JVM or Python worker that is warming up adds no more than this to a task.
@@ -15,7 +15,7 @@ const MAX_WARM_UP: Millis = Millis::seconds(10);
 #[derive(Clone, Copy)]
 pub(super) struct StageView<'a> {
     pub analysis: &'a Analysis<'a>,
-    pub position: usize,
+    pub position: StageIndex,
     pub stage: &'a Stage,
     pub stats: &'a StageStats,
 }
@@ -113,8 +113,7 @@ impl<'a> StageView<'a> {
     /// A task that is slow only because its executor has just started.
     pub fn is_warming_up(&self, task: &Task, excess: Millis) -> bool {
         let is_loading = (task.duration() - self.stage.run_time(&task.metrics)) * 2 > task.duration();
-        task.span.start < self.analysis.accounts.warm_since[task.executor as usize]
-            && (excess < MAX_WARM_UP || is_loading)
+        task.span.start < self.analysis.accounts.warm_since[task.executor] && (excess < MAX_WARM_UP || is_loading)
     }
 
     /// The tasks that stand out, the slowest first. A whole first wave that is a little slow is warming up.

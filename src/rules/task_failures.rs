@@ -32,7 +32,7 @@ fn check(context: &Context) -> Vec<Candidate> {
             && failure.count >= 4
             && run.workers().count() > 1
             && candidate.kind != FindingKind::Fatal;
-        let advice = match failure.executors.first().map(|&executor| &run.executors[executor as usize]) {
+        let advice = match failure.executors.first().map(|&executor| &run.executors[executor]) {
             _ if failure.kind == FailureKind::FetchFailed => {
                 "look for long GC pauses or a full disk on the host that served the shuffle.".to_owned()
             }

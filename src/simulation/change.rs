@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::driver::Driver;
 use super::workload::{StageWork, Work, Workload};
-use crate::analysis::driver::Node;
+use crate::analysis::driver::{Node, NodeIndex, PerNode};
 use crate::analysis::{Analysis, PauseKind, StageStats};
 use crate::stats::lower_median;
-use crate::timeline::{Stage, Task};
+use crate::timeline::{ExecutorIndex, Stage, StageIndex, Task};
 use crate::units::Millis;
 
 /// What running any task costs beyond its logged overhead: opening readers, writers and shuffle files.
@@ -18,10 +18,10 @@ const FIXED_RUN_TIME_MS: u32 = 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
-    /// Changes the tasks of these stages, given by their position in the run.
-    Tasks(Vec<usize>, TaskChange),
+    /// Changes the tasks of these stages.
+    Tasks(Vec<StageIndex>, TaskChange),
     /// Shortens the delays before these nodes of the driver's graph.
-    Driver(Vec<(usize, Millis)>),
+    Driver(Vec<(NodeIndex, Millis)>),
     /// Streaming batches run back to back, so that the wall time shows how long they take.
     NoTriggers,
     /// Executors are there when the application starts.
@@ -41,7 +41,7 @@ pub enum TaskChange {
     /// Each task is shorter by this share of its time.
     Shorten(f64),
     /// Tasks on these executors run this many times as fast.
-    SpeedUp(Vec<u32>, f64),
+    SpeedUp(Vec<ExecutorIndex>, f64),
     /// The same work in this many tasks.
     Partitions(usize),
 }
@@ -51,8 +51,11 @@ impl Change {
     pub fn no_driver_work(analysis: &Analysis) -> Self {
         let pauses = analysis.chain.pauses.iter().filter(|pause| pause.kind != PauseKind::Work);
         let kept: BTreeSet<_> = pauses.map(|pause| pause.node).collect();
-        let work =
-            analysis.driver.nodes.iter().enumerate().filter(|(at, node)| !kept.contains(at) && node.after != [0]);
+        let work = analysis
+            .driver
+            .nodes
+            .iter_enumerated()
+            .filter(|(at, node)| !kept.contains(at) && node.after != [NodeIndex::START]);
         Self::Driver(work.map(|(at, node)| (at, node.delay)).collect())
     }
 }
@@ -82,7 +85,7 @@ impl Workload {
         workload
     }
 
-    fn change_driver(&mut self, analysis: &Analysis, change: impl FnOnce(&mut [Node])) {
+    fn change_driver(&mut self, analysis: &Analysis, change: impl FnOnce(&mut PerNode<Node>)) {
         let mut graph = self.driver.graph.clone();
         change(&mut graph.nodes);
         self.driver = Driver::new(graph, analysis.run);
@@ -91,7 +94,7 @@ impl Workload {
     /// The workload on `growth` times the cores, where that changes any stage's task count.
     pub(super) fn regrown(&self, growth: f64, analysis: &Analysis) -> Option<Self> {
         let mut regrown = None;
-        for (at, stage) in self.stages.iter().enumerate() {
+        for (at, stage) in self.stages.iter_enumerated() {
             let tasks = stage.elasticity.map_or(stage.first_attempts, |rule| rule.tasks(stage.first_attempts, growth));
             if tasks != stage.first_attempts {
                 regrown.get_or_insert_with(|| self.clone()).stages[at].repartition(

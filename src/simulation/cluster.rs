@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::Analysis;
 use crate::stats::lower_median;
-use crate::timeline::{Executor, Removal, Run};
+use crate::timeline::{Executor, Removal, Run, StageIndex};
 use crate::units::{Millis, ProfileId};
 
 /// The most executors that can be simulated.
@@ -219,11 +219,9 @@ impl Allocation {
             start_delays.push(inferred_start_delay(run, initial, backlog_timeout).unwrap_or_default());
         }
         let was_released = |executor: &Executor| executor.removal.as_ref().is_some_and(Removal::is_planned);
-        let never_released = |keeps: &dyn Fn(usize) -> bool| {
-            let mut tasks =
-                (0..run.stages.len()).filter(|&stage| keeps(stage)).flat_map(|stage| &run.stages[stage].tasks);
-            !run.executors.iter().any(was_released)
-                || !tasks.any(|task| was_released(&run.executors[task.executor as usize]))
+        let never_released = |keeps: &dyn Fn(StageIndex) -> bool| {
+            let mut tasks = run.stages.keys().filter(|&stage| keeps(stage)).flat_map(|stage| &run.stages[stage].tasks);
+            !run.executors.iter().any(was_released) || !tasks.any(|task| was_released(&run.executors[task.executor]))
         };
         Self {
             min,

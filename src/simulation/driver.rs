@@ -2,22 +2,25 @@
 
 use std::sync::Arc;
 
-use crate::analysis::driver::{Graph, NodeKind};
-use crate::timeline::Run;
+use typed_index_collections::ti_vec;
+
+use crate::analysis::driver::{Graph, NodeIndex, NodeKind, PerNode};
+use crate::timeline::{PerJob, Run};
 use crate::units::{Millis, Timestamp};
 
 /// The driver's graph, turned round for running forwards.
 pub(super) struct Driver {
     pub graph: Graph,
     origin: Timestamp,
-    followers: Vec<Vec<usize>>,
-    pub job_ends: Vec<usize>,
+    followers: PerNode<Vec<NodeIndex>>,
+    pub job_ends: PerJob<NodeIndex>,
 }
 
 impl Driver {
     pub(super) fn new(graph: Graph, run: &Run) -> Arc<Self> {
-        let (mut followers, mut job_ends) = (vec![Vec::new(); graph.nodes.len()], vec![0; run.jobs.len()]);
-        for (position, node) in graph.nodes.iter().enumerate() {
+        let mut followers: PerNode<_> = ti_vec![Vec::new(); graph.nodes.len()];
+        let mut job_ends: PerJob<_> = ti_vec![NodeIndex::START; run.jobs.len()];
+        for (position, node) in graph.nodes.iter_enumerated() {
             match node.kind {
                 NodeKind::JobEnd(job) => job_ends[job] = position,
                 _ if node.is_queued => {}
@@ -31,7 +34,7 @@ impl Driver {
 /// How far the driver has come.
 pub(super) struct Progress<'a> {
     driver: &'a Driver,
-    waits_left: Vec<u32>,
+    waits_left: PerNode<u32>,
     /// For each thread pool, how many of its threads have come free.
     handed_out: Vec<usize>,
 }
@@ -43,9 +46,9 @@ impl<'a> Progress<'a> {
     }
 
     /// Notes that a node has happened, and calls `schedule` with the time of each node that no longer waits.
-    pub(super) fn reached(&mut self, position: usize, now: Millis, mut schedule: impl FnMut(Millis, usize)) {
+    pub(super) fn reached(&mut self, position: NodeIndex, now: Millis, mut schedule: impl FnMut(Millis, NodeIndex)) {
         let Driver { graph, origin, followers, .. } = self.driver;
-        let mut proceed_to = |next: usize| {
+        let mut proceed_to = |next: NodeIndex| {
             let node = &graph.nodes[next];
             let earliest = if node.keeps_time { node.time - *origin } else { Millis::ZERO };
             schedule(earliest.max(now + node.delay), next);

@@ -4,7 +4,7 @@
 
 use crate::analysis::Analysis;
 use crate::stats::levels;
-use crate::timeline::{InForce, Operator, Run, Stage};
+use crate::timeline::{InForce, Operator, PerStage, Run, Stage, StageIndex};
 use crate::units::{Bytes, Timestamp};
 
 /// Spark aims at `bytes / parallelism` a task, within bounds.
@@ -35,11 +35,10 @@ impl Elasticity {
         (0.6..=2.1).contains(&(f64::from(tasks) / (self.bytes / self.size(self.parallelism)).max(1.0)))
     }
 
-    /// For each stage of the run.
-    pub(super) fn detect(analysis: &Analysis) -> Vec<Option<Self>> {
+    pub(super) fn detect(analysis: &Analysis) -> PerStage<Option<Self>> {
         let run = analysis.run;
         let cores = CoresOverTime::new(run);
-        let mut found: Vec<Option<Self>> = Vec::with_capacity(run.stages.len());
+        let mut found: PerStage<Option<Self>> = PerStage::with_capacity(run.stages.len());
         for (stage, stats) in run.stages.iter().zip(&analysis.stages) {
             let query = run.query_of(stage);
             let settings = run.settings_for(stage);
@@ -52,7 +51,7 @@ impl Elasticity {
             let scan = query.and_then(|query| {
                 stats.operators.iter().map(|&at| &query.plan[at]).find(|operator| operator.location.is_some())
             });
-            let inherits = |&parent: &usize| {
+            let inherits = |&parent: &StageIndex| {
                 query.is_none() && found[parent].is_some() && run.stages[parent].planned_tasks == stage.planned_tasks
             };
             found.push(match scan {

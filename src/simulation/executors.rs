@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::cluster::Group;
 use super::workload::StageShape;
+use crate::timeline::StageIndex;
 use crate::units::{Millis, ProfileId};
 
 /// One executor's room. A task takes an equal share with the others of its stage that would fit.
@@ -22,7 +23,7 @@ pub(super) struct Member {
     is_listed: bool,
     list: usize,
     /// The last stage that asked, and its tasks' share.
-    asked: (usize, u32),
+    asked: (Option<StageIndex>, u32),
 }
 
 #[derive(Default)]
@@ -35,10 +36,10 @@ pub(super) struct Executors {
 }
 
 impl Member {
-    fn share_for(&mut self, position: usize, stage: &StageShape) -> u32 {
-        if self.asked.0 != position {
+    fn share_for(&mut self, position: StageIndex, stage: &StageShape) -> u32 {
+        if self.asked.0 != Some(position) {
             let slots = (self.group.cores / stage.cpus).min(stage.per_executor.unwrap_or(u32::MAX));
-            self.asked = (position, WHOLE / slots.max(1));
+            self.asked = (Some(position), WHOLE / slots.max(1));
         }
         self.asked.1
     }
@@ -66,7 +67,7 @@ impl Executors {
             core: WHOLE / group.cores.max(1),
             is_listed: false,
             list,
-            asked: (usize::MAX, 0),
+            asked: (None, 0),
         });
         self.members.len() as u32 - 1
     }
@@ -97,7 +98,7 @@ impl Executors {
     }
 
     /// Takes a slot for a task of this stage, and returns the member and the share taken.
-    pub(super) fn take(&mut self, position: usize, stage: &StageShape) -> Option<(u32, u32)> {
+    pub(super) fn take(&mut self, position: StageIndex, stage: &StageShape) -> Option<(u32, u32)> {
         let list = self.with_room.iter().position(|(profile, _)| *profile == stage.profile)?;
         for _ in 0..self.with_room[list].1.len() {
             let candidate = self.with_room[list].1.pop_front()?;
@@ -128,7 +129,7 @@ impl Executors {
     }
 
     /// How many tasks of this stage could start now.
-    pub(super) fn room_for(&mut self, position: usize, stage: &StageShape) -> u64 {
+    pub(super) fn room_for(&mut self, position: StageIndex, stage: &StageShape) -> u64 {
         let alive = self
             .members
             .iter_mut()

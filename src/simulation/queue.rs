@@ -5,39 +5,42 @@
 use std::collections::BTreeSet;
 use std::ops::Bound::{Excluded, Unbounded};
 
+use typed_index_collections::ti_vec;
+
+use crate::timeline::{PerStage, StageIndex};
 use crate::units::StageId;
 
 /// A stage's place inside its pool: its job's number or, in a FAIR pool, its running tasks; then its id.
 pub(super) type Rank = (u32, StageId);
 
 /// A place in the queue: the running tasks of a pool, that pool, and a stage of it with its rank.
-pub(super) type Turn = (u32, usize, (Rank, usize));
+pub(super) type Turn = (u32, usize, (Rank, StageIndex));
 
 pub(super) struct StageQueue {
     /// The pools that have a stage, by their running tasks.
     order: BTreeSet<(u32, usize)>,
     pools: Vec<Pool>,
     /// For each stage, its rank if it is in the queue.
-    ranks: Vec<Option<Rank>>,
+    ranks: PerStage<Option<Rank>>,
 }
 
 #[derive(Clone, Default)]
 struct Pool {
     running: u32,
-    stages: BTreeSet<(Rank, usize)>,
+    stages: BTreeSet<(Rank, StageIndex)>,
 }
 
 impl StageQueue {
     pub(super) fn new(pools: usize, stages: usize) -> Self {
-        Self { order: BTreeSet::new(), pools: vec![Pool::default(); pools], ranks: vec![None; stages] }
+        Self { order: BTreeSet::new(), pools: vec![Pool::default(); pools], ranks: ti_vec![None; stages] }
     }
 
-    pub(super) fn contains(&self, stage: usize) -> bool {
+    pub(super) fn contains(&self, stage: StageIndex) -> bool {
         self.ranks[stage].is_some()
     }
 
     /// Adds or moves a stage or, without a rank, removes it.
-    pub(super) fn set(&mut self, pool: usize, stage: usize, rank: Option<Rank>) {
+    pub(super) fn set(&mut self, pool: usize, stage: StageIndex, rank: Option<Rank>) {
         let old = std::mem::replace(&mut self.ranks[stage], rank);
         if old == rank {
             return;

@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 
-use crate::analysis::driver::{Graph, TOGETHER};
+use crate::analysis::driver::{Graph, NodeIndex, TOGETHER};
 use crate::units::Millis;
 
 /// Every order of three threads.
@@ -24,26 +24,27 @@ pub(super) fn other_orders(graph: &Graph, tasks: usize) -> Vec<Graph> {
 }
 
 /// The first nodes of actions that were forked together.
-fn races(graph: &Graph) -> Vec<Vec<usize>> {
-    let starts = (0..graph.nodes.len() - 1).filter(|&node| graph.nodes[node].between_actions).collect_vec();
-    let is_race = |&earlier: &usize, &later: &usize| {
+fn races(graph: &Graph) -> Vec<Vec<NodeIndex>> {
+    let starts =
+        graph.nodes.keys().filter(|&node| node != graph.end() && graph.nodes[node].between_actions).collect_vec();
+    let is_race = |&earlier: &NodeIndex, &later: &NodeIndex| {
         graph.cause_of(later) == Some(earlier) && graph.nodes[later].delay <= TOGETHER
     };
-    starts.chunk_by(is_race).filter(|race| race.len() > 1).map(<[usize]>::to_vec).collect()
+    starts.chunk_by(is_race).filter(|race| race.len() > 1).map(<[NodeIndex]>::to_vec).collect()
 }
 
 /// Starts the actions at once, and deals the recorded times of their first jobs out anew.
-fn decide(graph: &mut Graph, race: &[usize], order: usize) {
+fn decide(graph: &mut Graph, race: &[NodeIndex], order: usize) {
     let start = graph.nodes[race[0]].time;
     // An action's first job is the node after its start. A millisecond each keeps equal times apart.
-    let times = race.iter().map(|&action| graph.nodes[action + 1].time - start).sorted();
+    let times = race.iter().map(|&action| graph.nodes[action.next()].time - start).sorted();
     let mut times = times.zip(0..).map(|(time, place)| time + Millis(place)).collect_vec();
     times.rotate_left(order % 3 * race.len().div_ceil(3) % race.len());
     if order >= ORDERS / 2 {
         times.reverse();
     }
     for (&action, time) in race.iter().zip(times) {
-        graph.nodes[action + 1].delay = time;
+        graph.nodes[action.next()].delay = time;
     }
     race[1..].iter().for_each(|&action| graph.nodes[action].delay = Millis::ZERO);
 }

@@ -3,13 +3,14 @@
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
+use crate::timeline::StageIndex;
 use crate::units::Millis;
 
 /// A task in a slot. The one that ends first is the greatest, for the heap.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Running {
     pub until: Millis,
-    pub stage: u32,
+    pub stage: StageIndex,
     pub member: u32,
     pub share: u32,
 }

@@ -16,7 +16,8 @@ use super::executors::Executors;
 use super::queue::{Rank, StageQueue};
 use super::running::{Running, RunningTasks};
 use super::workload::Workload;
-use crate::analysis::driver::NodeKind;
+use crate::analysis::driver::{NodeIndex, NodeKind};
+use crate::timeline::{JobIndex, PerJob, PerStage, StageIndex};
 use crate::units::{Millis, StageId};
 
 /// What a replay came to, before any calibration.
@@ -48,12 +49,12 @@ impl Replay {
 enum Timer {
     Arrival(u32),
     Departure(u32),
-    Driver(usize),
-    StageSubmitted(usize),
+    Driver(NodeIndex),
+    StageSubmitted(StageIndex),
     /// The stage's next task may launch.
-    StageUnblocked(usize),
-    Retry(usize, u32),
-    StageEnded(usize),
+    StageUnblocked(StageIndex),
+    Retry(StageIndex, u32),
+    StageEnded(StageIndex),
 }
 
 /// Why a stage launches no more tasks for now.
@@ -92,13 +93,13 @@ struct Scheduler<'a> {
     executors: Executors,
     allocator: Option<Allocator<'a>>,
     demand: Demand,
-    stages: Vec<StageState>,
+    stages: PerStage<StageState>,
     queue: StageQueue,
     /// Under FAIR scheduling, the stages whose running tasks have changed since the queue was last sorted.
-    moved: Vec<usize>,
+    moved: Vec<StageIndex>,
     running_by_pool: Vec<u32>,
     /// For each job: whether it has started, and how many of its stages have not ended.
-    jobs: Vec<(bool, u32)>,
+    jobs: PerJob<(bool, u32)>,
     jobs_submitted: u32,
     driver: Progress<'a>,
     unlaunched: usize,
@@ -133,7 +134,7 @@ pub(super) fn replay(workload: &Workload, cluster: &Cluster) -> Replay {
         has_ended: false,
     };
     cluster.groups.iter().for_each(|&group| scheduler.expect(group));
-    scheduler.at(Millis::ZERO, Timer::Driver(0));
+    scheduler.at(Millis::ZERO, Timer::Driver(NodeIndex::START));
     scheduler.run();
     let (allocated, executor_time) = scheduler.executors.allocated(scheduler.now);
     let peak_allocated = scheduler.allocator.map(|allocator| allocator.peak);
@@ -219,10 +220,10 @@ impl Scheduler<'_> {
         }
     }
 
-    fn driver_reached(&mut self, position: usize) {
+    fn driver_reached(&mut self, position: NodeIndex) {
         let (workload, driver) = (self.workload, &self.workload.driver);
         let node = &driver.graph.nodes[position];
-        self.has_ended = position + 1 == driver.graph.nodes.len();
+        self.has_ended = position == driver.graph.end();
         if let NodeKind::JobStart(job) = node.kind {
             self.jobs[job].0 = true;
             self.jobs_submitted += 1;
@@ -237,36 +238,36 @@ impl Scheduler<'_> {
         self.driver.reached(position, self.now, |time, next| self.timers.push(Reverse((time, Timer::Driver(next)))));
     }
 
-    fn submit_if_ready(&mut self, stage: usize) {
+    fn submit_if_ready(&mut self, stage: StageIndex) {
         if self.stages[stage].priority.is_some() && self.stages[stage].parents_left == 0 {
             self.at(self.now + self.workload.shape.stages[stage].lead, Timer::StageSubmitted(stage));
         }
     }
 
-    fn end_if_done(&mut self, job: usize) {
+    fn end_if_done(&mut self, job: JobIndex) {
         if self.jobs[job] == (true, 0) {
             self.at(self.now + self.workload.shape.jobs[job].tail, Timer::Driver(self.workload.driver.job_ends[job]));
         }
     }
 
-    fn add_pending(&mut self, stage: usize, tasks: u64) {
+    fn add_pending(&mut self, stage: StageIndex, tasks: u64) {
         self.demand.pending += tasks;
         self.demand.cpus += tasks * u64::from(self.workload.shape.stages[stage].cpus);
         self.allocator.iter_mut().for_each(|allocator| allocator.demand_changed(self.demand, self.now));
         self.make_runnable(stage);
     }
 
-    fn rank(&self, stage: usize) -> Option<Rank> {
+    fn rank(&self, stage: StageIndex) -> Option<Rank> {
         let (shape, state) = (&self.workload.shape.stages[stage], &self.stages[stage]);
         let is_fair = self.workload.shape.pools.get(shape.pool) == Some(&true);
         if is_fair { Some((state.running, shape.id)) } else { state.priority }
     }
 
-    fn make_runnable(&mut self, stage: usize) {
+    fn make_runnable(&mut self, stage: StageIndex) {
         self.queue.set(self.workload.shape.stages[stage].pool, stage, self.rank(stage));
     }
 
-    fn note_move(&mut self, stage: usize) {
+    fn note_move(&mut self, stage: StageIndex) {
         if !self.workload.shape.pools.is_empty() && self.moved.last() != Some(&stage) {
             self.moved.push(stage);
         }
@@ -274,12 +275,12 @@ impl Scheduler<'_> {
 
     fn release(&mut self) {
         let Some(Running { stage, member, share, .. }) = self.running.end_next() else { return };
-        let shape = &self.workload.shape.stages[stage as usize];
+        let shape = &self.workload.shape.stages[stage];
         self.executors.release(member, share);
-        self.stages[stage as usize].running -= 1;
+        self.stages[stage].running -= 1;
         self.running_by_pool[shape.pool] -= 1;
         self.demand.cpus -= u64::from(shape.cpus);
-        self.note_move(stage as usize);
+        self.note_move(stage);
         if let Some(allocator) = &mut self.allocator {
             let state = &mut self.executors.members[member as usize];
             state.is_pinned |=
@@ -314,7 +315,7 @@ impl Scheduler<'_> {
     }
 
     /// Launches what fits.
-    fn launch_all(&mut self, stage: usize) -> Launching {
+    fn launch_all(&mut self, stage: StageIndex) -> Launching {
         let (work, shape, now) = (&self.workload.stages[stage], &self.workload.shape.stages[stage], self.now);
         // A barrier stage starts all at once. On too small a cluster Spark would fail; here it runs in waves.
         if shape.barrier
@@ -345,12 +346,7 @@ impl Scheduler<'_> {
             (state.launched, state.running) = (state.launched + 1, state.running + 1);
             state.done = state.done.max(launch + Millis(task.done.into()));
             let end = (state.launched == work.tasks.len()).then_some(state.done + shape.tail);
-            self.running.start(Running {
-                until: launch + Millis(task.hold.into()),
-                stage: stage as u32,
-                member,
-                share,
-            });
+            self.running.start(Running { until: launch + Millis(task.hold.into()), stage, member, share });
             self.running_by_pool[shape.pool] += 1;
             self.used += Millis(u64::from(task.hold) * u64::from(shape.cpus));
             self.unlaunched -= 1;

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::driver::Driver;
 use super::elasticity::Elasticity;
 use crate::analysis::{Analysis, Slot, Wait};
-use crate::timeline::{Run, Stage, Status};
+use crate::timeline::{JobIndex, PerJob, PerStage, Run, Stage, StageIndex, Status, par_map};
 use crate::units::{Millis, ProfileId, StageId, Timestamp};
 
 /// Locality can hold a slot empty for three waits of 3 s. A longer gap had another cause, such as an exclusion.
@@ -18,15 +17,15 @@ const MAX_LAUNCH_WAIT_MS: u32 = 10_000;
 /// Cheap to clone and change: tasks and graphs are shared.
 #[derive(Clone)]
 pub(super) struct Workload {
-    pub stages: Vec<StageWork>,
+    pub stages: PerStage<StageWork>,
     pub shape: Arc<Shape>,
     pub driver: Arc<Driver>,
 }
 
 /// What depends on what among stages and jobs, and who goes first.
 pub(super) struct Shape {
-    pub stages: Vec<StageShape>,
-    pub jobs: Vec<JobShape>,
+    pub stages: PerStage<StageShape>,
+    pub jobs: PerJob<JobShape>,
     /// Under FAIR scheduling, whether each pool is FAIR inside too. Empty under FIFO.
     pub pools: Vec<bool>,
 }
@@ -34,9 +33,9 @@ pub(super) struct Shape {
 #[derive(Default)]
 pub(super) struct StageShape {
     pub parents: u32,
-    pub children: Vec<usize>,
+    pub children: Vec<StageIndex>,
     /// The jobs whose end waits for it.
-    pub awaited_by: Vec<usize>,
+    pub awaited_by: Vec<JobIndex>,
     /// The driver's time from when it could be submitted until it was, and from its last task to its end.
     pub lead: Millis,
     pub tail: Millis,
@@ -51,7 +50,7 @@ pub(super) struct StageShape {
 }
 
 pub(super) struct JobShape {
-    pub stages: Vec<usize>,
+    pub stages: Vec<StageIndex>,
     pub awaited_stages: u32,
     /// From its last stage to its end.
     pub tail: Millis,
@@ -87,15 +86,11 @@ impl Workload {
 
     pub(super) fn derive(analysis: &Analysis) -> Self {
         let run = analysis.run;
-        let stages = run.stages.par_iter().enumerate().map(|(position, stage)| {
-            let (tasks, first_attempts) = tasks_of(stage, &analysis.slots[position]);
-            StageWork { tasks: tasks.into(), first_attempts, elasticity: None }
+        let elasticities = Elasticity::detect(analysis);
+        let stages = par_map(&run.stages, |index, stage| {
+            let (tasks, first_attempts) = tasks_of(stage, &analysis.slots[index]);
+            StageWork { tasks: tasks.into(), first_attempts, elasticity: elasticities[index] }
         });
-        let mut stages: Vec<_> = stages.collect();
-        stages
-            .iter_mut()
-            .zip(Elasticity::detect(analysis))
-            .for_each(|(stage, elasticity)| stage.elasticity = elasticity);
         Self { stages, shape: Arc::new(Shape::derive(analysis)), driver: Driver::new(analysis.driver.clone(), run) }
     }
 }
@@ -154,12 +149,12 @@ impl Shape {
     fn derive(analysis: &Analysis) -> Self {
         let run = analysis.run;
         let is_fair = run.settings.get("spark.scheduler.mode").is_some_and(|mode| mode.eq_ignore_ascii_case("fair"));
-        let pool_of = |job: usize| run.jobs[job].pool.as_deref().unwrap_or("default");
-        let pools = (0..run.jobs.len()).filter(|_| is_fair).map(pool_of).sorted().dedup().collect_vec();
+        let pool_of = |job: JobIndex| run.jobs[job].pool.as_deref().unwrap_or("default");
+        let pools = run.jobs.keys().filter(|_| is_fair).map(pool_of).sorted().dedup().collect_vec();
         let profiles = run.workers().map(|(_, executor)| executor.profile).unique().collect_vec();
 
-        let mut stages = run.stages.iter().map(|_| StageShape::default()).collect_vec();
-        for (position, stage) in run.stages.iter().enumerate() {
+        let mut stages: PerStage<_> = run.stages.iter().map(|_| StageShape::default()).collect();
+        for (position, stage) in run.stages.iter_enumerated() {
             let parents = waited_for(run, position);
             parents.iter().for_each(|&parent| stages[parent].children.push(position));
             let ready = parents
@@ -188,7 +183,7 @@ impl Shape {
                 ..StageShape::default()
             };
         }
-        let jobs = run.jobs.iter().enumerate().map(|(position, job)| {
+        let jobs = run.jobs.iter_enumerated().map(|(position, job)| {
             // A stage that outlives a failed job does not hold it up.
             let awaited =
                 job.stages.iter().filter(|&&stage| run.stages[stage].span.end <= job.span.end + END_SKEW).collect_vec();
@@ -208,7 +203,7 @@ impl Shape {
 const END_SKEW: Millis = Millis(50);
 
 /// A stage's parents and, for a rerun, the failure that called for it.
-fn waited_for(run: &Run, position: usize) -> Vec<usize> {
+fn waited_for(run: &Run, position: StageIndex) -> Vec<StageIndex> {
     let stage = &run.stages[position];
     let siblings =
         run.jobs[stage.job].stages.iter().copied().take_while(|&other| stage.attempt > 0 && other < position);

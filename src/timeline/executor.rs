@@ -1,6 +1,6 @@
 //! Executors, their memory and what they cached.
 
-use super::Peaks;
+use super::{ExecutorIndex, Peaks};
 use crate::units::{Bytes, ProfileId, RddId, Span, Text, Timestamp};
 
 #[derive(Clone, Debug, Default)]
@@ -55,6 +55,6 @@ pub struct CachedRdd {
     pub wants_memory: bool,
     /// It was unpersisted; `blocks` are as they stood before.
     pub released: bool,
-    /// By partition: the executor's position, and the bytes in memory and on disk. Both are zero once evicted.
-    pub blocks: std::collections::BTreeMap<u32, (usize, Bytes, Bytes)>,
+    /// By partition: the executor, and the bytes in memory and on disk. Both are zero once evicted.
+    pub blocks: std::collections::BTreeMap<u32, (ExecutorIndex, Bytes, Bytes)>,
 }

@@ -1,12 +1,13 @@
 //! What happened in a run: a [`Builder`] takes events, and gives an immutable [`Run`].
 //!
-//! Jobs, stages, executors and queries refer to each other by their position in the run's lists.
+//! Jobs, stages, executors and queries refer to each other by typed indices into the run's lists.
 
 mod application;
 mod builder;
 mod call_site;
 mod damage;
 mod executor;
+mod index;
 pub mod operators;
 mod query;
 mod scope;
@@ -19,6 +20,8 @@ pub use builder::Builder;
 pub use call_site::{CallSite, Thread};
 pub use damage::Damage;
 pub use executor::{CachedRdd, Executor, MemorySample, Removal};
+pub use index::{ExecutorIndex, JobIndex, PerExecutor, PerJob, PerQuery, PerStage, QueryIndex, StageIndex};
+pub(crate) use index::{index_type, par_map};
 pub use query::{Batch, Operator, OperatorMetric, Query, Stream};
 pub use scope::{Moment, Scope, ScopeError};
 pub use settings::{InForce, Settings};
@@ -33,13 +36,13 @@ pub struct Run {
     pub application: Application,
     pub settings: Settings,
     /// The driver comes first. It has cores only in local mode.
-    pub executors: Vec<Executor>,
+    pub executors: PerExecutor<Executor>,
     /// In order of submission.
-    pub jobs: Vec<Job>,
+    pub jobs: PerJob<Job>,
     /// The attempts that were submitted, in that order.
-    pub stages: Vec<Stage>,
+    pub stages: PerStage<Stage>,
     /// SQL executions, in order of their start.
-    pub queries: Vec<Query>,
+    pub queries: PerQuery<Query>,
     pub streams: Vec<Stream>,
     /// Empty unless `spark.eventLog.logBlockUpdates.enabled` was set.
     pub cached: Vec<CachedRdd>,
@@ -54,9 +57,9 @@ impl Run {
         "spark.executor.instances",
     ];
 
-    /// The executors that could run tasks, with their positions.
-    pub fn workers(&self) -> impl Iterator<Item = (usize, &Executor)> + Clone {
-        self.executors.iter().enumerate().filter(|(_, executor)| executor.cores > 0)
+    /// The executors that could run tasks.
+    pub fn workers(&self) -> impl Iterator<Item = (ExecutorIndex, &Executor)> + Clone {
+        self.executors.iter_enumerated().filter(|(_, executor)| executor.cores > 0)
     }
 
     /// Whether the driver ran the tasks itself.
@@ -74,7 +77,7 @@ impl Run {
     }
 
     /// The executors that went without Spark releasing them, while there was still work to do.
-    pub fn lost_executors(&self) -> impl Iterator<Item = (usize, &Removal)> {
+    pub fn lost_executors(&self) -> impl Iterator<Item = (ExecutorIndex, &Removal)> {
         let last_work = self.stages.iter().map(|stage| stage.span.end).max();
         let removals = self.workers().filter_map(|(position, executor)| Some((position, executor.removal.as_ref()?)));
         removals.filter(move |(_, removal)| !removal.is_planned() && Some(removal.time) <= last_work)

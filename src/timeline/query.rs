@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::operators::Role;
-use super::{CallSite, MetricType, Settings, Status};
+use super::{CallSite, JobIndex, MetricType, Settings, StageIndex, Status};
 use crate::units::{Bytes, Millis, QueryId, Span, Text, Timestamp};
 
 #[derive(Clone, Debug, Default)]
@@ -23,7 +23,7 @@ pub struct Query {
     pub settings: Arc<Settings>,
     /// The final plan, each operator before its inputs, without Spark's wrapper nodes.
     pub plan: Vec<Operator>,
-    pub jobs: Vec<usize>,
+    pub jobs: Vec<JobIndex>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -41,7 +41,7 @@ pub struct Operator {
     /// The metrics that got a value.
     pub metrics: Vec<OperatorMetric>,
     /// The stage attempts that ran it. An exchange has both its writing and its reading stages.
-    pub stages: Vec<usize>,
+    pub stages: Vec<StageIndex>,
 }
 
 impl Operator {

@@ -3,8 +3,9 @@
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use typed_index_collections::{TiSlice, TiVec};
 
-use super::{Job, Run};
+use super::{Job, PerJob, PerQuery, PerStage, Run};
 use crate::secrets::printable;
 use crate::units::{Millis, QueryId, Span, Text, Timestamp};
 use crate::words;
@@ -111,12 +112,13 @@ impl Scope {
             return Ok(run);
         }
         let (whole, scope) = (run.application.span, self.describe(run.application.span));
-        let keep_job: Vec<_> = run.jobs.iter().map(|job| self.keeps(&run, job)).collect();
+        let keep_job: PerJob<_> = run.jobs.iter().map(|job| self.keeps(&run, job)).collect();
         if !keep_job.contains(&true) {
             return Err(ScopeError { scope, available: self.available(&run) });
         }
-        let keep_stage: Vec<_> = run.stages.iter().map(|stage| keep_job[stage.job]).collect();
-        let keep_query: Vec<_> = run.queries.iter().map(|query| query.jobs.iter().any(|&job| keep_job[job])).collect();
+        let keep_stage: PerStage<_> = run.stages.iter().map(|stage| keep_job[stage.job]).collect();
+        let keep_query: PerQuery<_> =
+            run.queries.iter().map(|query| query.jobs.iter().any(|&job| keep_job[job])).collect();
         let jobs = retain(&mut run.jobs, &keep_job);
         let stages = retain(&mut run.stages, &keep_stage);
         let queries = retain(&mut run.queries, &keep_query);
@@ -155,12 +157,12 @@ impl Scope {
 }
 
 /// Drops items, and returns each old position's new one.
-fn retain<T>(items: &mut Vec<T>, keep: &[bool]) -> Vec<Option<usize>> {
+fn retain<I: From<usize>, T>(items: &mut TiVec<I, T>, keep: &TiSlice<I, bool>) -> TiVec<I, Option<I>> {
     let (mut flags, mut positions) = (keep.iter(), 0..);
     items.retain(|_| flags.next() == Some(&true));
-    keep.iter().map(|&kept| if kept { positions.next() } else { None }).collect()
+    keep.iter().map(|&kept| if kept { positions.next().map(I::from) } else { None }).collect()
 }
 
-fn renumber(positions: &mut Vec<usize>, new: &[Option<usize>]) {
+fn renumber<I: Copy + Into<usize>>(positions: &mut Vec<I>, new: &TiSlice<I, Option<I>>) {
     *positions = positions.iter().filter_map(|&old| new[old]).collect();
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CallSite, EndReason, Locality, Measured, TaskMetrics};
+use super::{CallSite, EndReason, ExecutorIndex, JobIndex, Locality, Measured, QueryIndex, StageIndex, TaskMetrics};
 use crate::units::{JobId, Millis, ProfileId, RddId, Span, StageId, TaskId, Text};
 
 /// How a job, stage or query ended.
@@ -32,11 +32,11 @@ pub struct Job {
     pub group: Option<Text>,
     pub pool: Option<Text>,
     pub notebook: Option<Text>,
-    pub query: Option<usize>,
+    pub query: Option<QueryIndex>,
     /// The streaming query and its batch. DStreams have an empty name, and the batch's time as its number.
     pub batch: Option<(Text, u64)>,
     /// The attempts that ran for it, some perhaps shared with another job.
-    pub stages: Vec<usize>,
+    pub stages: Vec<StageIndex>,
     /// Stages whose output already existed, or that have not started yet; and their tasks.
     pub skipped_stages: u32,
     pub skipped_tasks: u64,
@@ -61,9 +61,9 @@ pub struct Stage {
     pub status: Status,
     pub error: Option<Text>,
     /// The oldest job that wanted it, which sets its priority and pool.
-    pub job: usize,
+    pub job: JobIndex,
     /// The earlier attempts whose output it read, whichever job ran them.
-    pub parents: Vec<usize>,
+    pub parents: Vec<StageIndex>,
     /// Tasks that it set out to run. A retry holds only the missing partitions.
     pub planned_tasks: u32,
     /// In the order in which they ended.
@@ -119,7 +119,7 @@ pub struct Task {
     pub span: Span,
     /// Its place in the stage attempt, shared by retries and speculative copies.
     pub index: u32,
-    pub executor: u32,
+    pub executor: ExecutorIndex,
     pub attempt: u16,
     /// `None` without an end event.
     pub end: Option<EndReason>,
@@ -162,7 +162,7 @@ impl Task {
 #[derive(Clone, Debug)]
 pub struct TaskError {
     pub span: Span,
-    pub executor: u32,
+    pub executor: ExecutorIndex,
     pub reason: EndReason,
     pub class: Option<Text>,
     pub message: Text,

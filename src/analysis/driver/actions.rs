@@ -5,9 +5,10 @@ use std::hash::BuildHasher;
 
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use typed_index_collections::ti_vec;
 
-use super::{Graph, NodeKind};
-use crate::timeline::{CallSite, Run, Thread};
+use super::{Graph, NodeIndex, NodeKind};
+use crate::timeline::{CallSite, JobIndex, PerJob, Run, Thread};
 use crate::units::{Millis, QueryId, Span, Text, Timestamp};
 
 /// One blocking call of the user's code: a job of the RDD API, a SQL execution, or a streaming batch.
@@ -15,8 +16,8 @@ use crate::units::{Millis, QueryId, Span, Text, Timestamp};
 pub(super) struct Action {
     pub span: Span,
     /// Its first and last node in the graph.
-    pub start: usize,
-    pub end: usize,
+    pub start: NodeIndex,
+    pub end: NodeIndex,
     /// Equal for calls from the same line of code.
     pub code: u64,
     /// Equal for the same pool, job group and notebook, which a thread tends to keep.
@@ -32,7 +33,7 @@ pub(super) struct Action {
 enum Key<'a> {
     Batch(&'a Text, u64),
     Query(QueryId),
-    Job(usize),
+    Job(JobIndex),
 }
 
 /// The actions in order of their start. Adds their nodes to the graph; the first node of each is left unconnected.
@@ -42,13 +43,13 @@ pub(super) fn find(run: &Run, graph: &mut Graph) -> Vec<Action> {
     let batches: FxHashMap<_, _> = batches
         .map(|(stream, batch)| (Key::Batch(stream, batch.id), Span::new(batch.start, batch.start + batch.duration_ms)))
         .collect();
-    let key = |&position: &usize| match &run.jobs[position] {
+    let key = |&position: &JobIndex| match &run.jobs[position] {
         job if job.batch.is_some() => {
             job.batch.as_ref().map_or(Key::Job(position), |(stream, batch)| Key::Batch(stream, *batch))
         }
         job => job.query.map_or(Key::Job(position), |query| Key::Query(run.queries[query].root)),
     };
-    let spanned = (0..run.jobs.len()).into_group_map_by(key).into_iter().map(|(key, jobs)| {
+    let spanned = run.jobs.keys().into_group_map_by(key).into_iter().map(|(key, jobs)| {
         let root = if let Key::Query(id) = key { queries.get(&id).copied() } else { None };
         let frame = root.map(|query| query.span).or(batches.get(&key).copied());
         let span = jobs.iter().map(|&job| run.jobs[job].span).chain(frame).reduce(Span::cover).unwrap_or_default();
@@ -84,17 +85,17 @@ pub(super) fn find(run: &Run, graph: &mut Graph) -> Vec<Action> {
 
 /// Which other jobs' shuffles each job read, and whether each job's shuffle was read by another.
 struct Feeds {
-    read_from: Vec<Vec<usize>>,
-    is_read: Vec<bool>,
+    read_from: PerJob<Vec<JobIndex>>,
+    is_read: PerJob<bool>,
 }
 
 fn feeding_jobs(run: &Run) -> Feeds {
-    let read_from = run.jobs.iter().zip(0..).map(|(job, position)| {
+    let read_from = run.jobs.iter_enumerated().map(|(position, job)| {
         let parents = job.stages.iter().flat_map(|&stage| &run.stages[stage].parents);
         parents.map(|&parent| run.stages[parent].job).filter(|&other| other != position).collect_vec()
     });
-    let read_from = read_from.collect_vec();
-    let mut is_read = vec![false; run.jobs.len()];
+    let read_from: PerJob<_> = read_from.collect();
+    let mut is_read = ti_vec![false; run.jobs.len()];
     read_from.iter().flatten().for_each(|&job| is_read[job] = true);
     Feeds { read_from, is_read }
 }
@@ -106,9 +107,15 @@ const PLANNING_NOISE: Millis = Millis(100);
 ///
 /// A job waits for the shuffles that it reads. Broadcasts, subqueries and samples leave no such trace: a job waits
 /// for one of those if it started right after it, or if nothing else was running by then.
-fn order_jobs(run: &Run, jobs: &[usize], feeds: &Feeds, action_start: usize, graph: &mut Graph) -> Vec<usize> {
-    let mut ends: FxHashMap<usize, usize> = FxHashMap::default();
-    let mut running = BTreeSet::<(Timestamp, usize, usize)>::new();
+fn order_jobs(
+    run: &Run,
+    jobs: &[JobIndex],
+    feeds: &Feeds,
+    action_start: NodeIndex,
+    graph: &mut Graph,
+) -> Vec<NodeIndex> {
+    let mut ends: FxHashMap<JobIndex, NodeIndex> = FxHashMap::default();
+    let mut running = BTreeSet::<(Timestamp, NodeIndex, JobIndex)>::new();
     let (mut latest, mut unclaimed) = (action_start, Vec::new());
     for &job in jobs {
         let span = run.jobs[job].span;
@@ -125,7 +132,7 @@ fn order_jobs(run: &Run, jobs: &[usize], feeds: &Feeds, action_start: usize, gra
             after.append(&mut unclaimed);
         }
         after.extend(unclaimed.pop_if(|node| *node == latest));
-        let gap_to = |node: usize| span.start - graph.nodes[node].time;
+        let gap_to = |node: NodeIndex| span.start - graph.nodes[node].time;
         if after.iter().all(|&node| gap_to(node) > gap_to(latest) * 2 + PLANNING_NOISE) {
             after.push(latest);
         }

@@ -12,16 +12,30 @@ use actions::Action;
 use threads::Cause;
 pub use threads::TOGETHER;
 
-use crate::timeline::Run;
+use crate::timeline::{JobIndex, Run, index_type};
 use crate::units::{Millis, Timestamp};
+
+index_type! {
+    /// A position in [`Graph::nodes`].
+    NodeIndex, PerNode
+}
+
+impl NodeIndex {
+    /// The application's start.
+    pub const START: Self = Self(0);
+
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
 
 /// Moments in the driver's life. The first node is the application's start, the last its end, and each waits only
 /// for nodes before it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Graph {
-    pub nodes: Vec<Node>,
+    pub nodes: PerNode<Node>,
     /// For each thread pool, the nodes that waited in its queue, in order.
-    pub queues: Vec<Vec<usize>>,
+    pub queues: Vec<Vec<NodeIndex>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,7 +44,7 @@ pub struct Node {
     /// When it happened in the recorded run.
     pub time: Timestamp,
     /// It happens `delay` after the last of these. A job's end is the scheduler's to decide.
-    pub after: Vec<usize>,
+    pub after: Vec<NodeIndex>,
     pub delay: Millis,
     /// The user's code ran, or a person thought, during the delay; not Spark.
     pub between_actions: bool,
@@ -46,23 +60,28 @@ pub struct Node {
 pub enum NodeKind {
     #[default]
     Marker,
-    JobStart(usize),
-    JobEnd(usize),
+    JobStart(JobIndex),
+    JobEnd(JobIndex),
 }
 
 impl Graph {
+    /// The application's end.
+    pub fn end(&self) -> NodeIndex {
+        self.nodes.last_key().unwrap_or_default()
+    }
+
     /// The node that this one waited for last in the recorded run.
-    pub fn cause_of(&self, node: usize) -> Option<usize> {
+    pub fn cause_of(&self, node: NodeIndex) -> Option<NodeIndex> {
         self.nodes[node].after.iter().copied().max_by_key(|&earlier| (self.nodes[earlier].time, earlier))
     }
 
-    fn add(&mut self, kind: NodeKind, time: Timestamp, after: Vec<usize>) -> usize {
-        self.nodes.push(Node { kind, time, ..Node::default() });
-        self.wait(self.nodes.len() - 1, after);
-        self.nodes.len() - 1
+    fn add(&mut self, kind: NodeKind, time: Timestamp, after: Vec<NodeIndex>) -> NodeIndex {
+        let node = self.nodes.push_and_get_key(Node { kind, time, ..Node::default() });
+        self.wait(node, after);
+        node
     }
 
-    fn wait(&mut self, node: usize, mut after: Vec<usize>) {
+    fn wait(&mut self, node: NodeIndex, mut after: Vec<NodeIndex>) {
         after.sort_unstable();
         after.dedup();
         self.nodes[node].after = after;
@@ -117,7 +136,11 @@ fn connect(mut graph: Graph, actions: &[Action], causes: &[Cause], reading: Read
         if !graph.nodes[action.start].is_queued {
             ended.iter().for_each(|&earlier| is_awaited[earlier] = true);
         }
-        let anchor = if let Cause::Fork(earlier) | Cause::Timer(earlier) = cause { actions[earlier].start } else { 0 };
+        let anchor = if let Cause::Fork(earlier) | Cause::Timer(earlier) = cause {
+            actions[earlier].start
+        } else {
+            NodeIndex::START
+        };
         graph.wait(action.start, ended.iter().map(|&earlier| actions[earlier].end).chain([anchor]).collect());
         let node = &mut graph.nodes[action.start];
         node.between_actions = true;
@@ -126,7 +149,7 @@ fn connect(mut graph: Graph, actions: &[Action], causes: &[Cause], reading: Read
         }
     }
     let open = actions.iter().zip(is_awaited).filter(|(_, is_awaited)| !is_awaited).map(|(action, _)| action.end);
-    let last = graph.add(NodeKind::Marker, end, open.chain([0]).collect());
+    let last = graph.add(NodeKind::Marker, end, open.chain([NodeIndex::START]).collect());
     graph.nodes[last].between_actions = true;
     graph
 }

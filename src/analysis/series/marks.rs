@@ -9,10 +9,11 @@
 use std::ops::Range;
 
 use itertools::Itertools;
+use typed_index_collections::ti_vec;
 
 use super::{Grid, by_number, held};
 use crate::analysis::Analysis;
-use crate::timeline::{Run, Task};
+use crate::timeline::{ExecutorIndex, PerExecutor, Run, StageIndex, Task};
 use crate::units::{Millis, Span};
 
 /// More rows than this would be thinner than a line.
@@ -21,8 +22,8 @@ const MAX_ROWS: usize = 256;
 const MAX_MERGED_ROWS: usize = 64;
 
 pub struct TaskMarks<'run> {
-    /// Each executor's position in the run and its rows, in order of id.
-    pub executors: Vec<(usize, Range<usize>)>,
+    /// Each executor and its rows, in order of id.
+    pub executors: Vec<(ExecutorIndex, Range<usize>)>,
     /// Each slot has a row. Otherwise each executor has, or several share one.
     pub by_slot: bool,
     pub marks: Vec<Mark<'run>>,
@@ -37,9 +38,9 @@ pub struct Mark<'run> {
     /// The time of its tasks, and how many could have run at once in its row.
     busy: Millis,
     slots: usize,
-    /// The longest of them, and its stage's position.
+    /// The longest of them, and its stage.
     pub task: &'run Task,
-    pub stage: usize,
+    pub stage: StageIndex,
     pub is_outlier: bool,
 }
 
@@ -53,17 +54,17 @@ impl<'run> TaskMarks<'run> {
         let executors = rows(run, &lanes, by_slot, most_rows);
         let mut row_slots = vec![0; most_rows];
         executors.iter().for_each(|(executor, rows)| row_slots[rows.start] += lanes[*executor]);
-        let mut first_rows = vec![0; run.executors.len()];
+        let mut first_rows: PerExecutor<_> = ti_vec![0; run.executors.len()];
         executors.iter().for_each(|(executor, rows)| first_rows[*executor] = rows.start);
         let (first_rows, row_slots) = (&first_rows, &row_slots);
         let all = || {
-            run.stages.iter().zip(&analysis.slots).enumerate().flat_map(move |(position, (stage, slots))| {
+            run.stages.iter_enumerated().zip(&analysis.slots).flat_map(move |((position, stage), slots)| {
                 stage.tasks.iter().zip(slots).map(move |(task, &slot)| Mark {
-                    row: first_rows[task.executor as usize] + if by_slot { slot.lane as usize } else { 0 },
+                    row: first_rows[task.executor] + if by_slot { slot.lane as usize } else { 0 },
                     span: held(task, slot),
                     tasks: 1,
                     busy: held(task, slot).length(),
-                    slots: if by_slot { 1 } else { row_slots[first_rows[task.executor as usize]] },
+                    slots: if by_slot { 1 } else { row_slots[first_rows[task.executor]] },
                     task,
                     stage: position,
                     is_outlier: analysis.stages[position].outlier(task).is_some(),
@@ -107,21 +108,21 @@ impl Mark<'_> {
     }
 }
 
-/// By the executor's position in the run.
-fn lane_counts(Analysis { run, slots, .. }: &Analysis) -> Vec<usize> {
+fn lane_counts(Analysis { run, slots, .. }: &Analysis) -> PerExecutor<usize> {
     let task_cpus = run.stages.iter().map(|stage| stage.task_cpus).min().unwrap_or(1);
-    let mut lanes = run.executors.iter().map(|executor| executor.cores.div_ceil(task_cpus) as usize).collect_vec();
+    let mut lanes: PerExecutor<_> =
+        run.executors.iter().map(|executor| executor.cores.div_ceil(task_cpus) as usize).collect();
     for (stage, slots) in run.stages.iter().zip(slots) {
         for (task, slot) in stage.tasks.iter().zip(slots) {
-            let lanes = &mut lanes[task.executor as usize];
+            let lanes = &mut lanes[task.executor];
             *lanes = (*lanes).max(slot.lane as usize + 1);
         }
     }
     lanes
 }
 
-fn rows(run: &Run, lanes: &[usize], by_slot: bool, most: usize) -> Vec<(usize, Range<usize>)> {
-    let executors = (0..lanes.len()).filter(|&executor| lanes[executor] > 0);
+fn rows(run: &Run, lanes: &PerExecutor<usize>, by_slot: bool, most: usize) -> Vec<(ExecutorIndex, Range<usize>)> {
+    let executors = lanes.keys().filter(|&executor| lanes[executor] > 0);
     let executors = executors.sorted_by_key(|&executor| by_number(&run.executors[executor].id)).collect_vec();
     let (mut next, in_a_row) = (0, executors.len().div_ceil(most));
     let rows = executors.into_iter().enumerate().map(|(rank, executor)| {

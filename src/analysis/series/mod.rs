@@ -17,7 +17,7 @@ pub use spread::Spread;
 use sums::{Executors, Stretch, Sums};
 
 use super::Analysis;
-use crate::timeline::Measured;
+use crate::timeline::{ExecutorIndex, Measured};
 use crate::units::{Bytes, Text};
 
 /// Sorts executors' ids as the numbers that they are.
@@ -98,7 +98,7 @@ impl<'a> Series<'a> {
         self.analysis.run.workers().map(|(position, executor)| self.track(&executor.id, &executor.host, &[position]))
     }
 
-    fn track(&self, name: &Text, host: &Text, executors: &[usize]) -> Track {
+    fn track(&self, name: &Text, host: &Text, executors: &[ExecutorIndex]) -> Track {
         let stretch = self.sums.sum(executors);
         Track { name: name.clone(), host: host.clone(), first_step: stretch.first, points: self.points(&stretch) }
     }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::analysis::Analysis;
-use crate::timeline::Task;
+use crate::timeline::{StageIndex, Task};
 use crate::units::Millis;
 
 const BINS: u64 = 30;
@@ -18,7 +18,7 @@ pub struct Spread<'run> {
 
 impl<'run> Spread<'run> {
     /// With at most `limit` tasks in the sample. `None` if no task succeeded.
-    pub fn new(analysis: &Analysis<'run>, stage: usize, limit: usize) -> Option<Self> {
+    pub fn new(analysis: &Analysis<'run>, stage: StageIndex, limit: usize) -> Option<Self> {
         let (tasks, stats) = (analysis.run.stages[stage].successes(), &analysis.stages[stage]);
         let bin = stats.duration?.max.per(BINS) + Millis(1);
         let mut histogram = vec![0; BINS as usize];

@@ -1,8 +1,10 @@
 //! Adds up what happened in each step.
 
+use typed_index_collections::ti_vec;
+
 use super::{Grid, Point};
 use crate::analysis::Analysis;
-use crate::timeline::{Executor, Measured, Run, Task};
+use crate::timeline::{Executor, ExecutorIndex, Measured, PerExecutor, Run, StageIndex, Task};
 use crate::units::{Bytes, Millis, Span};
 
 /// Times are in milliseconds, summed over executors, cores or tasks.
@@ -120,33 +122,33 @@ impl Stretch {
 pub(super) struct Executors<'a> {
     analysis: &'a Analysis<'a>,
     grid: Grid,
-    /// By the executor's position in the run: the stage and position of each of its tasks.
-    tasks: Vec<Vec<(u32, u32)>>,
+    /// The stage of each task, and its position there.
+    tasks: PerExecutor<Vec<(StageIndex, u32)>>,
 }
 
 impl<'a> Executors<'a> {
     pub(super) fn new(analysis: &'a Analysis, grid: Grid) -> Self {
-        let mut tasks = vec![Vec::new(); analysis.run.executors.len()];
-        for (stage, position) in analysis.run.stages.iter().zip(0..) {
-            stage.tasks.iter().zip(0..).for_each(|(task, at)| tasks[task.executor as usize].push((position, at)));
+        let mut tasks: PerExecutor<_> = ti_vec![Vec::new(); analysis.run.executors.len()];
+        for (position, stage) in analysis.run.stages.iter_enumerated() {
+            stage.tasks.iter().zip(0..).for_each(|(task, at)| tasks[task.executor].push((position, at)));
         }
         Self { analysis, grid, tasks }
     }
 
     /// The sums over these executors, from the first one's arrival to the last one's end.
-    pub(super) fn sum(&self, positions: &[usize]) -> Stretch {
+    pub(super) fn sum(&self, positions: &[ExecutorIndex]) -> Stretch {
         let lives = positions.iter().map(|&position| self.analysis.run.executors[position].life);
         let mut total = Stretch::over(self.grid, lives.reduce(Span::cover).unwrap_or_default());
         self.add_to(&mut total, positions);
         total
     }
 
-    pub(super) fn add_to(&self, total: &mut Stretch, positions: &[usize]) {
+    pub(super) fn add_to(&self, total: &mut Stretch, positions: &[ExecutorIndex]) {
         let Analysis { run, slots, .. } = self.analysis;
         for &position in positions {
             let executor = &run.executors[position];
             let mut own = Stretch::of_executor(executor, self.grid);
-            for (stage, at) in self.tasks[position].iter().map(|&(stage, at)| (stage as usize, at as usize)) {
+            for (stage, at) in self.tasks[position].iter().map(|&(stage, at)| (stage, at as usize)) {
                 let (task, cpus) = (&run.stages[stage].tasks[at], run.stages[stage].task_cpus);
                 own.add_task(self.grid, task, super::held(task, slots[stage][at]).within(executor.life), cpus);
             }

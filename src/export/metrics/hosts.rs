@@ -1,11 +1,13 @@
 //! What an application does to each of its hosts.
 
+use typed_index_collections::ti_vec;
+
 use super::Metric::*;
 use super::Readings;
 use super::totals::is_active;
 use crate::analysis::Analysis;
 use crate::analysis::series::{Point, Series};
-use crate::timeline::{Run, TaskMetrics};
+use crate::timeline::{PerExecutor, Run, TaskMetrics};
 use crate::units::{Millis, ratio};
 
 pub(super) fn add_point(host: &str, point: &Point, readings: &mut Readings) {
@@ -34,9 +36,9 @@ struct Activity {
 /// At the end of a log that goes on. A task has no metrics until it ends, so those that run are taken to use CPU and
 /// network at the pace of those that have just finished on their executor.
 pub fn add_current(run: &Run, readings: &mut Readings) {
-    let mut activities = vec![Activity::default(); run.executors.len()];
+    let mut activities: PerExecutor<_> = ti_vec![Activity::default(); run.executors.len()];
     for (stage, task) in run.stages.iter().flat_map(|stage| stage.tasks.iter().map(move |task| (stage, task))) {
-        let activity = &mut activities[task.executor as usize];
+        let activity = &mut activities[task.executor];
         if task.measured.cpu {
             activity.finished_time += task.duration();
             activity.finished += &task.metrics;

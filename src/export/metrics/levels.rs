@@ -59,7 +59,7 @@ fn executors(run: &Run, readings: &mut Readings) {
 fn active_work(run: &Run, readings: &mut Readings) {
     readings.add(ActiveTasks, 0.0);
     let tasks = run.stages.iter().filter(|stage| is_active(run, stage)).flat_map(|stage| &stage.tasks);
-    let hosts = tasks.filter(|task| task.end.is_none()).map(|task| &run.executors[task.executor as usize]);
+    let hosts = tasks.filter(|task| task.end.is_none()).map(|task| &run.executors[task.executor]);
     for executor in hosts.filter(|executor| executor.removal.is_none()) {
         readings.add(ActiveTasks, 1.0);
         readings.add_on(ExecutorActiveTasks, executor, 1.0);

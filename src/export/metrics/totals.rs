@@ -1,11 +1,12 @@
 //! The figures that add up over a run, so that a part of the run can be forgotten and its share kept.
 
 use itertools::Itertools;
+use typed_index_collections::ti_vec;
 
 use super::Metric::{self, *};
 use super::readings::{Readings, is_of_one_executor};
 use crate::analysis::{Accounts, StageStats};
-use crate::timeline::{Executor, Measured, Run, Stage, Status, TaskMetrics};
+use crate::timeline::{Executor, Measured, PerExecutor, PerStage, Run, Stage, Status, TaskMetrics};
 use crate::units::{Millis, Span, Timestamp};
 
 #[derive(Clone, Debug, Default)]
@@ -17,11 +18,11 @@ pub struct Totals {
 
 impl Totals {
     pub fn of(run: &Run) -> Self {
-        let stats = run.stages.iter().map(StageStats::new).collect_vec();
+        let stats = run.stages.iter().map(StageStats::new).collect();
         Self::from_analysis(run, &Accounts::of(run), &stats)
     }
 
-    pub(super) fn from_analysis(run: &Run, accounts: &Accounts, stats: &[StageStats]) -> Self {
+    pub(super) fn from_analysis(run: &Run, accounts: &Accounts, stats: &PerStage<StageStats>) -> Self {
         let mut totals = Self::default();
         let sums = &mut totals.sums;
         sums.add(Driver, accounts.driver_time);
@@ -106,7 +107,7 @@ pub(super) fn is_active(run: &Run, stage: &Stage) -> bool {
     !run.application.complete && job.id.is_some() && [stage.status, job.status] == [Status::Unfinished; 2]
 }
 
-fn count_stages(run: &Run, stats: &[StageStats], sums: &mut Readings) {
+fn count_stages(run: &Run, stats: &PerStage<StageStats>, sums: &mut Readings) {
     zero(sums, Stages, &["active", "pending", "complete", "skipped", "failed"]);
     zero(sums, Tasks, &["succeeded", "failed", "killed"]);
     for (stage, stats) in run.stages.iter().zip(stats) {
@@ -152,9 +153,9 @@ struct Work {
 }
 
 fn count_by_executor(run: &Run, sums: &mut Readings) {
-    let mut all = vec![Work::default(); run.executors.len()];
+    let mut all: PerExecutor<_> = ti_vec![Work::default(); run.executors.len()];
     for task in run.stages.iter().flat_map(|stage| &stage.tasks) {
-        let work = &mut all[task.executor as usize];
+        let work = &mut all[task.executor];
         work.started += 1;
         work.succeeded += u64::from(task.succeeded());
         work.failed += u64::from(task.failed());

@@ -1,13 +1,11 @@
 //! Takes keys such as `logs//app-1` out of a listing. object_store cannot name them, and would fail the whole page.
 
-use std::time::Duration;
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::time::Duration;
 
 use object_store::ClientOptions;
-use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService,
-};
+use object_store::client::{HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService};
 use object_store::path::Path;
 use regex::{Captures, Regex};
 
@@ -49,7 +47,10 @@ pub(super) struct Connector {
 
 impl HttpConnector for Connector {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
-        Ok(HttpClient::new(FilteredClient { client: Transport::for_store(options, self.timeout), odd_keys: self.odd_keys.clone() }))
+        Ok(HttpClient::new(FilteredClient {
+            client: Transport::for_store(options, self.timeout),
+            odd_keys: self.odd_keys.clone(),
+        }))
     }
 }
 

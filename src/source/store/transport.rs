@@ -48,15 +48,23 @@ impl Transport {
 
     pub(super) fn for_store(options: &ClientOptions, read_timeout: Duration) -> Self {
         let option = |key| options.get_config_value(&key);
-        let connect_timeout = option(ClientConfigKey::ConnectTimeout).and_then(|text| crate::parse::duration(&text).ok());
-        let allows_http = option(ClientConfigKey::AllowHttp).is_some_and(|text| ["true", "1", "on", "yes", "y"].contains(&&*text.to_lowercase()));
+        let connect_timeout =
+            option(ClientConfigKey::ConnectTimeout).and_then(|text| crate::parse::duration(&text).ok());
+        let allows_http = option(ClientConfigKey::AllowHttp)
+            .is_some_and(|text| ["true", "1", "on", "yes", "y"].contains(&&*text.to_lowercase()));
         let proxy = option(ClientConfigKey::ProxyUrl).and_then(|url| Proxy::new(&url).ok());
-        Self::new(connect_timeout.map_or(read_timeout, |time| Duration::from_millis(time.0)), read_timeout, allows_http, proxy)
+        Self::new(
+            connect_timeout.map_or(read_timeout, |time| Duration::from_millis(time.0)),
+            read_timeout,
+            allows_http,
+            proxy,
+        )
     }
 
     pub(super) fn for_sdk(timeout: Duration) -> sdk::SharedHttpClient {
         sdk::http_client_fn(move |settings, _| {
-            let [connect, read] = [settings.connect_timeout(), settings.read_timeout()].map(|set| set.unwrap_or(timeout));
+            let [connect, read] =
+                [settings.connect_timeout(), settings.read_timeout()].map(|set| set.unwrap_or(timeout));
             sdk::SharedHttpConnector::new(Self::new(connect, read, true, None))
         })
     }

@@ -3,23 +3,25 @@
 use std::collections::BTreeMap;
 
 use compact_str::CompactString;
-use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+use typed_index_collections::ti_vec;
 
 use super::Context;
 use crate::eventlog::event::{
     Block, BlockManager, ExecutorAdded, ExecutorRemoved, ProfileAdded, RddInfo, StageExecutorMetrics,
 };
 use crate::stats::levels;
-use crate::timeline::{CachedRdd, Executor, MemorySample, Peak, Peaks, Platform, Removal, Run, Settings};
+use crate::timeline::{
+    CachedRdd, Executor, ExecutorIndex, MemorySample, Peak, Peaks, PerExecutor, Platform, Removal, Run, Settings,
+};
 use crate::units::{Millis, ProfileId, RddId, Span, Timestamp};
 
 const DRIVER: &str = "driver";
 
 #[derive(Clone)]
 pub(super) struct Cluster {
-    executors: Vec<Sighting>,
-    positions: FxHashMap<CompactString, usize>,
+    executors: PerExecutor<Sighting>,
+    positions: FxHashMap<CompactString, ExecutorIndex>,
     profiles: FxHashMap<ProfileId, TaskNeeds>,
     cached: BTreeMap<RddId, CachedRdd>,
 }
@@ -44,19 +46,19 @@ impl Default for Cluster {
     fn default() -> Self {
         let driver =
             Sighting { executor: Executor { id: DRIVER.into(), ..Executor::default() }, ..Sighting::default() };
-        let positions = [(DRIVER.into(), 0), ("<driver>".into(), 0)].into_iter().collect();
-        Self { executors: vec![driver], positions, profiles: FxHashMap::default(), cached: BTreeMap::new() }
+        let positions = [DRIVER, "<driver>"].map(|id| (id.into(), ExecutorIndex::DRIVER)).into_iter().collect();
+        Self { executors: ti_vec![driver], positions, profiles: FxHashMap::default(), cached: BTreeMap::new() }
     }
 }
 
 impl Cluster {
     /// The position of an executor, which is created if this is the first word of it.
-    pub(super) fn position(&mut self, id: &str, host: &str, context: &mut Context) -> usize {
+    pub(super) fn position(&mut self, id: &str, host: &str, context: &mut Context) -> ExecutorIndex {
         let position = self.positions.get(id).copied().unwrap_or_else(|| {
             let executor = Executor { id: context.texts.keep(id), ..Executor::default() };
-            self.executors.push(Sighting { executor, ..Sighting::default() });
-            self.positions.insert(id.into(), self.executors.len() - 1);
-            self.executors.len() - 1
+            let position = self.executors.push_and_get_key(Sighting { executor, ..Sighting::default() });
+            self.positions.insert(id.into(), position);
+            position
         });
         let executor = &mut self.executors[position].executor;
         if executor.host.is_empty() && !host.is_empty() {
@@ -115,7 +117,7 @@ impl Cluster {
         }
     }
 
-    pub(super) fn sampled(&mut self, position: usize, peaks: &Peaks, time: Timestamp) {
+    pub(super) fn sampled(&mut self, position: ExecutorIndex, peaks: &Peaks, time: Timestamp) {
         let executor = &mut self.executors[position].executor;
         executor.peaks.raise_to(peaks);
         let is_new = |heap: &_| executor.samples.last().is_none_or(|last| last.heap != *heap);
@@ -162,7 +164,7 @@ impl Cluster {
         self.cached.entry(rdd).and_modify(|cached| cached.released = true);
     }
 
-    pub(super) fn removal_time(&self, position: usize) -> Option<Timestamp> {
+    pub(super) fn removal_time(&self, position: ExecutorIndex) -> Option<Timestamp> {
         self.executors[position].executor.removal.as_ref().map(|removal| removal.time)
     }
 
@@ -170,18 +172,20 @@ impl Cluster {
     /// Returns the new position of each executor that stays.
     pub(super) fn forget_removed(
         &mut self,
-        in_use: &FxHashSet<usize>,
+        in_use: &FxHashSet<ExecutorIndex>,
         is_long_past: impl Fn(Timestamp) -> bool,
-    ) -> Vec<usize> {
-        let is_gone = |at| at > 0 && !in_use.contains(&at) && self.removal_time(at).is_some_and(&is_long_past);
-        let gone = (0..self.executors.len()).map(is_gone).collect_vec();
-        let mut new_positions = Vec::new();
+    ) -> PerExecutor<ExecutorIndex> {
+        let is_gone = |at| {
+            at != ExecutorIndex::DRIVER && !in_use.contains(&at) && self.removal_time(at).is_some_and(&is_long_past)
+        };
+        let gone: PerExecutor<_> = self.executors.keys().map(is_gone).collect();
+        let mut new_positions = PerExecutor::new();
         for (mut sighting, &is_gone) in std::mem::take(&mut self.executors).into_iter().zip(&gone) {
-            new_positions.push(self.executors.len());
+            new_positions.push(self.executors.next_key());
             sighting.executor.samples = sighting.executor.samples.pop().into_iter().collect();
             self.executors.extend((!is_gone).then_some(sighting));
         }
-        let renumber = |position: &mut usize| !gone[std::mem::replace(position, new_positions[*position])];
+        let renumber = |position: &mut ExecutorIndex| !gone[std::mem::replace(position, new_positions[*position])];
         self.positions.retain(|_, position| renumber(position));
         self.cached.retain(|_, rdd| !rdd.released);
         self.cached.values_mut().for_each(|rdd| rdd.blocks.retain(|_, (executor, ..)| renumber(executor)));
@@ -199,21 +203,21 @@ impl Cluster {
         };
         run.executors = self.executors.into_iter().map(settle).collect();
         run.cached = self.cached.into_values().filter(|rdd| !rdd.blocks.is_empty()).collect();
-        if run.application.platform == Platform::Unknown && run.executors[0].cores > 0 {
+        if run.application.platform == Platform::Unknown && run.executors[ExecutorIndex::DRIVER].cores > 0 {
             run.application.platform = Platform::Local;
         }
     }
 
     /// Gives cores to executors that ran tasks without an `ExecutorAdded`, which Spark before 1.3 never wrote.
     fn infer_unannounced(&mut self, run: &Run, context: &mut Context) {
-        let mut changes: BTreeMap<usize, Vec<(Timestamp, i64)>> = BTreeMap::new();
+        let mut changes: BTreeMap<ExecutorIndex, Vec<(Timestamp, i64)>> = BTreeMap::new();
         let is_all_announced = self.executors.iter().all(|sighting| sighting.announced.is_some());
         for stage in run.stages.iter().filter(|_| !is_all_announced) {
-            for task in stage.tasks.iter().filter(|task| self.executors[task.executor as usize].announced.is_none()) {
+            for task in stage.tasks.iter().filter(|task| self.executors[task.executor].announced.is_none()) {
                 // Run time, unlike the finish, cannot overlap the slot's next task.
                 let end = task.span.start + stage.run_time(&task.metrics).max(Millis(1));
                 let cpus = i64::from(stage.task_cpus);
-                changes.entry(task.executor as usize).or_default().extend([(task.span.start, cpus), (end, -cpus)]);
+                changes.entry(task.executor).or_default().extend([(task.span.start, cpus), (end, -cpus)]);
             }
         }
         let configured =

@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+use typed_index_collections::ti_vec;
 
 use super::Context;
 use super::stages::Lineage;
 use crate::eventlog::event::{JobEnd, JobResult, JobStart};
-use crate::timeline::{Job, Run, Stage, Status};
+use crate::timeline::{Job, PerJob, PerStage, Run, Stage, StageIndex, Status};
 use crate::units::{JobId, Millis, QueryId, RddId, Span, StageId, Timestamp};
 
 /// A job's end follows its last stage at once. If the log goes on for longer than this, the event was dropped.
@@ -119,22 +120,27 @@ impl Jobs {
                 || batch_time(job).is_some_and(|time| latest.contains(&time))
         });
         self.positions =
-            self.jobs.iter().zip(0..).filter_map(|(announced, at)| Some((announced.job.id?, at))).collect();
+            self.jobs.iter().enumerate().filter_map(|(at, announced)| Some((announced.job.id?, at))).collect();
         let listed = self.jobs.iter().flat_map(|announced| &announced.stage_ids);
         self.planned = listed.filter_map(|id| Some((*id, *self.planned.get(id)?))).collect();
     }
 
     /// Puts the jobs into the run and ties them to their stages. Returns each job's SQL execution.
-    pub(super) fn finish(mut self, run: &mut Run, lineages: &[Lineage], context: &mut Context) -> Vec<Option<QueryId>> {
+    pub(super) fn finish(
+        mut self,
+        run: &mut Run,
+        lineages: &PerStage<Lineage>,
+        context: &mut Context,
+    ) -> PerJob<Option<QueryId>> {
         let attempts: FxHashMap<_, _> =
-            run.stages.iter().map(|stage| stage.id).zip(0..).into_group_map().into_iter().collect();
-        let mut is_wanted = vec![false; run.stages.len()];
+            run.stages.iter_enumerated().map(|(index, stage)| (stage.id, index)).into_group_map().into_iter().collect();
+        let mut is_wanted: PerStage<_> = ti_vec![false; run.stages.len()];
         for announced in &mut self.jobs {
             announced.claim_stages(&attempts, &self.planned, &run.stages);
             announced.job.stages.iter().for_each(|&stage| is_wanted[stage] = true);
             announced.settle_span(run, context);
         }
-        for (position, stage) in run.stages.iter().enumerate().filter(|(position, _)| !is_wanted[*position]) {
+        for (position, stage) in run.stages.iter_enumerated().filter(|(position, _)| !is_wanted[*position]) {
             context.damage.stages_without_job += 1;
             let job = Job {
                 name: stage.name.clone(),
@@ -146,12 +152,12 @@ impl Jobs {
             self.jobs.push(Announced { job, ..Announced::default() });
         }
         self.jobs.sort_by_key(|announced| (announced.job.span.start, announced.job.id));
-        for (position, announced) in self.jobs.iter().enumerate().rev() {
-            announced.job.stages.iter().for_each(|&stage| run.stages[stage].job = position);
-        }
-        link_parents(&mut run.stages, lineages, &attempts, &self.planned);
         let queries;
         (run.jobs, queries) = self.jobs.into_iter().map(|announced| (announced.job, announced.query)).unzip();
+        for (index, job) in run.jobs.iter_enumerated().rev() {
+            job.stages.iter().for_each(|&stage| run.stages[stage].job = index);
+        }
+        link_parents(&mut run.stages, lineages, &attempts, &self.planned);
         queries
     }
 }
@@ -160,11 +166,11 @@ impl Announced {
     /// A job lists all its ancestors. It ran only those that were under way while it was.
     fn claim_stages(
         &mut self,
-        attempts: &FxHashMap<StageId, Vec<usize>>,
+        attempts: &FxHashMap<StageId, Vec<StageIndex>>,
         planned: &FxHashMap<StageId, Planned>,
-        stages: &[Stage],
+        stages: &PerStage<Stage>,
     ) {
-        let is_concurrent = |&position: &usize| {
+        let is_concurrent = |&position: &StageIndex| {
             let span = stages[position].span;
             self.submitted.is_none_or(|start| span.end > start || span.start >= start)
                 && self.completed.is_none_or(|end| span.start <= end)
@@ -202,13 +208,13 @@ impl Announced {
 /// Adaptive execution runs each shuffle as its own job, and later jobs list it again under a new id that never
 /// runs. The stage that really wrote it is the latest earlier one with the same final RDD.
 fn link_parents(
-    stages: &mut [Stage],
-    lineages: &[Lineage],
-    attempts: &FxHashMap<StageId, Vec<usize>>,
+    stages: &mut PerStage<Stage>,
+    lineages: &PerStage<Lineage>,
+    attempts: &FxHashMap<StageId, Vec<StageIndex>>,
     planned: &FxHashMap<StageId, Planned>,
 ) {
     let mut writers: FxHashMap<RddId, StageId> = FxHashMap::default();
-    for (position, lineage) in lineages.iter().enumerate() {
+    for (position, lineage) in lineages.iter_enumerated() {
         let start = stages[position].span.start;
         let ran_before = |id: &StageId| {
             let earlier = attempts.get(id).into_iter().flatten().copied();

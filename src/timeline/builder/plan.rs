@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Texts;
 use crate::eventlog::event::PlanNode;
 use crate::timeline::operators::Role;
-use crate::timeline::{MetricType, Operator, OperatorMetric};
+use crate::timeline::{MetricType, Operator, OperatorMetric, StageIndex};
 use crate::units::{StageId, Text};
 
 /// Enough for a join's keys and a scan's filters.
@@ -77,7 +77,7 @@ impl Plan {
     pub(super) fn finish(
         self,
         accumulators: &FxHashMap<u64, Accumulator>,
-        stages: &FxHashMap<(StageId, u32), usize>,
+        stages: &FxHashMap<(StageId, u32), StageIndex>,
     ) -> Vec<Operator> {
         let resolve = |Unresolved { operator, metrics, pipeline }| {
             let touched = metrics.iter().map(|(.., id)| id).chain(&pipeline).filter_map(|id| accumulators.get(id));

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Context;
 use super::plan::{Accumulator, Plan};
 use crate::eventlog::event::{DriverMetrics, EncodedPlan, PlanError, QueryEnd, QueryStart, StageInfo};
-use crate::timeline::{Job, Query, Run, Settings, Status};
+use crate::timeline::{Job, JobIndex, PerJob, Query, Run, Settings, Status};
 use crate::units::{QueryId, Span};
 
 #[derive(Clone, Default)]
@@ -112,9 +112,9 @@ impl Queries {
     }
 
     /// Puts the queries into the run, given each job's execution id.
-    pub(super) fn finish(self, run: &mut Run, ids_by_job: &[Option<QueryId>], context: &mut Context) {
-        let stages = run.stages.iter().map(|stage| (stage.id, stage.attempt)).zip(0..).collect();
-        let mut jobs = ids_by_job.iter().zip(0..).filter_map(|(id, job)| Some(((*id)?, job))).into_group_map();
+    pub(super) fn finish(self, run: &mut Run, ids_by_job: &PerJob<Option<QueryId>>, context: &mut Context) {
+        let stages = run.stages.iter_enumerated().map(|(index, stage)| ((stage.id, stage.attempt), index)).collect();
+        let mut jobs = ids_by_job.iter_enumerated().filter_map(|(job, id)| Some(((*id)?, job))).into_group_map();
         let mut executions = self.executions;
         executions.sort_by_key(|execution| execution.query.span.start);
         executions.iter_mut().for_each(|execution| execution.decode_plan(context));
@@ -128,9 +128,9 @@ impl Queries {
             }
             query.span = query.span.within(run.application.span);
             // Spark logs a query's error only from 3.4 on.
-            let has_later_job = |job: usize| query.jobs.last() != Some(&job);
+            let has_later_job = |job: JobIndex| query.jobs.last() != Some(&job);
             for &job in &query.jobs {
-                run.jobs[job].query = Some(run.queries.len());
+                run.jobs[job].query = Some(run.queries.next_key());
                 let went_on =
                     query.status == Status::Succeeded && (run.application.is_at_least(3, 4) || has_later_job(job));
                 run.jobs[job].replanned = is_replanned(&run.jobs[job], went_on);

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Cluster, Context, Jobs, tasks};
 use crate::eventlog::event::{StageInfo, TaskAttempt, TaskReader, TaskStart};
-use crate::timeline::{EndReason, Run, Stage, Status, Task, TaskError};
+use crate::timeline::{EndReason, ExecutorIndex, PerExecutor, PerStage, Run, Stage, Status, Task, TaskError};
 use crate::units::{RddId, Span, StageId, TaskId, Timestamp};
 
 /// Room is made for a stage's tasks up front, but a damaged count must not claim memory.
@@ -94,7 +94,7 @@ impl Stages {
             id: event.id,
             span: context.span(event.launch, finish),
             index: event.index,
-            executor: executor as u32,
+            executor,
             attempt: event.attempt,
             end: event.end,
             speculative: event.speculative,
@@ -158,23 +158,29 @@ impl Stages {
         self.positions = self.attempts.iter().map(|Attempt { stage, .. }| (stage.id, stage.attempt)).zip(0..).collect();
     }
 
-    pub(super) fn executors_in_use(&self, cluster: &mut Cluster, context: &mut Context) -> FxHashSet<usize> {
+    pub(super) fn executors_in_use(&self, cluster: &mut Cluster, context: &mut Context) -> FxHashSet<ExecutorIndex> {
         let running = self.running_tasks();
-        let ended = self.attempts.iter().flat_map(|attempt| &attempt.stage.tasks).map(|task| task.executor as usize);
+        let ended = self.attempts.iter().flat_map(|attempt| &attempt.stage.tasks).map(|task| task.executor);
         running.map(|task| cluster.position(&task.executor, &task.host, context)).chain(ended).collect()
     }
 
-    pub(super) fn renumber_executors(&mut self, new_positions: &[usize]) {
+    pub(super) fn renumber_executors(&mut self, new_positions: &PerExecutor<ExecutorIndex>) {
         for Attempt { stage, .. } in &mut self.attempts {
             let of_errors = stage.errors.iter_mut().map(|error| &mut error.executor);
             for executor in stage.tasks.iter_mut().map(|task| &mut task.executor).chain(of_errors) {
-                *executor = new_positions[*executor as usize] as u32;
+                *executor = new_positions[*executor];
             }
         }
     }
 
     /// Puts the stages into the run in order of submission, and returns the lineage of each.
-    pub(super) fn finish(self, run: &mut Run, jobs: &Jobs, cluster: &Cluster, context: &mut Context) -> Vec<Lineage> {
+    pub(super) fn finish(
+        self,
+        run: &mut Run,
+        jobs: &Jobs,
+        cluster: &Cluster,
+        context: &mut Context,
+    ) -> PerStage<Lineage> {
         let attempt_counts = self.attempts.iter().counts_by(|attempt| attempt.stage.id);
         let job_ends = jobs.ends_by_stage();
         // Without a time and without tasks, Spark found that there was nothing to run.

@@ -1,6 +1,6 @@
 //! Settles the tasks of one stage attempt.
 
-use crate::timeline::{Stage, Status, Task};
+use crate::timeline::{ExecutorIndex, Stage, Status, Task};
 use crate::units::{Millis, Nanos, Span, Timestamp};
 
 /// Spark keeps logging for a moment after the application's end. Anything further out is a wrong clock.
@@ -31,7 +31,7 @@ pub(super) fn missing_successes(stage: &Stage) -> u64 {
 }
 
 /// Gives a finish to tasks without an end event.
-pub(super) fn infer_finishes(stage: &mut Stage, removal_of: impl Fn(usize) -> Option<Timestamp>) {
+pub(super) fn infer_finishes(stage: &mut Stage, removal_of: impl Fn(ExecutorIndex) -> Option<Timestamp>) {
     if stage.tasks.last().is_none_or(|task| task.end.is_some()) {
         return;
     }
@@ -40,7 +40,7 @@ pub(super) fn infer_finishes(stage: &mut Stage, removal_of: impl Fn(usize) -> Op
     durations.sort_unstable();
     let usual = durations.get(durations.len() / 2).filter(|_| stage.status == Status::Succeeded);
     for task in stage.tasks.iter_mut().filter(|task| task.end.is_none()) {
-        let limits = [usual.map(|&usual| task.span.start + usual), removal_of(task.executor as usize)];
+        let limits = [usual.map(|&usual| task.span.start + usual), removal_of(task.executor)];
         task.span = Span::new(task.span.start, limits.into_iter().flatten().fold(stage.span.end, Timestamp::min));
     }
 }

@@ -14,6 +14,7 @@ use crate::analysis::{Analysis, Quantiles};
 use crate::render::cells::{self, or_unknown, stage_id};
 use crate::render::html::{Cell, Table};
 use crate::report::{Report, Stage};
+use crate::timeline::StageIndex;
 use crate::units::Millis;
 use crate::words::{list, number, shorten};
 
@@ -37,8 +38,8 @@ impl View {
         let cited: HashSet<_> =
             findings.flat_map(|finding| finding.stage.iter().chain(finding.stages.iter().take(4))).collect();
         let importance =
-            |(_, stage): &(usize, &Stage)| (cited.contains(&stage.id), stage.error.is_some(), stage.core_ms);
-        let shown = report.stages.iter().enumerate().k_largest_by_key(detail.limit(STAGES), importance);
+            |(_, stage): &(StageIndex, &Stage)| (cited.contains(&stage.id), stage.error.is_some(), stage.core_ms);
+        let shown = analysis.stages.keys().zip(&report.stages).k_largest_by_key(detail.limit(STAGES), importance);
         let shown = shown.sorted_by_key(|(_, stage)| std::cmp::Reverse(stage.core_ms)).collect_vec();
         let points = (detail.limit(POINTS) / shown.len().max(1)).clamp(8, STAGE_POINTS);
         let headings = [
@@ -81,7 +82,7 @@ fn row(stage: &Stage) -> [Cell; 12] {
     ]
 }
 
-fn in_detail(analysis: &Analysis, position: usize, stage: &Stage, points: usize) -> Value {
+fn in_detail(analysis: &Analysis, position: StageIndex, stage: &Stage, points: usize) -> Value {
     let spread = Spread::new(analysis, position, points).map(|spread| {
         let sample = spread.sample.iter().filter(|task| task.measured.any).map(|task| {
             let is_outlier = analysis.stages[position].outlier(task).is_some();

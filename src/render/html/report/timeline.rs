@@ -115,7 +115,8 @@ impl Bar {
 fn chain(analysis: &Analysis, report: &Report, limit: usize) -> Vec<Bar> {
     let pauses = report.critical_chain.iter().filter(|link| link.stage.is_none());
     let stages = analysis.chain.stages.iter().k_largest_by_key(limit, |link| link.span.length()).map(|link| {
-        let (start, stage) = (link.span.start - analysis.run.application.span.start, &report.stages[link.stage]);
+        let (start, stage) =
+            (link.span.start - analysis.run.application.span.start, &report.stages[usize::from(link.stage)]);
         Bar { stage: Some(stage.id), ..Bar::new(start, link.span.length(), &stage_label(stage)) }
     });
     pauses.map(|link| Bar::new(link.start_ms, link.duration_ms, &link.label)).chain(stages).collect()
