@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::slots::Stint;
+use super::slots::TaskSpan;
 use crate::stats::levels;
 use crate::timeline::{Executor, PerExecutor, Run, par_map};
 use crate::units::{Millis, Span, Timestamp};
@@ -12,7 +12,7 @@ pub struct Accounts {
     /// When at least one job ran. Its length is the executor time.
     pub jobs: Intervals,
     /// When at least one executor was alive.
-    pub staffed: Intervals,
+    pub with_executors: Intervals,
     /// The rest of the wall time.
     pub driver_time: Millis,
     pub available: Millis,
@@ -33,13 +33,13 @@ pub struct Accounts {
 impl Accounts {
     /// For callers that need no other part of the analysis.
     pub fn of(run: &Run) -> Self {
-        Self::new(run, &super::slots::stints(run))
+        Self::new(run, &super::slots::task_spans(run))
     }
 
-    pub(super) fn new(run: &Run, stints: &PerExecutor<Vec<Stint>>) -> Self {
+    pub(super) fn new(run: &Run, task_spans: &PerExecutor<Vec<TaskSpan>>) -> Self {
         let jobs = Intervals::union(run.jobs.iter().map(|job| job.span));
         let workers = || run.workers().map(|(_, executor)| executor);
-        let busy = par_map(&run.executors, |index, executor| busy(executor, &stints[index], &jobs));
+        let busy = par_map(&run.executors, |index, executor| busy(executor, &task_spans[index], &jobs));
         let available: Millis = workers().map(|executor| executor.life.length() * executor.cores.into()).sum();
         let offered_to_jobs: Millis =
             workers().map(|executor| jobs.overlap(executor.life) * executor.cores.into()).sum();
@@ -48,17 +48,17 @@ impl Accounts {
         let sizes = workers().counts_by(|executor| executor.cores);
         Self {
             driver_time: run.application.span.length() - jobs.total(),
-            staffed: Intervals::union(workers().map(|executor| executor.life)),
+            with_executors: Intervals::union(workers().map(|executor| executor.life)),
             available,
             used,
             wasted_by_driver: available - used - wasted_by_executors,
             wasted_by_executors,
             used_by_executor: busy.into_iter().map(|(used, _)| used).collect(),
-            warm_since: stints
+            warm_since: task_spans
                 .iter()
-                .map(|stints| stints.first().map(|first| first.span.end).unwrap_or_default())
+                .map(|task_spans| task_spans.first().map(|first| first.span.end).unwrap_or_default())
                 .collect(),
-            tasks_by_executor: stints.iter().map(|stints| stints.len() as u64).collect(),
+            tasks_by_executor: task_spans.iter().map(|task_spans| task_spans.len() as u64).collect(),
             peak_executors: peak(workers().map(|executor| (executor.life, 1))) as u32,
             peak_cores: peak(workers().map(|executor| (executor.life, executor.cores))),
             cores_per_executor: sizes.into_iter().max_by_key(|&(cores, count)| (count, cores)).map(|(cores, _)| cores),
@@ -83,10 +83,10 @@ fn peak(lives: impl Iterator<Item = (Span, u32)>) -> u64 {
 /// An executor's busy core time, in all and while a job ran.
 ///
 /// Spark reuses a slot before it stamps the last task's finish, so tasks can seem to need more cores than there are.
-fn busy(executor: &Executor, stints: &[Stint], jobs: &Intervals) -> (Millis, Millis) {
-    let mut ends: Vec<_> = stints.iter().map(|stint| (stint.span.end, stint.cpus)).collect();
+fn busy(executor: &Executor, task_spans: &[TaskSpan], jobs: &Intervals) -> (Millis, Millis) {
+    let mut ends: Vec<_> = task_spans.iter().map(|task_span| (task_span.span.end, task_span.cpus)).collect();
     ends.sort_unstable_by_key(|&(end, _)| end);
-    let starts = stints.iter().map(|stint| (stint.span.start, i64::from(stint.cpus)));
+    let starts = task_spans.iter().map(|task_span| (task_span.span.start, i64::from(task_span.cpus)));
     let changes =
         starts.merge_by(ends.into_iter().map(|(end, cpus)| (end, -i64::from(cpus))), |start, end| start.0 <= end.0);
     let (mut used, mut in_jobs) = (Millis::ZERO, Millis::ZERO);
@@ -148,8 +148,8 @@ mod tests {
     #[test]
     fn an_executor_is_never_more_than_full() {
         let executor = Executor { cores: 1, life: span(0, 100), ..Executor::default() };
-        let stints = [span(0, 12), span(10, 30)].map(|span| Stint { span, cpus: 1, stage: 0.into(), task: 0 });
+        let task_spans = [span(0, 12), span(10, 30)].map(|span| TaskSpan { span, cpus: 1, stage: 0.into(), task: 0 });
         let jobs = Intervals::union([span(0, 20)].into_iter());
-        assert_eq!(busy(&executor, &stints, &jobs), (Millis(30), Millis(20)));
+        assert_eq!(busy(&executor, &task_spans, &jobs), (Millis(30), Millis(20)));
     }
 }

@@ -111,7 +111,7 @@ impl Chain {
                 let time = walker.back_to(driver.nodes[cause].time);
                 let split = &mut walker.chain.split;
                 let (kind, account) = match () {
-                    () if node.keeps_time => (PauseKind::Trigger, &mut split.trigger_wait_ms),
+                    () if node.is_timed => (PauseKind::Trigger, &mut split.trigger_wait_ms),
                     () if is_interactive && node.between_actions && time >= MIN_HUMAN_PAUSE => {
                         (PauseKind::Idle, &mut split.idle_ms)
                     }
@@ -175,11 +175,11 @@ impl Walker<'_> {
                 had_slot = matches!(slot.wait, Wait::SinceSubmission(_));
             }
         }
-        let staffed = self.accounts.staffed.overlap(Span::new(start, self.now));
+        let with_executors = self.accounts.with_executors.overlap(Span::new(start, self.now));
         let waited = self.back_to(start);
         let split = &mut self.chain.split;
-        split.executor_wait_ms += waited - staffed;
-        *(if had_slot { &mut split.overhead_ms } else { &mut split.queued_ms }) += staffed;
+        split.executor_wait_ms += waited - with_executors;
+        *(if had_slot { &mut split.overhead_ms } else { &mut split.queued_ms }) += with_executors;
     }
 
     fn task(&mut self, stage: &Stage, task: &Task, not_before: Timestamp) {

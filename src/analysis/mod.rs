@@ -49,8 +49,8 @@ pub struct Analysis<'run> {
 impl<'run> Analysis<'run> {
     pub fn new(run: &'run Run) -> Self {
         let on_executors = || {
-            let stints = slots::stints(run);
-            rayon::join(|| Accounts::new(run, &stints), || slots::assign(run, &stints))
+            let task_spans = slots::task_spans(run);
+            rayon::join(|| Accounts::new(run, &task_spans), || slots::assign(run, &task_spans))
         };
         let (((accounts, slots), (driver, other_drivers)), stages) =
             rayon::join(|| (on_executors(), driver::infer(run)), || stages::measure(run));

@@ -16,7 +16,7 @@ use crate::units::{Span, Timestamp};
 
 /// A task attempt on an executor.
 #[derive(Clone, Copy)]
-pub(super) struct Stint {
+pub(super) struct TaskSpan {
     pub span: Span,
     pub cpus: u32,
     pub stage: StageIndex,
@@ -48,31 +48,36 @@ impl Default for Wait {
 }
 
 /// Each executor's tasks in launch order.
-pub(super) fn stints(run: &Run) -> PerExecutor<Vec<Stint>> {
+pub(super) fn task_spans(run: &Run) -> PerExecutor<Vec<TaskSpan>> {
     // Growing these lists by doubling would cost more memory than the tasks' slots do.
     let mut counts: PerExecutor<_> = ti_vec![0; run.executors.len()];
     run.stages.iter().flat_map(|stage| &stage.tasks).for_each(|task| counts[task.executor] += 1);
-    let mut stints: PerExecutor<_> = counts.into_iter().map(Vec::with_capacity).collect();
+    let mut task_spans: PerExecutor<_> = counts.into_iter().map(Vec::with_capacity).collect();
     for (position, stage) in run.stages.iter_enumerated() {
         for (task, &index) in stage.launched().zip(&stage.launch_order) {
-            stints[task.executor].push(Stint { span: task.span, cpus: stage.task_cpus, stage: position, task: index });
+            task_spans[task.executor].push(TaskSpan {
+                span: task.span,
+                cpus: stage.task_cpus,
+                stage: position,
+                task: index,
+            });
         }
     }
-    stints.iter_mut().for_each(|stints| stints.sort_by_key(|stint| stint.span.start));
-    stints
+    task_spans.iter_mut().for_each(|task_spans| task_spans.sort_by_key(|task_span| task_span.span.start));
+    task_spans
 }
 
-pub(super) fn assign(run: &Run, stints: &PerExecutor<Vec<Stint>>) -> PerStage<Vec<Slot>> {
+pub(super) fn assign(run: &Run, task_spans: &PerExecutor<Vec<TaskSpan>>) -> PerStage<Vec<Slot>> {
     let mut slots: PerStage<_> = run.stages.iter().map(|stage| vec![Slot::default(); stage.tasks.len()]).collect();
-    for (executor, stints) in run.executors.iter().zip(stints) {
-        assign_on(executor, stints, |stage| run.stages[stage].span.start, &mut slots);
+    for (executor, task_spans) in run.executors.iter().zip(task_spans) {
+        assign_on(executor, task_spans, |stage| run.stages[stage].span.start, &mut slots);
     }
     slots
 }
 
 fn assign_on(
     executor: &Executor,
-    stints: &[Stint],
+    task_spans: &[TaskSpan],
     submitted: impl Fn(StageIndex) -> Timestamp,
     slots: &mut PerStage<Vec<Slot>>,
 ) {
@@ -80,13 +85,13 @@ fn assign_on(
     // The lane freed last is taken first, so a lane that locality keeps idle stays out of the picture.
     let mut idle: Vec<(u32, Timestamp)> = Vec::new();
     let (mut lanes, mut busy) = (0, 0u64);
-    for (stint, position) in stints.iter().zip(0..) {
-        let launch = stint.span.start;
+    for (task_span, position) in task_spans.iter().zip(0..) {
+        let launch = task_span.span.start;
         while let Some(&Reverse((finish, earlier))) = running.peek()
-            && (finish <= launch || busy + u64::from(stint.cpus) > executor.cores.into())
+            && (finish <= launch || busy + u64::from(task_span.cpus) > executor.cores.into())
         {
             running.pop();
-            let earlier = &stints[earlier as usize];
+            let earlier = &task_spans[earlier as usize];
             let slot = &mut slots[earlier.stage][earlier.task as usize];
             slot.overlap_ms = (finish - launch).compact();
             idle.push((slot.lane, finish.min(launch)));
@@ -96,14 +101,14 @@ fn assign_on(
             lanes += 1;
             (lanes - 1, executor.life.start)
         });
-        let submitted = submitted(stint.stage);
+        let submitted = submitted(task_span.stage);
         let wait = match free_since <= submitted {
             true => Wait::SinceSubmission((launch - submitted).compact()),
             false => Wait::SinceRelease((launch - free_since).compact()),
         };
-        slots[stint.stage][stint.task as usize] = Slot { lane, overlap_ms: 0, wait };
-        running.push(Reverse((stint.span.end, position)));
-        busy += u64::from(stint.cpus);
+        slots[task_span.stage][task_span.task as usize] = Slot { lane, overlap_ms: 0, wait };
+        running.push(Reverse((task_span.span.end, position)));
+        busy += u64::from(task_span.cpus);
     }
 }
 
@@ -113,15 +118,15 @@ mod tests {
 
     #[test]
     fn overlap_is_taken_off_and_gaps_are_kept() {
-        let stint = |task, start, end| Stint {
+        let task_span = |task, start, end| TaskSpan {
             span: Span::new(Timestamp(start), Timestamp(end)),
             cpus: 1,
             stage: 0.into(),
             task,
         };
-        let stints = [stint(0, 12, 50), stint(1, 47, 80), stint(2, 85, 90)];
+        let task_spans = [task_span(0, 12, 50), task_span(1, 47, 80), task_span(2, 85, 90)];
         let mut slots = typed_index_collections::ti_vec![vec![Slot::default(); 3]];
-        assign_on(&Executor { cores: 1, ..Executor::default() }, &stints, |_| Timestamp(10), &mut slots);
+        assign_on(&Executor { cores: 1, ..Executor::default() }, &task_spans, |_| Timestamp(10), &mut slots);
         let found: Vec<_> = slots.raw[0].iter().map(|slot| (slot.overlap_ms, slot.wait)).collect();
         assert_eq!(found, [(3, Wait::SinceSubmission(2)), (0, Wait::SinceRelease(0)), (0, Wait::SinceRelease(5))]);
     }

@@ -13,8 +13,8 @@ const DATA_RATIO: f64 = 2.0;
 /// A smaller excess is a JVM warming up.
 const MIN_OUTLIER_EXCESS: Millis = Millis(500);
 /// Less data than this says nothing about a task's time.
-const MIN_TELLING_BYTES: f64 = 16_384.0;
-const MIN_TELLING_RECORDS: f64 = 100.0;
+const MIN_MEANINGFUL_BYTES: f64 = 16_384.0;
+const MIN_MEANINGFUL_RECORDS: f64 = 100.0;
 
 /// A task that took far longer than its peers.
 #[derive(Clone, Copy, Debug)]
@@ -127,26 +127,26 @@ impl StageStats {
     }
 
     /// The time beyond which a task stands out. Where task times vary widely anyway, it moves out with them.
-    fn fence(&self) -> Option<Millis> {
+    fn outlier_threshold(&self) -> Option<Millis> {
         let (usual, duration) = (self.usual_duration()?, self.duration?);
         let spread = if self.succeeded >= 8 { duration.p75 + (duration.p75 - duration.p25) * 3 } else { Millis::ZERO };
         Some((usual * OUTLIER_RATIO).max(spread).max(usual + MIN_OUTLIER_EXCESS))
     }
 
     pub fn has_outliers(&self) -> bool {
-        self.duration.map(|duration| duration.max) > self.fence()
+        self.duration.map(|duration| duration.max) > self.outlier_threshold()
     }
 
     /// How far a successful task stands out from its stage, if it does.
     pub fn outlier(&self, task: &Task) -> Option<Outlier> {
-        if !task.succeeded() || task.duration() <= self.fence()? {
+        if !task.succeeded() || task.duration() <= self.outlier_threshold()? {
             return None;
         }
         let usual = self.usual_duration()?;
         let usual_read = self.read.map_or(Bytes::ZERO, |read| if self.succeeded <= 2 { read.min } else { read.median });
-        let by_bytes = task.metrics.read().as_f64() / usual_read.as_f64().max(MIN_TELLING_BYTES);
-        let by_records = task.metrics.records_read() as f64 / (self.median_records as f64).max(MIN_TELLING_RECORDS);
-        let by_writes = task.metrics.written().as_f64() / self.median_written.as_f64().max(MIN_TELLING_BYTES);
+        let by_bytes = task.metrics.read().as_f64() / usual_read.as_f64().max(MIN_MEANINGFUL_BYTES);
+        let by_records = task.metrics.records_read() as f64 / (self.median_records as f64).max(MIN_MEANINGFUL_RECORDS);
+        let by_writes = task.metrics.written().as_f64() / self.median_written.as_f64().max(MIN_MEANINGFUL_BYTES);
         let (data_ratio, excess) = (by_bytes.max(by_records).max(by_writes), task.duration() - usual);
         // Time grows with data, but seldom in exact proportion: sorts and spills make it grow faster.
         let explained =

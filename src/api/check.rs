@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::runs::{Listing, RunReader, Runs};
 use super::{Config, Error, ReadOptions, RequestError};
-use crate::gate::{Baseline, CheckedRun, Gate, Limits, Outcome, Verdict, baseline_file};
+use crate::gate::{Baseline, CheckedRun, Gate, GateOutcome, Limits, Verdict, baseline_file};
 use crate::load::{LoadError, Progress};
 use crate::rules::RuleSettings;
 use crate::source;
@@ -41,7 +41,7 @@ impl CheckRequest {
 /// Holds each application against its budgets and baselines.
 ///
 /// The verdict is a pass only if every input was read, identified and held against every limit that applies to it.
-pub fn check(request: &CheckRequest, config: &Config, progress: &dyn Progress) -> Result<Outcome, Error> {
+pub fn check(request: &CheckRequest, config: &Config, progress: &dyn Progress) -> Result<GateOutcome, Error> {
     let (settings, places) = (config.check()?, request.baselines_under(config)?);
     let requested = request.limits.validated().map_err(RequestError::Invalid)?;
     let is_saving = request.save_baseline.is_some();

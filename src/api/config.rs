@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Error;
 use crate::gate::CheckSettings;
-use crate::report::{Options, Prices};
+use crate::report::{Prices, ReportOptions};
 use crate::rules::RuleSettings;
 use crate::words::plain_key;
 use crate::{files, parse};
@@ -18,7 +18,7 @@ const SECTIONS: [&str; 3] = ["rules", "prices", "check"];
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     /// The rules and prices in force.
-    pub options: Options,
+    pub options: ReportOptions,
     /// Only the gate reads it, so a mistake in it stops no other command.
     check: toml::Table,
     path: PathBuf,
@@ -65,7 +65,7 @@ fn wrong(path: &Path, problem: String) -> Error {
     Error::Settings { path: path.display().to_string(), problem }
 }
 
-fn sections(text: &str) -> Result<(Options, toml::Table), String> {
+fn sections(text: &str) -> Result<(ReportOptions, toml::Table), String> {
     let mut sections = SECTIONS.map(|_| toml::Table::new());
     for (name, content) in text.parse::<toml::Table>().map_err(|error| error.to_string())? {
         let known = SECTIONS.iter().position(|section| section.eq_ignore_ascii_case(&name));
@@ -81,7 +81,7 @@ fn sections(text: &str) -> Result<(Options, toml::Table), String> {
     }
     let [rules, prices, check] = sections;
     let prices = parse_prices(&prices).map_err(|problem| format!("in [prices]: {problem}"))?;
-    Ok((Options { rules: RuleSettings::from_toml(&rules).map_err(|error| error.to_string())?, prices }, check))
+    Ok((ReportOptions { rules: RuleSettings::from_toml(&rules).map_err(|error| error.to_string())?, prices }, check))
 }
 
 fn parse_prices(section: &toml::Table) -> Result<Prices, String> {

@@ -3,7 +3,7 @@
 use crate::load::LoadError;
 use crate::source::SourceError;
 
-type Cause = Box<dyn std::error::Error + Send + Sync>;
+type ErrorCause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a call gave no result. Its sources, joined by colons, make the whole message.
 #[derive(Debug, thiserror::Error)]
@@ -32,7 +32,7 @@ pub enum Error {
         /// The file.
         path: String,
         /// Why.
-        source: Cause,
+        source: ErrorCause,
     },
     /// A file could not be written, and is as it was.
     #[error("{path} was not overwritten")]
@@ -40,7 +40,7 @@ pub enum Error {
         /// The file.
         path: String,
         /// Why.
-        source: Cause,
+        source: ErrorCause,
     },
 }
 

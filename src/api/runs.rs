@@ -9,21 +9,21 @@ use rayon::prelude::*;
 
 use super::{Error, ReadOptions, RequestError};
 use crate::compare::Profile;
-use crate::compare::profile::Cluster;
+use crate::compare::profile::ClusterProfile;
 use crate::compare::stored::{self, StoredError};
 use crate::gate::{CheckedRun, Unchecked};
 use crate::identity::{self, Attempts};
 use crate::load::{self, LoadError, Progress, schedule};
 use crate::redact::Redactor;
-use crate::report::Options;
+use crate::report::ReportOptions;
 use crate::source::{self, Log};
 use crate::timeline::Run;
 use crate::words::list;
 
-/// How the runs of one request are read. They share their stand-ins, so that they can be compared when redacted.
+/// How the runs of one request are read. They share their pseudonyms, so that they can be compared when redacted.
 pub(super) struct RunReader<'a> {
     read: &'a ReadOptions,
-    options: &'a Options,
+    options: &'a ReportOptions,
     progress: &'a dyn Progress,
     redactor: Option<Redactor>,
 }
@@ -93,7 +93,7 @@ fn stored_in(log: &Log) -> Result<Option<Vec<Profile>>, Error> {
 }
 
 impl<'a> RunReader<'a> {
-    pub(super) fn new(read: &'a ReadOptions, options: &'a Options, progress: &'a dyn Progress) -> Self {
+    pub(super) fn new(read: &'a ReadOptions, options: &'a ReportOptions, progress: &'a dyn Progress) -> Self {
         Self { read, options, progress, redactor: read.redact.then(Redactor::default) }
     }
 
@@ -107,7 +107,7 @@ impl<'a> RunReader<'a> {
     }
 
     /// Every run; there is at least one. Those with a log are replayed on the `others`.
-    pub(super) fn runs(&self, listing: Listing, others: &[Cluster]) -> Result<Runs, Error> {
+    pub(super) fn runs(&self, listing: Listing, others: &[ClusterProfile]) -> Result<Runs, Error> {
         let Listing { location, stored, pending, only_run, holds_several } = self.start(listing)?;
         let mut inputs = stored.into_iter().map(|run| self.accept_stored(run)).collect::<Result<Vec<_>, _>>()?;
         if let Some(run) = only_run {
@@ -148,7 +148,7 @@ impl<'a> RunReader<'a> {
         Ok(run)
     }
 
-    fn profile(&self, log: &Log, run: &Run, others: &[Cluster]) -> Input {
+    fn profile(&self, log: &Log, run: &Run, others: &[ClusterProfile]) -> Input {
         Input::Run(Box::new(Profile { source: self.shown(&log.path), ..Profile::of_run(run, self.options, others) }))
     }
 
@@ -163,7 +163,7 @@ impl<'a> RunReader<'a> {
     }
 
     /// One of several files, which may be an archive of more. What is wrong with it stops no other.
-    fn open(&self, outer: &Log, threads: usize, others: &[Cluster]) -> Result<Vec<Input>, Error> {
+    fn open(&self, outer: &Log, threads: usize, others: &[ClusterProfile]) -> Result<Vec<Input>, Error> {
         let logs = match source::logs_inside(outer) {
             Ok(logs) => logs,
             Err(error) => return Ok(vec![self.set_aside(outer, error.into())?]),

@@ -47,7 +47,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let (log, config) = (args.log.clone().unwrap_or_default(), args.config.load()?);
-    args.output.spare(&log)?;
+    args.output.refuse_overwrite(&log)?;
     let format = args.output.format(args.format.or(args.open.then_some(Format::Html)));
     anyhow::ensure!(
         !args.open || format == Format::Html,

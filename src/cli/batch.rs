@@ -16,7 +16,7 @@ use super::config::ConfigArgs;
 use super::input::InputArgs;
 use super::output;
 use super::progress::ReadProgress;
-use crate::fleet::{self, Cache, FleetReport, Found, Scan, Task, exchange};
+use crate::fleet::{self, Cache, FleetReport, Found, LogReader, Scan, exchange};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -61,16 +61,21 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         redactor.is_none() || !(args.sources.list || is_part || args.sources.merge),
         "--redact works on one machine, from the logs: not with --list, --partial or --merge"
     );
-    args.sources.spare(&args.results.output)?;
+    args.sources.refuse_overwrite(&args.results.output)?;
     let (options, filter) = (args.config.load()?.options, args.filters.filter()?);
-    let task =
-        Task { options, filter, scope: args.input.scope(), pages: args.results.pages(redactor.is_some())?, redactor };
+    let task = LogReader {
+        options,
+        filter,
+        scope: args.input.scope(),
+        pages: args.results.pages(redactor.is_some())?,
+        redactor,
+    };
     let scan = if args.sources.merge {
         ensure!(task.scope == Default::default(), "narrowing needs the logs: give it to the runs that read them");
         args.sources.merged(&task.filter)?
     } else {
         let found = args.sources.find()?;
-        args.results.spare(&found)?;
+        args.results.refuse_overwrite(&found)?;
         if args.sources.list {
             return list(args, &found, &task);
         }
@@ -82,13 +87,13 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let report = FleetReport::new(scan.entries, scan.skipped, task.options.prices);
     args.results.write(&report, is_part)?;
     Ok(match report.totals {
-        fleet::Totals { unreadable: 0, .. } => Exit::Done,
-        fleet::Totals { applications: 0, .. } if !is_part => Exit::Error,
+        fleet::FleetTotals { unreadable: 0, .. } => Exit::Done,
+        fleet::FleetTotals { applications: 0, .. } if !is_part => Exit::Error,
         _ => Exit::Partial,
     })
 }
 
-fn list(args: &Args, found: &Found, task: &Task) -> anyhow::Result<Exit> {
+fn list(args: &Args, found: &Found, task: &LogReader) -> anyhow::Result<Exit> {
     if found.logs.is_empty() {
         return Err(args.sources.no_logs(0));
     }
@@ -98,7 +103,7 @@ fn list(args: &Args, found: &Found, task: &Task) -> anyhow::Result<Exit> {
     Ok(if found.failures.is_empty() { Exit::Done } else { Exit::Partial })
 }
 
-fn read(args: &Args, found: &Found, task: &Task) -> anyhow::Result<Scan> {
+fn read(args: &Args, found: &Found, task: &LogReader) -> anyhow::Result<Scan> {
     let cache = (!args.no_cache && task.redactor.is_none()).then(|| open_cache(args, task)).transpose();
     let scan = fleet::scan(found, task, cache.as_ref().ok().and_then(Option::as_ref), &ReadProgress::new());
     if let Some(error) = cache.err().map(|error| format!("{error:#}")).or(scan.cache_error.clone()) {
@@ -107,7 +112,7 @@ fn read(args: &Args, found: &Found, task: &Task) -> anyhow::Result<Scan> {
     scan.page_error.clone().map_or(Ok(scan), |error| Err(anyhow::Error::msg(error)))
 }
 
-fn open_cache(args: &Args, task: &Task) -> anyhow::Result<Cache> {
+fn open_cache(args: &Args, task: &LogReader) -> anyhow::Result<Cache> {
     let usual = || Some(dirs::cache_dir()?.join("emberlens"));
     let folder = args.cache_dir.clone().or_else(usual).context("this user has no cache folder")?;
     Cache::open(&folder, &task.settings()).with_context(|| format!("cannot write to {}", folder.display()))

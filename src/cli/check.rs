@@ -11,7 +11,7 @@ use super::config::ConfigArgs;
 use super::input::InputArgs;
 use super::output::OutputArgs;
 use super::progress::ReadProgress;
-use crate::gate::{Limits, Outcome, Verdict, document, junit};
+use crate::gate::{GateOutcome, Limits, Verdict, document, junit};
 use crate::{CheckRequest, render};
 
 const EXAMPLES: &str = "\
@@ -120,7 +120,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         read: args.input.options(),
     };
     let config = args.config.load()?;
-    args.spare_inputs(&request.baselines_under(&config)?)?;
+    args.refuse_overwriting_inputs(&request.baselines_under(&config)?)?;
     let outcome = crate::check(&request, &config, &ReadProgress::new())?;
     for (output, format) in args.outputs() {
         write(&outcome, &output, format)?;
@@ -162,9 +162,9 @@ impl Args {
         [(self.output.clone(), self.output.format(self.format))].into_iter().chain(further)
     }
 
-    fn spare_inputs(&self, baselines: &[PathBuf]) -> anyhow::Result<()> {
+    fn refuse_overwriting_inputs(&self, baselines: &[PathBuf]) -> anyhow::Result<()> {
         let saved = OutputArgs { output: self.regression.save_baseline.clone() };
-        self.logs.iter().try_for_each(|log| saved.spare(log))?;
+        self.logs.iter().try_for_each(|log| saved.refuse_overwrite(log))?;
         let outputs = self.also.iter().map(|(file, _)| OutputArgs { output: Some(file.clone()) });
         let outputs = outputs.chain([self.output.clone()]).collect_vec();
         let files = outputs.iter().chain([&saved]).filter_map(|output| std::path::absolute(output.file()?).ok());
@@ -172,11 +172,11 @@ impl Args {
             bail!("{} is named for two outputs, and one would overwrite the other", file.display());
         }
         let mut pairs = outputs.iter().cartesian_product(baselines.iter().chain(&self.logs));
-        pairs.try_for_each(|(output, input)| output.spare(input))
+        pairs.try_for_each(|(output, input)| output.refuse_overwrite(input))
     }
 }
 
-fn write(outcome: &Outcome, output: &OutputArgs, format: Format) -> anyhow::Result<()> {
+fn write(outcome: &GateOutcome, output: &OutputArgs, format: Format) -> anyhow::Result<()> {
     match format {
         Format::Text => output.write_text(&document::outcome(outcome)),
         Format::Markdown => output.write(|out| document::outcome(outcome).write_markdown(out)),

@@ -10,7 +10,7 @@ use super::output::{self, OutputArgs};
 use super::target::{Monitor, TargetArgs};
 use super::{Exit, values};
 use crate::analysis::Analysis;
-use crate::export::metrics::{Condition, History, Snapshot, hosts};
+use crate::export::metrics::{Condition, MetricHistory, Snapshot, hosts};
 use crate::export::{csv, prometheus, trace};
 use crate::report::Report;
 use crate::units::Millis;
@@ -41,7 +41,7 @@ pub(super) struct Args {
     to: Target,
     /// The table for --to csv [default: stages]
     #[arg(long, value_enum, value_name = "NAME", ignore_case = true)]
-    table: Option<csv::Table>,
+    table: Option<csv::CsvTable>,
     /// The time between samples for --to openmetrics [default: 1s to 1m, by the run's length]
     #[arg(long, value_name = "TIME", value_parser = values::positive_duration)]
     step: Option<Millis>,
@@ -88,7 +88,7 @@ impl Args {
             self.target.send.is_none() || self.monitor().is_some(),
             "--send goes with --to prometheus, datadog or ganglia; write the other targets to a file with -o"
         );
-        self.output.spare(&self.log)
+        self.output.refuse_overwrite(&self.log)
     }
 }
 
@@ -117,7 +117,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
             args.output.write(|out| csv::write(args.table.unwrap_or_default(), &analysis, &report, out))?
         }
         (None, _) => {
-            let history = History::new(&analysis, &snapshot(), args.step, naming.per_executor);
+            let history = MetricHistory::new(&analysis, &snapshot(), args.step, naming.per_executor);
             args.output.write(|out| out.write_all(prometheus::openmetrics(&history, &naming).as_bytes()))?;
         }
     }

@@ -48,7 +48,7 @@ impl OutputArgs {
     }
 
     /// Refuses to write over a file that the command reads.
-    pub(super) fn spare(&self, input: &Path) -> anyhow::Result<()> {
+    pub(super) fn refuse_overwrite(&self, input: &Path) -> anyhow::Result<()> {
         let Some((output, input)) =
             self.file().and_then(|output| output.canonicalize().ok()).zip(input.canonicalize().ok())
         else {

@@ -8,7 +8,7 @@ use super::output::{self, OutputArgs};
 use super::{Exit, values};
 use crate::render;
 use crate::report::{Amount, Fix, Question, SimulationReport};
-use crate::simulation::{MAX_EXECUTORS, Scaling};
+use crate::simulation::{AllocationOverrides, MAX_EXECUTORS};
 use crate::units::{Bytes, Millis};
 
 const EXAMPLES: &str = "\
@@ -85,7 +85,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         cores: args.cores.map(u32::from),
         heap: args.memory,
         fixes: args.fix.iter().flatten().chain(&args.partitions).cloned().collect(),
-        scaling: Scaling {
+        allocation: AllocationOverrides {
             min_executors: args.min_executors,
             initial_executors: args.initial_executors,
             idle_timeout: args.idle_timeout,
@@ -93,7 +93,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         deadline: args.deadline,
         prices: args.config.load()?.options.prices,
     };
-    args.output.spare(&args.log)?;
+    args.output.refuse_overwrite(&args.log)?;
     let report = SimulationReport::new(&args.input.load(&args.log)?, &question)?;
     let format = args.output.format(args.format);
     if let Format::Json | Format::Sparklens = format {

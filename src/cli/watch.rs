@@ -17,7 +17,7 @@ use super::target::{Monitor, TargetArgs};
 use super::{Exit, values};
 use crate::export::delivery::{Receiver, Sender};
 use crate::units::Millis;
-use crate::watch::{Options, Server, StateFile, Step, Watcher};
+use crate::watch::{Server, StateFile, WatchOptions, WatchStep, Watcher};
 
 const GMETAD_PATIENCE: Millis = Millis::seconds(80);
 
@@ -91,8 +91,8 @@ impl Args {
         self.has_target() && !self.target.delivers()
     }
 
-    fn options(&self) -> anyhow::Result<Options> {
-        Ok(Options {
+    fn options(&self) -> anyhow::Result<WatchOptions> {
+        Ok(WatchOptions {
             location: self.path.clone(),
             keep: self.keep,
             since: self.since.unwrap_or(self.keep),
@@ -163,7 +163,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
 impl Session {
     fn open(args: Args) -> anyhow::Result<Self> {
         ensure!(args.path.as_os_str() != "-", "watch follows a directory; for standard input use `emberlens export -`");
-        args.output.spare(&args.path)?;
+        args.output.refuse_overwrite(&args.path)?;
         let mut sender = args.target.sender(args.to.unwrap_or(Monitor::Prometheus), args.interval, args.keep)?;
         if let Receiver::Pushgateway { by_run, .. } = &mut sender.receiver {
             *by_run = true;
@@ -191,7 +191,7 @@ impl Session {
         if self.args.once {
             self.watcher.collect(None);
             self.publish(true)?;
-            return Ok(if self.watcher.health.errors(Step::Read) > 0 { Exit::Partial } else { Exit::Done });
+            return Ok(if self.watcher.health.errors(WatchStep::Read) > 0 { Exit::Partial } else { Exit::Done });
         }
         loop {
             let next = started + Duration::from_millis(self.args.interval.0);
@@ -201,12 +201,12 @@ impl Session {
             }
             thread::sleep(next.saturating_duration_since(Instant::now()));
             started = Instant::now();
-            self.watcher.poll().unwrap_or_else(|error| self.watcher.health.failed(Step::List, error));
+            self.watcher.poll().unwrap_or_else(|error| self.watcher.health.failed(WatchStep::List, error));
         }
     }
 
     fn publish_or_warn(&mut self, is_due: bool) {
-        self.publish(is_due).unwrap_or_else(|error| self.watcher.health.failed(Step::Deliver, error));
+        self.publish(is_due).unwrap_or_else(|error| self.watcher.health.failed(WatchStep::Deliver, error));
         self.tell();
     }
 
@@ -217,7 +217,7 @@ impl Session {
         // The journal of deliveries counts only beside a state file.
         let save = |watcher: &mut Watcher| {
             if let Some(Err(error)) = self.state.as_ref().map(|state| state.save(&mut watcher.ledger)) {
-                watcher.health.failed(Step::Save, error);
+                watcher.health.failed(WatchStep::Save, error);
             }
         };
         save(&mut self.watcher);

@@ -9,9 +9,9 @@
 
 use serde::Serialize;
 
-use super::leveling::{Level, has_same_room, on_common_cluster};
+use super::common_cluster::{RunOnCluster, has_same_room, on_common_cluster};
 use super::pairing::{Pairing, StagePair, WorkPair};
-use super::profile::{Profile, Stage};
+use super::profile::{Profile, StageProfile};
 use crate::units::Millis;
 
 /// What does not shrink with the data: each core's first task loads and compiles code, and any task has its overhead.
@@ -95,7 +95,7 @@ struct DataEffect {
 }
 
 impl DataEffect {
-    fn new(pairing: &Pairing, old: Level, new: Level) -> Self {
+    fn new(pairing: &Pairing, old: RunOnCluster, new: RunOnCluster) -> Self {
         let (mut effect, old_stretch, new_stretch) =
             (Self::default(), old.stretch(pairing.before), new.stretch(pairing.after));
         for work in &pairing.work {
@@ -118,7 +118,7 @@ impl Attribution {
     pub fn new(pairing: &Pairing) -> Self {
         let Pairing { before, after, .. } = *pairing;
         let common = on_common_cluster(pairing);
-        let (old, new) = common.unwrap_or((Level::recorded(before), Level::recorded(after)));
+        let (old, new) = common.unwrap_or((RunOnCluster::recorded(before), RunOnCluster::recorded(after)));
         let effect = DataEffect::new(pairing, old, new);
         let (old_tasks, new_tasks) = (before.task_core_time(), after.task_core_time());
         let growth = effect.task_time / old_tasks.as_f64().max(1.0);
@@ -159,7 +159,7 @@ impl Attribution {
 }
 
 impl WorkPair<'_> {
-    pub(super) fn sums(&self, of: fn(&Stage) -> Millis) -> (Millis, Millis) {
+    pub(super) fn sums(&self, of: fn(&StageProfile) -> Millis) -> (Millis, Millis) {
         let stages = self.stages.iter();
         (
             stages.clone().filter_map(|pair| pair.before).map(of).sum(),
@@ -190,7 +190,7 @@ impl StagePair<'_> {
     /// How much longer the stage took than its data and the cluster explain, in milliseconds on the earlier cluster.
     pub fn unexplained_time(&self, Pairing { before, after, .. }: &Pairing) -> f64 {
         // Durations on different clusters cannot be compared, but what the tasks would need on one of them can.
-        let time = |stage: &Stage| match before.cluster.cores == after.cluster.cores {
+        let time = |stage: &StageProfile| match before.cluster.cores == after.cluster.cores {
             true => stage.own_time(&before.cluster).as_f64(),
             false => stage.time_on(before.cluster.cores).as_f64(),
         };

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::attribution::difference;
 use super::pairing::{Pairing, StagePair, WorkPair};
 use super::plan;
-use super::profile::{Finding, Profile, Stage, Work, WorkKind};
+use super::profile::{FindingProfile, Profile, StageProfile, WorkKind, WorkProfile};
 use crate::units::{Bytes, Millis, StageId, Text};
 use crate::words::{number, times};
 
@@ -33,7 +33,7 @@ pub enum Trend {
 
 /// A query, job or stage in both runs.
 #[derive(Clone, Debug, Serialize)]
-pub struct Change {
+pub struct WorkChange {
     pub label: String,
     pub trend: Trend,
     pub before_id: Option<u64>,
@@ -55,7 +55,7 @@ pub struct SettingChange {
     pub after: Option<Text>,
 }
 
-impl Change {
+impl WorkChange {
     fn new(
         pairing: &Pairing,
         label: &str,
@@ -85,8 +85,9 @@ impl Change {
     }
 
     pub fn of_stage(pairing: &Pairing, pair: &StagePair) -> Self {
-        let side =
-            |stage: Option<&Stage>, run: &Profile| stage.map(|stage| (stage.id.0.into(), stage.own_time(&run.cluster)));
+        let side = |stage: Option<&StageProfile>, run: &Profile| {
+            stage.map(|stage| (stage.id.0.into(), stage.own_time(&run.cluster)))
+        };
         let sides = [side(pair.before, pairing.before), side(pair.after, pairing.after)];
         let cores = [pair.before, pair.after].map(|stage| stage.map_or(Millis::ZERO, |stage| stage.core_ms));
         Self { details: amounts(pair), ..Self::new(pairing, &pair.either().label, sides, cores.into()) }
@@ -101,27 +102,27 @@ impl Change {
 
 impl WorkPair<'_> {
     pub fn plan_changes(&self) -> Vec<String> {
-        let has_plan = |work: &&Work| !work.operators.is_empty();
+        let has_plan = |work: &&WorkProfile| !work.operators.is_empty();
         let both = self.before.filter(has_plan).zip(self.after.filter(has_plan));
         both.map(|(before, after)| plan::changes(before, after)).unwrap_or_default()
     }
 }
 
-fn ranked(changes: impl Iterator<Item = Change>) -> Vec<Change> {
+fn ranked(changes: impl Iterator<Item = WorkChange>) -> Vec<WorkChange> {
     changes.sorted_by_key(|change| Reverse(change.change_ms.unsigned_abs())).collect()
 }
 
-pub(super) fn stages(pairing: &Pairing) -> Vec<Change> {
-    ranked(pairing.stages().map(|pair| Change::of_stage(pairing, pair)))
+pub(super) fn stages(pairing: &Pairing) -> Vec<WorkChange> {
+    ranked(pairing.stages().map(|pair| WorkChange::of_stage(pairing, pair)))
 }
 
-pub(super) fn work(pairing: &Pairing, kind: WorkKind) -> Vec<Change> {
-    ranked(pairing.work.iter().filter(|pair| pair.either().kind == kind).map(|pair| Change::of_work(pairing, pair)))
+pub(super) fn work(pairing: &Pairing, kind: WorkKind) -> Vec<WorkChange> {
+    ranked(pairing.work.iter().filter(|pair| pair.either().kind == kind).map(|pair| WorkChange::of_work(pairing, pair)))
 }
 
 /// What differs in a stage besides its time.
 fn amounts(pair: &StagePair) -> Vec<String> {
-    type Amount = (&'static str, fn(&Stage) -> u64, fn(u64) -> String);
+    type Amount = (&'static str, fn(&StageProfile) -> u64, fn(u64) -> String);
     let amounts: [Amount; 4] = [
         ("input records", |stage| stage.input_records, number),
         ("tasks", |stage| stage.tasks, number),
@@ -138,7 +139,7 @@ fn amounts(pair: &StagePair) -> Vec<String> {
 }
 
 /// Tells a few slow tasks from all of them being slow.
-fn task_times(before: &Stage, after: &Stage) -> Option<String> {
+fn task_times(before: &StageProfile, after: &StageProfile) -> Option<String> {
     let has_grown = |old: Millis, new: Millis| new > old.scaled(NOTABLE) + MIN_CHANGE;
     let has_changed = |old, new| has_grown(old, new) || has_grown(new, old);
     let (old, new) = (before.longest_task_ms, after.longest_task_ms);
@@ -161,10 +162,10 @@ pub(super) fn settings(before: &Profile, after: &Profile) -> Vec<SettingChange> 
 }
 
 /// The findings that only the later run has, and those that only the earlier one has.
-pub(super) fn findings(pairing: &Pairing) -> (Vec<Finding>, Vec<Finding>) {
+pub(super) fn findings(pairing: &Pairing) -> (Vec<FindingProfile>, Vec<FindingProfile>) {
     let matched = pairing.stages().filter_map(|pair| Some((pair.before?.id, pair.after?.id)));
     let later_id: FxHashMap<StageId, StageId> = matched.collect();
-    let is_same = |old: &Finding, new: &Finding| {
+    let is_same = |old: &FindingProfile, new: &FindingProfile| {
         let shares_stage = || old.stages.iter().filter_map(|id| later_id.get(id)).any(|id| new.stages.contains(id));
         old.rule == new.rule && (old.stages.is_empty() || new.stages.is_empty() || shares_stage())
     };

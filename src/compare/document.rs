@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::profile::Finding;
-use super::{Change, Comparison, Side, Split, Trend};
+use super::profile::FindingProfile;
+use super::{Comparison, Side, Split, Trend, WorkChange};
 use crate::render::Document;
 use crate::render::cells::{optional, or_unknown};
 use crate::render::document::{Block, Item, Table};
@@ -56,7 +56,7 @@ pub fn shares(comparison: &Comparison) -> Table {
 }
 
 /// How its time changed, and what else did.
-pub fn story(change: &Change) -> String {
+pub fn story(change: &WorkChange) -> String {
     let time = match (change.before_ms, change.after_ms) {
         (Some(before), Some(after)) => format!("{before} -> {after}"),
         (None, after) => format!("new, {}", optional(after)),
@@ -65,9 +65,9 @@ pub fn story(change: &Change) -> String {
     [&time].into_iter().chain(&change.details).join("; ")
 }
 
-fn ranking(page: &mut Document, title: &str, noun: &str, changes: &[Change], rows: usize) {
-    let is_news = |change: &&Change| change.trend != Trend::Same || noun == "query" && !change.details.is_empty();
-    let item = |change: &Change| {
+fn ranking(page: &mut Document, title: &str, noun: &str, changes: &[WorkChange], rows: usize) {
+    let is_news = |change: &&WorkChange| change.trend != Trend::Same || noun == "query" && !change.details.is_empty();
+    let item = |change: &WorkChange| {
         let was = change
             .before_id
             .filter(|&id| change.after_id.is_some_and(|now| now != id))
@@ -115,7 +115,8 @@ pub fn settings(page: &mut Document, comparison: &Comparison, rows: usize) {
 }
 
 fn findings(page: &mut Document, comparison: &Comparison, rows: usize) {
-    let fact = |state: &str, finding: &Finding| (state.to_owned(), format!("{} [{}]", finding.title, finding.rule));
+    let fact =
+        |state: &str, finding: &FindingProfile| (state.to_owned(), format!("{} [{}]", finding.title, finding.rule));
     let new = comparison.new_findings.iter().map(|finding| fact("New", finding));
     let resolved = comparison.resolved_findings.iter().map(|finding| fact("Resolved", finding));
     facts(page, "Findings", new.chain(resolved).collect(), rows);

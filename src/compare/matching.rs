@@ -1,6 +1,6 @@
 //! Matches two lists of work by what each item does. Ids, line numbers and literals decide nothing.
 //!
-//! Items that are plainly the same are paired first. What is left goes by likeness, best first, so an added item does
+//! Items that are plainly the same are paired first. What is left goes by similarity, best first, so an added item does
 //! not shift its neighbours and work that ran side by side may come in any order.
 
 use std::cell::OnceCell;
@@ -9,19 +9,19 @@ use std::hash::{BuildHasher, Hash};
 use itertools::{EitherOrBoth, Itertools};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::profile::{Origin, Profile, Stage, Work};
+use super::profile::{Origin, Profile, StageProfile, WorkProfile};
 use crate::analysis::OperationKind;
 use crate::identity::job_name;
 use crate::timeline::operators;
 
-/// Items with a smaller share of their traits in common are different work.
-const MIN_LIKENESS: f64 = 0.3;
+/// Items with a smaller share of their features in common are different work.
+const MIN_SIMILARITY: f64 = 0.3;
 /// How far along the unpaired items to look, which bounds the time for two unrelated runs.
 const REACH: usize = 100;
 
 pub(super) trait Matchable {
     /// What it does, without anything that may change from day to day.
-    fn traits(&self) -> Vec<u64>;
+    fn features(&self) -> Vec<u64>;
     fn origin(&self) -> &Origin;
     /// Its tasks and the records that they moved.
     fn size(&self) -> [u64; 2];
@@ -43,7 +43,7 @@ impl Origin {
     }
 
     /// The kind of operation counts twice, as a name and its extension do.
-    fn traits(&self) -> impl Iterator<Item = u64> {
+    fn features(&self) -> impl Iterator<Item = u64> {
         let kind = self.operation.iter().flat_map(|operation| [0, 1].map(|copy| hash((operation.kind, copy))));
         kind.chain(self.texts().flat_map(|text| words(text)))
     }
@@ -54,12 +54,12 @@ impl Origin {
     }
 }
 
-impl Matchable for Stage {
-    fn traits(&self) -> Vec<u64> {
+impl Matchable for StageProfile {
+    fn features(&self) -> Vec<u64> {
         // Where its rows come from counts twice, since the label follows whichever operator stands out.
         let (reads, is_first) = (self.reads_input(), self.parents.is_empty());
         let role = [(0, reads), (1, reads), (2, is_first), (3, is_first), (4, self.shuffles())];
-        self.origin.traits().chain(role.map(hash)).collect()
+        self.origin.features().chain(role.map(hash)).collect()
     }
 
     fn origin(&self) -> &Origin {
@@ -71,12 +71,12 @@ impl Matchable for Stage {
     }
 }
 
-impl Matchable for Work {
-    fn traits(&self) -> Vec<u64> {
+impl Matchable for WorkProfile {
+    fn features(&self) -> Vec<u64> {
         let operators = self.operators.iter().map(|(name, count)| hash((operators::kind(name), count)));
         let kinds = self.operators.keys().map(|name| hash(operators::kind(name)));
-        let stages = self.stages.iter().flat_map(Stage::traits).map(hash);
-        self.origin.traits().chain(operators).chain(kinds).chain(stages).chain([hash(self.kind)]).collect()
+        let stages = self.stages.iter().flat_map(StageProfile::features).map(hash);
+        self.origin.features().chain(operators).chain(kinds).chain(stages).chain([hash(self.kind)]).collect()
     }
 
     fn origin(&self) -> &Origin {
@@ -84,7 +84,7 @@ impl Matchable for Work {
     }
 
     fn size(&self) -> [u64; 2] {
-        let sizes = self.stages.iter().map(Stage::size);
+        let sizes = self.stages.iter().map(StageProfile::size);
         sizes.fold([0; 2], |sum, size| [0, 1].map(|at| sum[at].saturating_add(size[at])))
     }
 }
@@ -92,7 +92,7 @@ impl Matchable for Work {
 struct Item<'a> {
     work: &'a dyn Matchable,
     /// Sorted, each once. Most items are paired without them.
-    traits: OnceCell<Vec<u64>>,
+    features: OnceCell<Vec<u64>>,
     origin: &'a Origin,
     size: [u64; 2],
     /// In its list, from 0 to 1.
@@ -102,26 +102,26 @@ struct Item<'a> {
 fn items<T: Matchable>(all: &[T]) -> Vec<Item<'_>> {
     let items = all.iter().enumerate().map(|(at, work)| {
         let position = (at as f64 + 0.5) / all.len() as f64;
-        Item { work, traits: OnceCell::new(), origin: work.origin(), size: work.size(), position }
+        Item { work, features: OnceCell::new(), origin: work.origin(), size: work.size(), position }
     });
     items.collect()
 }
 
 impl Item<'_> {
-    fn traits(&self) -> &[u64] {
-        self.traits.get_or_init(|| self.work.traits().into_iter().sorted_unstable().dedup().collect())
+    fn features(&self) -> &[u64] {
+        self.features.get_or_init(|| self.work.features().into_iter().sorted_unstable().dedup().collect())
     }
 
     /// `None` for different work.
     fn score(&self, other: &Self) -> Option<f64> {
-        let likeness = likeness(self.traits(), other.traits());
+        let similarity = similarity(self.features(), other.features());
         let closeness = |at: usize| {
             let (own, others) = (self.size[at] as f64 + 1.0, other.size[at] as f64 + 1.0);
             own.min(others) / own.max(others)
         };
         let tie_breakers = closeness(0) + closeness(1) + f64::from(self.origin == other.origin)
             - 2.0 * (self.position - other.position).abs();
-        (likeness >= MIN_LIKENESS).then_some(likeness + 0.1 * tie_breakers)
+        (similarity >= MIN_SIMILARITY).then_some(similarity + 0.1 * tie_breakers)
     }
 }
 
@@ -158,7 +158,7 @@ impl Matcher<'_> {
         }
     }
 
-    fn by_likeness(&mut self) {
+    fn by_similarity(&mut self) {
         let (before, after) = self.unpaired();
         let mut scored = Vec::new();
         for (rank, &new) in after.iter().enumerate() {
@@ -176,20 +176,20 @@ pub(super) fn pairs<'a, T: Matchable>(before: &'a [T], after: &'a [T]) -> Vec<(O
     let (partners, is_taken) = (vec![None; after.len()], vec![false; before.len()]);
     let mut matcher = Matcher { before: items(before), after: items(after), partners, is_taken };
     matcher.by_key(true, |item| hash((item.origin.without_line(), item.size)));
-    matcher.by_key(true, |item| hash((item.traits(), item.origin.without_line())));
-    matcher.by_key(false, |item| hash((item.traits(), item.origin, item.size)));
-    matcher.by_key(true, |item| hash(item.traits()));
-    matcher.by_likeness();
+    matcher.by_key(true, |item| hash((item.features(), item.origin.without_line())));
+    matcher.by_key(false, |item| hash((item.features(), item.origin, item.size)));
+    matcher.by_key(true, |item| hash(item.features()));
+    matcher.by_similarity();
     // Long loops of unequal length outrun the reach of the search.
-    matcher.by_key(false, |item| hash(item.traits()));
+    matcher.by_key(false, |item| hash(item.features()));
     let present = matcher.partners.iter().zip(after).map(|(old, new)| (old.map(|at| &before[at]), Some(new)));
     present.chain(matcher.unpaired().0.into_iter().map(|at| (Some(&before[at]), None))).collect()
 }
 
 impl Profile {
     /// All that its work does, sorted and each once.
-    pub fn traits(&self) -> Vec<u64> {
-        self.work.iter().flat_map(Work::traits).sorted_unstable().dedup().collect()
+    pub fn features(&self) -> Vec<u64> {
+        self.work.iter().flat_map(WorkProfile::features).sorted_unstable().dedup().collect()
     }
 
     /// Equal for runs of the very same code, line numbers included.
@@ -215,12 +215,12 @@ impl Profile {
         if job_name(&self.name) == job_name(&other.name) {
             return fewest == 0 || shared > 0;
         }
-        if fewest == 0 { likeness(&self.traits(), &other.traits()) >= 0.5 } else { shared * 2 >= fewest }
+        if fewest == 0 { similarity(&self.features(), &other.features()) >= 0.5 } else { shared * 2 >= fewest }
     }
 }
 
-/// The share of two sorted lists of traits that is in both.
-pub fn likeness(one: &[u64], other: &[u64]) -> f64 {
+/// The share of two sorted lists of features that is in both.
+pub fn similarity(one: &[u64], other: &[u64]) -> f64 {
     let shared = one.iter().merge_join_by(other, Ord::cmp).filter(EitherOrBoth::is_both).count();
     crate::units::ratio(shared as u64, (one.len() + other.len() - shared) as u64).unwrap_or(1.0)
 }
@@ -230,12 +230,12 @@ mod tests {
     use super::*;
     use crate::units::StageId;
 
-    fn stages(labels: &[(&str, u64)]) -> Vec<Stage> {
-        let stage = |(&(label, tasks), id): (&(&str, u64), u32)| Stage {
+    fn stages(labels: &[(&str, u64)]) -> Vec<StageProfile> {
+        let stage = |(&(label, tasks), id): (&(&str, u64), u32)| StageProfile {
             id: StageId(id),
             origin: Origin { call_site: Some(label.to_owned()), ..Origin::default() },
             tasks,
-            ..Stage::default()
+            ..StageProfile::default()
         };
         labels.iter().zip(0..).map(stage).collect()
     }

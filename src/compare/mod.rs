@@ -5,8 +5,8 @@
 
 mod attribution;
 mod changes;
+mod common_cluster;
 pub mod document;
-mod leveling;
 mod matching;
 mod migration;
 mod of_run;
@@ -17,11 +17,11 @@ mod saved_report;
 pub mod stored;
 
 pub use attribution::{Attribution, Cause, Split};
-pub use changes::{Change, SettingChange, Trend};
-pub use matching::likeness;
+pub use changes::{SettingChange, Trend, WorkChange};
+pub use matching::similarity;
 pub use pairing::{Pairing, StagePair, WorkPair};
 pub use profile::Profile;
-use profile::{Cluster, Finding, WorkKind};
+use profile::{ClusterProfile, FindingProfile, WorkKind};
 use serde::Serialize;
 
 use crate::report::SCHEMA_VERSION;
@@ -49,12 +49,12 @@ pub struct Comparison {
     /// Allocated core time.
     pub core_time: Split,
     /// Each list has the largest change first. `jobs` are those outside any query.
-    pub queries: Vec<Change>,
-    pub jobs: Vec<Change>,
-    pub stages: Vec<Change>,
+    pub queries: Vec<WorkChange>,
+    pub jobs: Vec<WorkChange>,
+    pub stages: Vec<WorkChange>,
     pub settings: Vec<SettingChange>,
-    pub new_findings: Vec<Finding>,
-    pub resolved_findings: Vec<Finding>,
+    pub new_findings: Vec<FindingProfile>,
+    pub resolved_findings: Vec<FindingProfile>,
     pub warnings: Vec<String>,
 }
 
@@ -63,7 +63,7 @@ pub struct Comparison {
 pub struct Side {
     pub source: String,
     pub name: Text,
-    pub cluster: Cluster,
+    pub cluster: ClusterProfile,
     pub driver_ms: Millis,
     pub task_core_ms: Millis,
     pub stages: u64,
@@ -75,7 +75,7 @@ pub struct Side {
 
 impl Side {
     fn new(run: &Profile) -> Self {
-        let sum = |of: fn(&profile::Stage) -> u64| run.stages().map(of).fold(0, u64::saturating_add);
+        let sum = |of: fn(&profile::StageProfile) -> u64| run.stages().map(of).fold(0, u64::saturating_add);
         Self {
             source: run.source.clone(),
             name: run.name.clone(),

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::matching;
-use super::profile::{Profile, Stage, Work, WorkKind};
+use super::profile::{Profile, StageProfile, WorkKind, WorkProfile};
 use crate::timeline::operators;
 use crate::units::{Bytes, ratio};
 
@@ -26,14 +26,14 @@ pub struct Pairing<'a> {
 
 /// At least one side is there.
 pub struct WorkPair<'a> {
-    pub before: Option<&'a Work>,
-    pub after: Option<&'a Work>,
+    pub before: Option<&'a WorkProfile>,
+    pub after: Option<&'a WorkProfile>,
     pub stages: Vec<StagePair<'a>>,
 }
 
 pub struct StagePair<'a> {
-    pub before: Option<&'a Stage>,
-    pub after: Option<&'a Stage>,
+    pub before: Option<&'a StageProfile>,
+    pub after: Option<&'a StageProfile>,
     /// The growth of its own input, where both sides read the same source in the same way.
     pub measured_growth: Option<f64>,
     /// The growth of the data that reaches it, had the code stayed as it was.
@@ -76,10 +76,10 @@ impl<'a> Pairing<'a> {
 }
 
 impl<'a> WorkPair<'a> {
-    fn new((before, after): (Option<&'a Work>, Option<&'a Work>)) -> Self {
-        let stages_of = |work: Option<&'a Work>| work.map_or(&[][..], |work| &work.stages);
+    fn new((before, after): (Option<&'a WorkProfile>, Option<&'a WorkProfile>)) -> Self {
+        let stages_of = |work: Option<&'a WorkProfile>| work.map_or(&[][..], |work| &work.stages);
         let sources = before.zip(after).map(|(before, after)| Sources::new(before, after));
-        let pair = |(before, after): (Option<&'a Stage>, Option<&'a Stage>)| {
+        let pair = |(before, after): (Option<&'a StageProfile>, Option<&'a StageProfile>)| {
             let measured_growth = before.zip(after).and_then(|(before, after)| sources.as_ref()?.growth(before, after));
             StagePair { before, after, measured_growth, growth: 1.0 }
         };
@@ -91,29 +91,29 @@ impl<'a> WorkPair<'a> {
     }
 
     /// The later side, or the earlier if it has vanished.
-    pub fn either(&self) -> &'a Work {
+    pub fn either(&self) -> &'a WorkProfile {
         self.after.or(self.before).expect("a pair has a side")
     }
 }
 
 impl<'a> StagePair<'a> {
-    pub fn either(&self) -> &'a Stage {
+    pub fn either(&self) -> &'a StageProfile {
         self.after.or(self.before).expect("a pair has a side")
     }
 }
 
 /// How two versions of a query or job read their input.
 struct Sources<'a> {
-    before: &'a Work,
-    after: &'a Work,
+    before: &'a WorkProfile,
+    after: &'a WorkProfile,
     are_same: bool,
     has_same_filters: bool,
     has_same_columns: bool,
 }
 
 impl<'a> Sources<'a> {
-    fn new(before: &'a Work, after: &'a Work) -> Self {
-        let counts = |work: &Work| [work.count(operators::is_source), work.count(operators::is_stored_scan)];
+    fn new(before: &'a WorkProfile, after: &'a WorkProfile) -> Self {
+        let counts = |work: &WorkProfile| [work.count(operators::is_source), work.count(operators::is_stored_scan)];
         let scans = before.scans_beside(after).collect_vec();
         Self {
             before,
@@ -124,8 +124,8 @@ impl<'a> Sources<'a> {
         }
     }
 
-    fn growth(&self, before: &Stage, after: &Stage) -> Option<f64> {
-        let scans_of = |work: &Work, stage: &Stage| {
+    fn growth(&self, before: &StageProfile, after: &StageProfile) -> Option<f64> {
+        let scans_of = |work: &WorkProfile, stage: &StageProfile| {
             work.scans
                 .iter()
                 .filter(|scan| scan.operation.is_some() && scan.operation == stage.origin.operation)
@@ -139,7 +139,7 @@ impl<'a> Sources<'a> {
         if !(self.are_same && self.has_same_filters || is_same_scan()) {
             return None;
         }
-        let of = |amount: fn(&Stage) -> u64| ratio(amount(after), amount(before)).filter(|&growth| growth > 0.0);
+        let of = |amount: fn(&StageProfile) -> u64| ratio(amount(after), amount(before)).filter(|&growth| growth > 0.0);
         let by_records = of(|stage| stage.scanned_rows).or(of(|stage| stage.input_records));
         // With vectored reads, Spark counts only the bytes of a Parquet file's footer. From the cache it counts
         // batches as records, and bytes that depend on how well those compress.
@@ -153,7 +153,7 @@ impl<'a> Sources<'a> {
 
     /// In a changed plan, a small input's stage may have been matched with a large one's. The sum is safe from that.
     fn bounded(&self, growth: f64) -> f64 {
-        let records = |work: &Work| {
+        let records = |work: &WorkProfile| {
             work.stages.iter().map(|stage| stage.input_records.max(stage.scanned_rows) as f64).sum::<f64>()
         };
         if self.before.stages.len() == self.after.stages.len() {
@@ -164,13 +164,13 @@ impl<'a> Sources<'a> {
     }
 
     /// An RDD made in the driver logs no input. Its first shuffle is the only sign of its size.
-    fn stand_in(&self, before: &Stage, after: &Stage) -> Option<f64> {
-        let is_unlogged = |stage: &Stage| stage.parents.is_empty() && !stage.reads_input();
+    fn stand_in(&self, before: &StageProfile, after: &StageProfile) -> Option<f64> {
+        let is_unlogged = |stage: &StageProfile| stage.parents.is_empty() && !stage.reads_input();
         let is_same_job = self.after.kind == WorkKind::Job
             && self.before.stages.len() == self.after.stages.len()
             && action(before) == action(after);
         // With more partitions on either side, the same data makes more partial results and more blocks.
-        let tasks = |work: &Work| work.stages.iter().map(|stage| stage.tasks).collect_vec();
+        let tasks = |work: &WorkProfile| work.stages.iter().map(|stage| stage.tasks).collect_vec();
         let has_same_readers = tasks(self.before).get(1..) == tasks(self.after).get(1..);
         let growth = if before.shuffle_bytes >= MIN_TELLING_SHUFFLE {
             after.shuffle_bytes.over(before.shuffle_bytes)
@@ -184,7 +184,7 @@ impl<'a> Sources<'a> {
     }
 }
 
-fn own_records(stage: &Stage) -> u64 {
+fn own_records(stage: &StageProfile) -> u64 {
     [stage.scanned_rows, stage.input_records, stage.shuffle_records]
         .into_iter()
         .find(|&records| records > 0)
@@ -198,7 +198,7 @@ fn weighted_mean(values: impl Iterator<Item = (u64, f64)>) -> Option<f64> {
 }
 
 /// The call that made an RDD stage, such as `reduceByKey`.
-fn action(stage: &Stage) -> Option<&str> {
+fn action(stage: &StageProfile) -> Option<&str> {
     let named = stage.origin.operation.as_ref().and_then(|operation| operation.subject.as_deref());
     named.or_else(|| stage.origin.call_site.as_ref()?.split(' ').next())
 }

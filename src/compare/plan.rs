@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::profile::{Scan, Work};
+use super::profile::{ScanProfile, WorkProfile};
 use crate::timeline::operators::{Join, is_stored_scan};
 use crate::words::{count, list};
 
@@ -23,13 +23,13 @@ const INCIDENTAL: [&str; 10] = [
 ];
 
 /// From `FileScan parquet [id#1,day#2] ... PartitionFilters: [(day#2 = 3)], PushedFilters: [IsNotNull(id)]`.
-pub(super) fn scan(label: &str, description: &str) -> Scan {
+pub(super) fn scan(label: &str, description: &str) -> ScanProfile {
     let items = |opener: &str| description.split_once(opener).map_or(Vec::new(), |(_, rest)| list_items(rest));
     let narrows = |filter: &String| {
         !filter.trim_start_matches('*').starts_with("isnotnull") && filter != "dynamicpruningexpression(true)"
     };
     let filters = ["PartitionFilters: [", "PushedFilters: [", "[filters="].into_iter().flat_map(items);
-    Scan {
+    ScanProfile {
         label: label.to_owned(),
         operation: None,
         columns: items("[").len() as u64,
@@ -58,7 +58,7 @@ fn list_items(text: &str) -> Vec<&str> {
     items
 }
 
-impl Work {
+impl WorkProfile {
     /// How many of its operators pass the test.
     pub fn count(&self, test: impl Fn(&str) -> bool) -> u64 {
         self.operators.iter().filter(|(name, _)| test(name)).fold(0, |sum, (_, &count)| sum.saturating_add(count))
@@ -73,7 +73,10 @@ impl Work {
     }
 
     /// Its scans beside those of a `later` run, if both plans are known and have as many.
-    pub(super) fn scans_beside<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = (&'a Scan, &'a Scan)> {
+    pub(super) fn scans_beside<'a>(
+        &'a self,
+        later: &'a Self,
+    ) -> impl Iterator<Item = (&'a ScanProfile, &'a ScanProfile)> {
         let by_label = |work: &'a Self| {
             work.scans
                 .iter()
@@ -84,7 +87,7 @@ impl Work {
 }
 
 /// What changed from one plan to the other, in the words of its author.
-pub(super) fn changes(before: &Work, after: &Work) -> Vec<String> {
+pub(super) fn changes(before: &WorkProfile, after: &WorkProfile) -> Vec<String> {
     let (mut joins, mut others) = (BTreeMap::new(), BTreeMap::new());
     for (work, sign) in [(before, -1), (after, 1)] {
         for (name, &count) in &work.operators {

@@ -24,7 +24,7 @@ pub struct Profile {
     pub spark_version: Option<Text>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub streaming: bool,
-    pub cluster: Cluster,
+    pub cluster: ClusterProfile,
     pub wall_ms: Millis,
     pub driver_ms: Millis,
     /// While a stage was ready and no executor was alive.
@@ -37,9 +37,9 @@ pub struct Profile {
     #[serde(default)]
     pub settings: BTreeMap<Text, Text>,
     #[serde(default)]
-    pub findings: Vec<Finding>,
+    pub findings: Vec<FindingProfile>,
     /// In order of their start.
-    pub work: Vec<Work>,
+    pub work: Vec<WorkProfile>,
     /// Where it was read from.
     #[serde(skip)]
     pub source: String,
@@ -47,15 +47,15 @@ pub struct Profile {
     pub unmasked_name: Option<Unmasked>,
     /// `None` for a stored baseline, which is only ever made of a sound run.
     #[serde(skip)]
-    pub record: Option<Record>,
+    pub record: Option<RunRecord>,
     /// The run on other clusters, as far as that is known and can be trusted.
     #[serde(skip)]
-    pub replays: Vec<Replay>,
+    pub replays: Vec<ReplayProfile>,
 }
 
 /// What a log or a report says beyond the work: how the run ended, and how well it was recorded.
 #[derive(Clone, Debug, Default)]
-pub struct Record {
+pub struct RunRecord {
     pub id: Option<Text>,
     pub attempt: Option<Text>,
     pub start: Option<Timestamp>,
@@ -73,7 +73,7 @@ pub struct Record {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Cluster {
+pub struct ClusterProfile {
     /// At the peak.
     pub executors: u32,
     pub cores_per_executor: u32,
@@ -83,7 +83,7 @@ pub struct Cluster {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Replay {
+pub struct ReplayProfile {
     pub executors: u32,
     pub cores_per_executor: u32,
     pub wall: Millis,
@@ -94,7 +94,7 @@ pub struct Replay {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Finding {
+pub struct FindingProfile {
     pub rule: String,
     pub title: String,
     #[serde(skip_serializing_if = "is_default")]
@@ -129,7 +129,7 @@ pub struct Origin {
 /// A query with all its jobs, or a job outside any query. How a query falls into jobs is up to adaptive execution.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Work {
+pub struct WorkProfile {
     pub kind: WorkKind,
     pub id: u64,
     pub label: String,
@@ -141,13 +141,13 @@ pub struct Work {
     pub operators: BTreeMap<Text, u64>,
     /// Empty for the cheaper queries of a large run, whose plans a report leaves out.
     #[serde(skip_serializing_if = "is_default")]
-    pub scans: Vec<Scan>,
-    pub stages: Vec<Stage>,
+    pub scans: Vec<ScanProfile>,
+    pub stages: Vec<StageProfile>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Scan {
+pub struct ScanProfile {
     pub label: String,
     #[serde(skip_serializing_if = "is_default")]
     pub operation: Option<Operation>,
@@ -159,7 +159,7 @@ pub struct Scan {
 /// A stage with all its attempts. Amounts of data count each partition once.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Stage {
+pub struct StageProfile {
     pub id: StageId,
     pub label: String,
     #[serde(skip_serializing_if = "is_default")]
@@ -197,7 +197,7 @@ pub struct Stage {
 
 impl Recording for Profile {
     fn run_id(&self) -> RunId {
-        let of = |record: &Record| RunId {
+        let of = |record: &RunRecord| RunId {
             application: record.id.clone(),
             attempt: record.attempt.clone(),
             start: record.start,
@@ -223,7 +223,7 @@ impl Profile {
 
     /// Figures that no two real runs share. They tell a run in a baseline file, which has no ids.
     pub fn fingerprint(&self) -> [u64; 6] {
-        let sum = |of: fn(&Stage) -> u64| self.stages().map(of).fold(0, u64::saturating_add);
+        let sum = |of: fn(&StageProfile) -> u64| self.stages().map(of).fold(0, u64::saturating_add);
         let amounts = sum(|stage| stage.shuffle_bytes.0 ^ stage.disk_spill_bytes.0.rotate_left(1));
         let times = [self.wall_ms, self.driver_ms, self.allocated_core_ms].map(|time| time.0);
         [times[0], times[1], times[2], sum(|stage| stage.core_ms.0), sum(|stage| stage.input_records), amounts]
@@ -242,7 +242,7 @@ impl Profile {
         (!has_ids || self.run_id() == other.run_id()) && self.fingerprint() == other.fingerprint()
     }
 
-    pub fn stages(&self) -> impl Iterator<Item = &Stage> + Clone {
+    pub fn stages(&self) -> impl Iterator<Item = &StageProfile> + Clone {
         self.work.iter().flat_map(|work| &work.stages)
     }
 
@@ -262,7 +262,7 @@ impl Profile {
     }
 }
 
-impl Record {
+impl RunRecord {
     /// Whether work is missing. A bad line in a log whose every task, stage and job is accounted for hides none.
     pub fn lacks_events(&self) -> bool {
         Damage { unreadable_lines: 0, implausible_values: 0, ..self.damage.clone() }.weakens_figures()
@@ -273,13 +273,13 @@ impl Record {
     }
 }
 
-impl Cluster {
+impl ClusterProfile {
     pub fn has_size_of(&self, other: &Self) -> bool {
         (self.executors, self.cores_per_executor) == (other.executors, other.cores_per_executor)
     }
 }
 
-impl fmt::Display for Cluster {
+impl fmt::Display for ClusterProfile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cores = count(self.cores_per_executor.into(), "core");
         match self {
@@ -290,14 +290,14 @@ impl fmt::Display for Cluster {
     }
 }
 
-impl Stage {
+impl StageProfile {
     /// The most that its tasks can take on this many cores if nothing else runs (Graham's bound).
     pub fn time_on(&self, cores: u64) -> Millis {
         (self.core_ms - self.longest_task_ms).per(cores) + self.longest_task_ms
     }
 
     /// Its duration without the wait behind other stages.
-    pub fn own_time(&self, cluster: &Cluster) -> Millis {
+    pub fn own_time(&self, cluster: &ClusterProfile) -> Millis {
         self.duration_ms.min(self.time_on(cluster.cores))
     }
 

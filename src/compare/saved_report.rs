@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::plan;
-use super::profile::{self, Origin, Profile, Record, Replay, Work, WorkKind};
+use super::profile::{self, Origin, Profile, ReplayProfile, RunRecord, WorkKind, WorkProfile};
 use crate::analysis::Operation;
 use crate::report::Report;
 use crate::timeline::Damage;
@@ -102,7 +102,7 @@ impl SavedReport {
     pub(super) fn into_profile(self) -> Profile {
         let (work, replays, record) = (self.work(), self.replays(), self.record());
         let findings = self.findings.into_iter().map(|Finding { rule, title, advice, stage, stages, symptoms }| {
-            profile::Finding {
+            profile::FindingProfile {
                 rule,
                 title,
                 advice,
@@ -115,7 +115,7 @@ impl SavedReport {
             name: self.application.name.unwrap_or_else(|| "unnamed application".into()),
             spark_version: self.application.spark_version,
             streaming: self.application.streaming,
-            cluster: profile::Cluster {
+            cluster: profile::ClusterProfile {
                 executors: self.cluster.peak_executors,
                 cores_per_executor: self.cluster.cores_per_executor.unwrap_or(0),
                 cores: self.cluster.peak_cores,
@@ -136,9 +136,9 @@ impl SavedReport {
         })
     }
 
-    fn record(&self) -> Record {
+    fn record(&self) -> RunRecord {
         let (totals, CoreTime { available_ms, used_ms }) = (&self.totals, &self.core_time);
-        Record {
+        RunRecord {
             id: self.application.id.clone(),
             attempt: self.application.attempt.clone(),
             start: self.application.start,
@@ -155,9 +155,9 @@ impl SavedReport {
         }
     }
 
-    fn replays(&self) -> Vec<Replay> {
+    fn replays(&self) -> Vec<ReplayProfile> {
         let rows = self.simulation.iter().chain(&self.scaling.by_cores).filter(|_| self.scaling.reliable);
-        let replay = |row: &Row| Replay {
+        let replay = |row: &Row| ReplayProfile {
             executors: row.executors,
             cores_per_executor: row.cores_per_executor,
             wall: row.wall_ms,
@@ -167,7 +167,7 @@ impl SavedReport {
         rows.map(replay).collect()
     }
 
-    fn work(&self) -> Vec<Work> {
+    fn work(&self) -> Vec<WorkProfile> {
         let jobs: FxHashMap<_, _> = self.jobs.iter().map(|job| (job.id, job)).collect();
         let queries: FxHashMap<_, _> = self.queries.iter().map(|query| (query.id, query)).collect();
         let attempts = self.stages.iter().into_group_map_by(|stage| stage.id);
@@ -185,7 +185,7 @@ impl SavedReport {
                 // A job is where its last stage is.
                 work[position].origin = first.place.origin();
             }
-            work[position].stages.push(profile::Stage { scanned_rows, ..merged(&attempts[&first.id]) });
+            work[position].stages.push(profile::StageProfile { scanned_rows, ..merged(&attempts[&first.id]) });
         }
         work
     }
@@ -211,17 +211,21 @@ impl Place {
 }
 
 impl Job {
-    fn work(job: Option<&Self>) -> Work {
-        let known =
-            |job: &Self| Work { id: job.id, label: job.label.clone(), duration_ms: job.duration_ms, ..Work::default() };
-        job.map_or_else(|| Work { label: "stages without a job".to_owned(), ..Work::default() }, known)
+    fn work(job: Option<&Self>) -> WorkProfile {
+        let known = |job: &Self| WorkProfile {
+            id: job.id,
+            label: job.label.clone(),
+            duration_ms: job.duration_ms,
+            ..WorkProfile::default()
+        };
+        job.map_or_else(|| WorkProfile { label: "stages without a job".to_owned(), ..WorkProfile::default() }, known)
     }
 }
 
 impl Query {
-    fn work(&self) -> Work {
+    fn work(&self) -> WorkProfile {
         let scans = self.plan.iter().filter(|operator| is_stored_scan(&operator.name));
-        Work {
+        WorkProfile {
             kind: WorkKind::Query,
             id: self.id,
             label: self.label.clone(),
@@ -229,7 +233,7 @@ impl Query {
             duration_ms: self.duration_ms,
             operators: self.operator_counts.clone(),
             scans: scans
-                .map(|scan| profile::Scan {
+                .map(|scan| profile::ScanProfile {
                     operation: scan.operation.clone(),
                     ..plan::scan(&scan.label, &scan.description)
                 })
@@ -248,7 +252,7 @@ fn total(values: impl Iterator<Item = u64>) -> u64 {
     values.fold(0, u64::saturating_add)
 }
 
-fn merged(attempts: &[&Stage]) -> profile::Stage {
+fn merged(attempts: &[&Stage]) -> profile::StageProfile {
     let first = attempts[0];
     let time = |of: fn(&Stage) -> Millis| attempts.iter().map(|attempt| of(attempt)).sum();
     let sum = |of: &dyn Fn(&Stage) -> u64| total(attempts.iter().map(|attempt| of(attempt)));
@@ -256,7 +260,7 @@ fn merged(attempts: &[&Stage]) -> profile::Stage {
     let once = ratio(first.tasks.planned, sum(&|stage| stage.tasks.succeeded)).unwrap_or(1.0).min(1.0);
     let amount = |of: fn(&Totals) -> Option<u64>| (sum(&|stage| of(&stage.totals).unwrap_or(0)) as f64 * once) as u64;
     let task_times = attempts.iter().filter_map(|attempt| attempt.task_ms.as_ref()).max_by_key(|times| times.max);
-    profile::Stage {
+    profile::StageProfile {
         id: first.id,
         label: first.label.clone(),
         origin: first.place.origin(),

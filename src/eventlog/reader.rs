@@ -48,14 +48,14 @@ impl Reader {
     /// Delivers the events of `input`, which continues the bytes of earlier calls.
     pub fn read(&mut self, input: &mut (dyn Read + Send), threads: usize, sink: &mut Sink) -> Result<(), ReadError> {
         let pipeline = Pipeline {
-            intake: Mutex::new(Intake { chunker: &mut self.chunker, input, taken: 0, ended: false }),
+            input: Mutex::new(PipelineInput { chunker: &mut self.chunker, input, taken: 0, ended: false }),
             queue: Mutex::default(),
-            outlet: Mutex::new(Outlet { joiner: &mut self.joiner, sink, error: None }),
+            output: Mutex::new(PipelineOutput { joiner: &mut self.joiner, sink, error: None }),
             delivered: Condvar::new(),
             threads: threads as u64,
         };
         std::thread::scope(|scope| pipeline.work(scope));
-        let error = lock(&pipeline.outlet).error.take();
+        let error = lock(&pipeline.output).error.take();
         error.map_or(Ok(()), Err)
     }
 
@@ -128,23 +128,23 @@ impl Joiner {
 }
 
 struct Pipeline<'a, 'sink> {
-    intake: Mutex<Intake<'a>>,
-    queue: Mutex<Queue>,
-    outlet: Mutex<Outlet<'a, 'sink>>,
+    input: Mutex<PipelineInput<'a>>,
+    queue: Mutex<ReorderQueue>,
+    output: Mutex<PipelineOutput<'a, 'sink>>,
     delivered: Condvar,
     threads: u64,
 }
 
-struct Intake<'a> {
+struct PipelineInput<'a> {
     chunker: &'a mut Chunker,
     input: &'a mut (dyn Read + Send),
     taken: u64,
     ended: bool,
 }
 
-/// Apart from the outlet, so that one thread can go on decoding while another delivers.
+/// Apart from the output, so that one thread can go on decoding while another delivers.
 #[derive(Default)]
-struct Queue {
+struct ReorderQueue {
     /// Chunks that were ready before their turn.
     ready: BTreeMap<u64, io::Result<Lines>>,
     /// The chunk whose turn it is. It is not among the ready ones while a thread delivers it.
@@ -152,7 +152,7 @@ struct Queue {
     stopped: bool,
 }
 
-struct Outlet<'a, 'sink> {
+struct PipelineOutput<'a, 'sink> {
     joiner: &'a mut Joiner,
     sink: &'a mut Sink<'sink>,
     error: Option<ReadError>,
@@ -163,9 +163,9 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Keeps the other threads from waiting for ever on the chunk of one that panicked.
-struct Shift<'a>(&'a Mutex<Queue>, &'a Condvar);
+struct PanicGuard<'a>(&'a Mutex<ReorderQueue>, &'a Condvar);
 
-impl Drop for Shift<'_> {
+impl Drop for PanicGuard<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
             lock(self.0).stopped = true;
@@ -178,7 +178,7 @@ impl Pipeline<'_, '_> {
     fn work<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
         let (mut buffer, mut inflater, mut decoder) =
             (vec![0; TEXT_BYTES + PAGE], Inflater::default(), Decoder::default());
-        let (text, _shift) = (page_aligned(&mut buffer), Shift(&self.queue, &self.delivered));
+        let (text, _panic_guard) = (page_aligned(&mut buffer), PanicGuard(&self.queue, &self.delivered));
         while let Some((number, chunk)) = self.take(text) {
             // Each of the first chunks brings one more thread, so a small file starts few.
             if number + 1 < self.threads {
@@ -186,21 +186,21 @@ impl Pipeline<'_, '_> {
             }
             let mut deliver_early = |lines| self.deliver_early(number, lines);
             let lines = chunk.map(|chunk| decode_chunk(chunk, text, &mut inflater, &mut decoder, &mut deliver_early));
-            if self.hand_in(number, lines).is_break() {
+            if self.submit(number, lines).is_break() {
                 break;
             }
         }
     }
 
     fn take(&self, text: &mut [u8]) -> Option<(u64, io::Result<Chunk>)> {
-        let Intake { chunker, input, taken, ended } = &mut *lock(&self.intake);
+        let PipelineInput { chunker, input, taken, ended } = &mut *lock(&self.input);
         let chunk = if *ended { None } else { chunker.next(input, text).transpose() };
         *ended = !matches!(chunk, Some(Ok(_)));
         *taken += 1;
         Some((*taken - 1, chunk?))
     }
 
-    fn hand_in(&self, number: u64, lines: io::Result<Lines>) -> ControlFlow<()> {
+    fn submit(&self, number: u64, lines: io::Result<Lines>) -> ControlFlow<()> {
         let mut queue = lock(&self.queue);
         queue.ready.insert(number, lines);
         while !queue.stopped {
@@ -212,14 +212,14 @@ impl Pipeline<'_, '_> {
             (queue.next, queue.stopped) = (next + 1, queue.stopped || stopped);
             self.delivered.notify_all();
         }
-        let is_too_far_ahead = |queue: &mut Queue| !queue.stopped && number >= queue.next + LEAD * self.threads;
+        let is_too_far_ahead = |queue: &mut ReorderQueue| !queue.stopped && number >= queue.next + LEAD * self.threads;
         let queue = self.delivered.wait_while(queue, is_too_far_ahead).unwrap_or_else(PoisonError::into_inner);
         if queue.stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     /// Delivers the first part of a chunk, once it is that chunk's turn. Returns whether reading is to stop.
     fn deliver_early(&self, number: u64, lines: Lines) -> bool {
-        let is_too_early = |queue: &mut Queue| !queue.stopped && queue.next < number;
+        let is_too_early = |queue: &mut ReorderQueue| !queue.stopped && queue.next < number;
         let queue = self.delivered.wait_while(lock(&self.queue), is_too_early).unwrap_or_else(PoisonError::into_inner);
         let stopped = queue.stopped;
         drop(queue);
@@ -228,7 +228,7 @@ impl Pipeline<'_, '_> {
 
     /// Returns whether reading is to stop.
     fn deliver(&self, lines: io::Result<Lines>) -> bool {
-        let Outlet { joiner, sink, error } = &mut *lock(&self.outlet);
+        let PipelineOutput { joiner, sink, error } = &mut *lock(&self.output);
         if !joiner.stopped {
             *error = lines.map_err(ReadError::from).and_then(|lines| joiner.join(lines, sink)).err();
             joiner.stopped |= error.is_some();

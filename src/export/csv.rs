@@ -10,7 +10,7 @@ use crate::report::Report;
 use crate::timeline::Status;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Table {
+pub enum CsvTable {
     /// One row for each stage attempt
     #[default]
     Stages,
@@ -22,12 +22,12 @@ pub enum Table {
     Jobs,
 }
 
-pub fn write(table: Table, analysis: &Analysis, report: &Report, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(table: CsvTable, analysis: &Analysis, report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write_sheet(out, |sheet| match table {
-        Table::Stages => stages(sheet, report),
-        Table::Tasks => tasks(sheet, analysis),
-        Table::Executors => executors(sheet, report),
-        Table::Jobs => jobs(sheet, report),
+        CsvTable::Stages => stages(sheet, report),
+        CsvTable::Tasks => tasks(sheet, analysis),
+        CsvTable::Executors => executors(sheet, report),
+        CsvTable::Jobs => jobs(sheet, report),
     })
 }
 

@@ -13,7 +13,7 @@ const MAX_DATAGRAM_BYTES: usize = 1432;
 /// The API's limit is 512,000 bytes as sent.
 const MAX_BODY_BYTES: usize = 500_000;
 
-struct Point {
+struct DatadogPoint {
     name: String,
     value: f64,
     /// Datadog's Spark check sends absolute values as counts, and dashboards are built on that.
@@ -30,7 +30,7 @@ struct ServiceCheck {
 
 /// The metrics and service checks of some snapshots.
 pub struct Submission {
-    points: Vec<Point>,
+    points: Vec<DatadogPoint>,
     checks: Vec<ServiceCheck>,
 }
 
@@ -40,7 +40,7 @@ impl Submission {
         for snapshot in snapshots {
             let tags = subject_tags(snapshot, naming);
             for (key, value) in snapshot.readings.iter() {
-                points.extend(naming.names(System::Datadog, key).map(|name| Point::new(name, value, &tags)));
+                points.extend(naming.names(System::Datadog, key).map(|name| DatadogPoint::new(name, value, &tags)));
             }
             checks.push(ServiceCheck::new(snapshot, tags));
         }
@@ -50,8 +50,10 @@ impl Submission {
     /// One line for each point and check. All are gauges: the agent would turn a count into a rate, and change its value.
     pub fn lines(&self) -> impl Iterator<Item = String> {
         let field = |tags: &[String]| if tags.is_empty() { String::new() } else { format!("|#{}", tags.join(",")) };
-        let points =
-            self.points.iter().map(move |Point { name, value, tags, .. }| format!("{name}:{value}|g{}", field(tags)));
+        let points = self
+            .points
+            .iter()
+            .map(move |DatadogPoint { name, value, tags, .. }| format!("{name}:{value}|g{}", field(tags)));
         points.chain(self.checks.iter().map(move |ServiceCheck { name, status, tags, message }| {
             format!("_sc|{name}|{status}{}|m:{message}", field(tags))
         }))
@@ -64,7 +66,7 @@ impl Submission {
     /// The path and body of each request. The API takes no point older than an hour, so all are stamped `now`.
     pub fn requests(&self, now: Timestamp, interval: Millis) -> Vec<(&'static str, String)> {
         let timestamp = now.0 / 1000;
-        let series = self.points.iter().map(|Point { name, value, is_count, tags }| {
+        let series = self.points.iter().map(|DatadogPoint { name, value, is_count, tags }| {
             let points = [json!({"timestamp": timestamp, "value": value})];
             let mut series =
                 json!({"metric": name, "type": if *is_count { 1 } else { 3 }, "points": points, "tags": tags});
@@ -86,7 +88,7 @@ impl Submission {
     }
 }
 
-impl Point {
+impl DatadogPoint {
     fn new(name: Name, value: f64, tags: &[String]) -> Self {
         let (text, label) = match name.name.strip_prefix("spark.executor.").filter(|_| name.label.is_some()) {
             Some(rest) if name.is_of_driver() => (format!("spark.driver.{rest}"), None),

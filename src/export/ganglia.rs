@@ -15,7 +15,7 @@ const MISSED_SENDS: u64 = 6;
 const MAX_NAME_BYTES: usize = 120;
 
 /// Ganglia has no labels: a metric belongs to a host and has a name.
-pub struct Metric {
+pub struct GangliaMetric {
     host: String,
     name: String,
     value: f64,
@@ -26,7 +26,7 @@ pub struct Metric {
 }
 
 /// Each application appears as a host `spark-NAME`. A real host gets the sum over the applications on it.
-pub fn metrics(snapshots: &[&Snapshot]) -> Vec<Metric> {
+pub fn metrics(snapshots: &[&Snapshot]) -> Vec<GangliaMetric> {
     let mut metrics = BTreeMap::new();
     for snapshot in snapshots {
         let own_host =
@@ -39,7 +39,7 @@ pub fn metrics(snapshots: &[&Snapshot]) -> Vec<Metric> {
                 Some((_, label)) => (own_host.clone(), plain(&format!("{}.{label}", own.name)), false),
                 None => (own_host.clone(), own.name.to_owned(), false),
             };
-            let new = Metric {
+            let new = GangliaMetric {
                 host: host.clone(),
                 name: name.clone(),
                 value: 0.0,
@@ -73,7 +73,7 @@ fn plain(text: &str) -> String {
     if name.bytes().all(|byte| byte == b'.') { "unknown".to_owned() } else { name }
 }
 
-impl Metric {
+impl GangliaMetric {
     /// gmond hides a value until it has the description, and forgets both after `lifetime`, so both go each time.
     pub fn packets(&self, interval: Millis, lifetime: Millis) -> [Vec<u8>; 2] {
         let lifetime = if self.is_live { interval * MISSED_SENDS } else { lifetime };
@@ -89,7 +89,7 @@ impl Metric {
     }
 }
 
-impl fmt::Display for Metric {
+impl fmt::Display for GangliaMetric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(format!("{} {} {} {}", self.host, self.name, self.value, self.units).trim_end())
     }

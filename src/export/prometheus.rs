@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::metrics::{History, Key, Metric, Naming, Snapshot, Subject, System};
+use super::metrics::{Key, Metric, MetricHistory, Naming, Snapshot, Subject, System};
 use crate::units::Timestamp;
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
@@ -19,7 +19,7 @@ pub fn text<'a>(snapshots: impl IntoIterator<Item = &'a Snapshot>, naming: &Nami
 }
 
 /// A run's series with their own timestamps, for `promtool tsdb create-blocks-from openmetrics`.
-pub fn openmetrics(history: &History, naming: &Naming) -> String {
+pub fn openmetrics(history: &MetricHistory, naming: &Naming) -> String {
     let mut families = Families::new(naming);
     families.turn_to(history.subject.as_ref());
     for (key, points) in &history.series {

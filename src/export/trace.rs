@@ -36,7 +36,7 @@ pub fn write(analysis: &Analysis, report: &Report, out: &mut dyn Write) -> io::R
 
 /// Times are microseconds.
 #[derive(Serialize)]
-struct Event<'a, Args> {
+struct TraceEvent<'a, Args> {
     ph: char,
     name: &'a str,
     pid: usize,
@@ -77,7 +77,7 @@ fn thread(process: usize, lane: u32) -> u64 {
 }
 
 impl Trace<'_> {
-    fn event(&mut self, event: &Event<impl Serialize>) -> io::Result<()> {
+    fn event(&mut self, event: &TraceEvent<impl Serialize>) -> io::Result<()> {
         writeln!(self.out, "{}", std::mem::replace(&mut self.separator, ","))?;
         Ok(serde_json::to_writer(&mut self.out, event)?)
     }
@@ -87,7 +87,7 @@ impl Trace<'_> {
     }
 
     fn process(&mut self, pid: usize, name: &str, lane_name: &str, lanes: u32) -> io::Result<()> {
-        let mut label = |name, tid, args| self.event(&Event { ph: 'M', name, pid, tid, ts: 0, dur: None, args });
+        let mut label = |name, tid, args| self.event(&TraceEvent { ph: 'M', name, pid, tid, ts: 0, dur: None, args });
         label("process_name", 0, json!({ "name": name }))?;
         label("process_sort_index", 0, json!({ "sort_index": pid }))?;
         (0..lanes).try_for_each(|lane| {
@@ -97,7 +97,7 @@ impl Trace<'_> {
 
     fn slice(&mut self, pid: usize, lane: u32, name: &str, span: Span, args: impl Serialize) -> io::Result<()> {
         let (ts, end) = (self.microseconds(span.start), self.microseconds(span.end));
-        self.event(&Event { ph: 'X', name, pid, tid: thread(pid, lane), ts, dur: Some(end - ts), args })
+        self.event(&TraceEvent { ph: 'X', name, pid, tid: thread(pid, lane), ts, dur: Some(end - ts), args })
     }
 
     fn counters(&mut self, analysis: &Analysis) -> io::Result<()> {
@@ -109,7 +109,7 @@ impl Trace<'_> {
             let ts = self.microseconds(series.grid.span(step).start);
             for (name, value) in ["cores allocated", "cores busy", "runnable tasks"].into_iter().zip(values) {
                 let args = json!({ "value": value });
-                self.event(&Event { ph: 'C', name, pid: CLUSTER, tid: 0, ts, dur: None, args })?;
+                self.event(&TraceEvent { ph: 'C', name, pid: CLUSTER, tid: 0, ts, dur: None, args })?;
             }
         }
         Ok(())

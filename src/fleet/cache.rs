@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use twox_hash::XxHash3_128;
 
-use super::read::Reading;
+use super::read::LogResult;
 use crate::source::{self, Log};
 
 const CHECKSUM_BYTES: usize = size_of::<u128>();
@@ -38,14 +38,14 @@ impl Cache {
         Ok(Self { folder, working_folder: std::env::current_dir()? })
     }
 
-    pub(super) fn get(&self, log: &Log) -> Option<Reading> {
+    pub(super) fn get(&self, log: &Log) -> Option<LogResult> {
         let stored = fs::read(self.file(log)?).ok()?;
         let (checksum, json) = stored.split_at_checked(CHECKSUM_BYTES)?;
         serde_json::from_slice((checksum == self.checksum(log, json)?).then_some(json)?).ok()
     }
 
     /// Nothing is synced to disk: after a crash, the checksum finds what was lost.
-    pub(super) fn put(&self, log: &Log, reading: &Reading) -> io::Result<()> {
+    pub(super) fn put(&self, log: &Log, reading: &LogResult) -> io::Result<()> {
         let json = serde_json::to_vec(reading)?;
         let Some((path, checksum)) = self.file(log).zip(self.checksum(log, &json)) else { return Ok(()) };
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;

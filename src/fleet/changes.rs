@@ -13,7 +13,7 @@ const RECENT_RUNS: usize = 3;
 
 /// One fix to one job.
 #[derive(Clone, Debug, Serialize)]
-pub struct Change {
+pub struct Recommendation {
     pub job: String,
     pub kind: Option<Kind>,
     pub rule: String,
@@ -39,15 +39,17 @@ pub struct RuleTotal {
     pub saves: Option<Cost>,
 }
 
-type Sighting<'a> = (&'a Entry, &'a Advice);
+type Occurrence<'a> = (&'a Entry, &'a Advice);
 
-fn by_rule<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> impl Iterator<Item = (&'a String, Vec<Sighting<'a>>)> {
-    let sightings = entries.into_iter().flat_map(|entry| entry.findings.iter().map(move |advice| (entry, advice)));
-    sightings.into_group_map_by(|(_, advice)| &advice.rule).into_iter().sorted_by_key(|(rule, _)| *rule)
+fn by_rule<'a>(
+    entries: impl IntoIterator<Item = &'a Entry>,
+) -> impl Iterator<Item = (&'a String, Vec<Occurrence<'a>>)> {
+    let occurrences = entries.into_iter().flat_map(|entry| entry.findings.iter().map(move |advice| (entry, advice)));
+    occurrences.into_group_map_by(|(_, advice)| &advice.rule).into_iter().sorted_by_key(|(rule, _)| *rule)
 }
 
-fn saving(sightings: &[Sighting]) -> Option<Usage> {
-    sightings.iter().filter_map(|(_, advice)| advice.saves).reduce(|a, b| a + b)
+fn saving(occurrences: &[Occurrence]) -> Option<Usage> {
+    occurrences.iter().filter_map(|(_, advice)| advice.saves).reduce(|a, b| a + b)
 }
 
 /// By money where there are prices, and else by cores, then memory. Such numbers sort as their bits do.
@@ -56,17 +58,17 @@ fn worth(cost: Cost) -> impl Ord {
 }
 
 /// Most valuable first.
-pub(super) fn changes(jobs: &[Vec<&Entry>], prices: Prices) -> Vec<Change> {
-    let change = |runs: &[&Entry], sightings: &[Sighting]| {
-        let &(run, advice) = sightings.last()?;
+pub(super) fn changes(jobs: &[Vec<&Entry>], prices: Prices) -> Vec<Recommendation> {
+    let change = |runs: &[&Entry], occurrences: &[Occurrence]| {
+        let &(run, advice) = occurrences.last()?;
         let is_recent = runs.iter().rev().take(RECENT_RUNS).any(|recent| std::ptr::eq(*recent, run));
-        let saves = saving(sightings).filter(|saves| is_recent && *saves != Usage::default())?.cost(prices);
+        let saves = saving(occurrences).filter(|saves| is_recent && *saves != Usage::default())?.cost(prices);
         let Advice { rule, title, advice, conf, .. } = advice.clone();
-        Some(Change {
+        Some(Recommendation {
             job: run.job_name().to_owned(),
             kind: run.kind,
             rule,
-            runs: sightings.len() as u64,
+            runs: occurrences.len() as u64,
             of_runs: runs.len() as u64,
             saves,
             title,
@@ -79,15 +81,15 @@ pub(super) fn changes(jobs: &[Vec<&Entry>], prices: Prices) -> Vec<Change> {
     };
     let changes = jobs
         .iter()
-        .flat_map(|runs| by_rule(runs.iter().copied()).filter_map(move |(_, sightings)| change(runs, &sightings)));
+        .flat_map(|runs| by_rule(runs.iter().copied()).filter_map(move |(_, occurrences)| change(runs, &occurrences)));
     changes.sorted_by_key(|change| Reverse(worth(change.saves))).collect()
 }
 
 pub(super) fn rules(entries: &[Entry], prices: Prices) -> Vec<RuleTotal> {
-    let totals = by_rule(entries).map(|(rule, sightings)| RuleTotal {
+    let totals = by_rule(entries).map(|(rule, occurrences)| RuleTotal {
         rule: rule.clone(),
-        applications: sightings.len() as u64,
-        saves: saving(&sightings).map(|saves| saves.cost(prices)),
+        applications: occurrences.len() as u64,
+        saves: saving(&occurrences).map(|saves| saves.cost(prices)),
     });
     totals.sorted_by_key(|total| Reverse((total.saves.map(worth), total.applications))).collect()
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::naming::Names;
-use crate::report::{Application, CoreTime, Cost, Prices, Report, SCHEMA_VERSION, Time};
+use crate::report::{ApplicationSummary, CoreTime, Cost, Prices, Report, SCHEMA_VERSION, Time};
 use crate::rules::{Finding, FindingKind};
 use crate::secrets::{Unmasked, printable};
 use crate::units::{Bytes, Millis, Timestamp};
@@ -16,7 +16,7 @@ const HOUR: Millis = Millis::seconds(3600);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum EntryStatus {
     Ok,
     /// Still running, cut off or damaged: the figures cover what is there.
     Partial,
@@ -96,11 +96,11 @@ pub struct Advice {
 pub struct Entry {
     pub schema_version: u32,
     pub source: String,
-    pub status: Status,
+    pub status: EntryStatus,
     /// Why the status is not `ok`.
     pub reason: Option<String>,
     /// These two are of the last attempt.
-    pub application: Option<Application>,
+    pub application: Option<ApplicationSummary>,
     pub time: Option<Time>,
     /// Of all attempts. What a superseded one used counts as wasted by its executors.
     pub core_time: Option<CoreTime>,
@@ -132,12 +132,12 @@ impl Entry {
     pub(super) fn new(source: &str, names: Names, report: &Report) -> Self {
         if report.damage.clock_jump_ms.is_some() {
             let reason = "its clock jumps by months, so its time and cost cannot be true and are left out";
-            return Self::without_figures(source, Status::Partial, reason);
+            return Self::without_figures(source, EntryStatus::Partial, reason);
         }
         let is_partial = !report.application.complete || report.damage.weakens_figures();
         let kind = match report.application {
-            Application { streaming: true, .. } => Kind::Streaming,
-            Application { interactive: true, .. } => Kind::Interactive,
+            ApplicationSummary { streaming: true, .. } => Kind::Streaming,
+            ApplicationSummary { interactive: true, .. } => Kind::Interactive,
             _ => Kind::Batch,
         };
         let allocated = Usage { core_ms: report.core_time.available_ms, gb_ms: HOUR.scaled(report.cost.gb_hours) };
@@ -156,11 +156,11 @@ impl Entry {
             input_bytes: report.totals.input_bytes,
             findings: advice(report, allocated),
             reason: is_partial.then(|| report.warnings.join(" ")),
-            ..Self::without_figures(source, if is_partial { Status::Partial } else { Status::Ok }, "")
+            ..Self::without_figures(source, if is_partial { EntryStatus::Partial } else { EntryStatus::Ok }, "")
         }
     }
 
-    pub(super) fn without_figures(source: &str, status: Status, reason: &str) -> Self {
+    pub(super) fn without_figures(source: &str, status: EntryStatus, reason: &str) -> Self {
         let (source, reason) = (printable(source).into_owned(), Some(printable(reason).into_owned()));
         Self { schema_version: SCHEMA_VERSION, source, status, reason, ..Self::default() }
     }

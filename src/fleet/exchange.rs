@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Place, Scan, Skipped};
+use super::{Entry, Location, Scan, Skipped};
 use crate::report::SCHEMA_VERSION;
 use crate::source::Log;
 
@@ -86,13 +86,13 @@ fn lines<'a>(text: &'a str, flag: &'static str) -> impl Iterator<Item = Line<'a>
 }
 
 /// Takes what [`write_sources`] writes, and paths or URLs that a person has listed.
-pub fn read_sources(text: &str) -> Result<Vec<Place>, ExchangeError> {
+pub fn read_sources(text: &str) -> Result<Vec<Location>, ExchangeError> {
     let place = |line: Line| {
         if !line.text.starts_with('{') {
-            return Ok(Place { location: line.text.into(), alone: false });
+            return Ok(Location { location: line.text.into(), alone: false });
         }
         line.head()?;
-        Ok(Place { location: line.parse::<Source>()?.source.into(), alone: true })
+        Ok(Location { location: line.parse::<Source>()?.source.into(), alone: true })
     };
     lines(text, "--list").map(place).collect()
 }

@@ -11,7 +11,7 @@ use crate::source::{self, Log, SourceError};
 const LISTINGS_AT_ONCE: usize = 32;
 
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct Location {
     pub location: PathBuf,
     /// Only the log of this very path, and not others in its folder, which a list names by themselves.
     pub alone: bool,
@@ -24,7 +24,7 @@ pub struct Found {
     pub failures: Vec<SourceError>,
 }
 
-pub fn find(places: &[Place]) -> Result<Found, rayon::ThreadPoolBuildError> {
+pub fn find(places: &[Location]) -> Result<Found, rayon::ThreadPoolBuildError> {
     let on_servers = places.iter().filter(|place| source::is_url(&place.location)).count();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(on_servers.clamp(1, LISTINGS_AT_ONCE)).build()?;
     let listings: Vec<_> = pool.install(|| places.par_iter().map(|place| source::list(&place.location)).collect());

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Entry, Kind, Spend, Status, trend};
+use super::{Entry, EntryStatus, Kind, Spend, trend};
 use crate::report::Prices;
 use crate::timeline::Outcome;
 use crate::units::{Millis, Timestamp};
@@ -13,7 +13,7 @@ const MIN_RUNS_FOR_TREND: usize = 4;
 const MAX_RUNS_SHOWN: usize = 60;
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Job {
+pub struct RecurringJob {
     pub name: String,
     /// The platform's id for it, where that is what groups its runs.
     pub tag: Option<String>,
@@ -78,12 +78,12 @@ impl Entry {
     }
 }
 
-impl Job {
+impl RecurringJob {
     pub(super) fn new(runs: &[&Entry], prices: Prices) -> Option<Self> {
         let latest = runs.last()?;
         // A stream or a notebook costs what it does because of how long it was left on.
         let is_comparable =
-            |run: &&Entry| run.status == Status::Ok && !run.has_failed() && run.kind == Some(Kind::Batch);
+            |run: &&Entry| run.status == EntryStatus::Ok && !run.has_failed() && run.kind == Some(Kind::Batch);
         let whole = runs.iter().copied().filter(is_comparable).collect_vec();
         let costs = Measure::CoreTime.of(&whole);
         Some(Self {
@@ -94,7 +94,7 @@ impl Job {
             report: latest.report.clone(),
             runs: runs.len() as u64,
             failed_runs: runs.iter().filter(|run| run.has_failed()).count() as u64,
-            partial_runs: runs.iter().filter(|run| run.status == Status::Partial).count() as u64,
+            partial_runs: runs.iter().filter(|run| run.status == EntryStatus::Partial).count() as u64,
             spend: Spend::new(runs.iter().copied(), prices),
             history_core_ms: costs.iter().copied().tail(MAX_RUNS_SHOWN).map(Millis::from_f64).collect(),
             trend: trend::ratio_at(&costs, costs.len() / 2).filter(|_| costs.len() >= MIN_RUNS_FOR_TREND),

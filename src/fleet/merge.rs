@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::{Advice, Entry, Usage};
 use crate::identity::{Attempt, Attempts, Recording, RunId, applications};
-use crate::report::{Application, CoreTime};
+use crate::report::{ApplicationSummary, CoreTime};
 use crate::timeline::{Outcome, Platform};
 use crate::units::Millis;
 use crate::words::count;
@@ -35,7 +35,7 @@ fn rank(entry: &Entry) -> impl Ord + '_ {
 
 impl Recording for Entry {
     fn run_id(&self) -> RunId {
-        let Application { id, attempt, start, name, .. } = self.application.clone().unwrap_or_default();
+        let ApplicationSummary { id, attempt, start, name, .. } = self.application.clone().unwrap_or_default();
         RunId { application: id, attempt, start, name }
     }
 

@@ -21,11 +21,11 @@ mod scan;
 mod trend;
 
 pub use cache::Cache;
-pub use changes::{Change, RuleTotal};
-pub use entry::{Advice, Entry, Kind, Status, Usage};
+pub use changes::{Recommendation, RuleTotal};
+pub use entry::{Advice, Entry, EntryStatus, Kind, Usage};
 pub use filter::Filter;
-pub use find::{Found, Place, find};
-pub use jobs::{Job, Measure, Regression};
-pub use read::{Pages, REDACTED_PAGE, Task};
-pub use report::{FleetReport, Group, Spend, Totals};
+pub use find::{Found, Location, find};
+pub use jobs::{Measure, RecurringJob, Regression};
+pub use read::{LogReader, Pages, REDACTED_PAGE};
+pub use report::{FleetReport, FleetTotals, Group, Spend};
 pub use scan::{Scan, Skipped, scan};

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use super::naming::Names;
-use super::{Entry, Filter, Status};
+use super::{Entry, EntryStatus, Filter};
 use crate::analysis::Analysis;
 use crate::eventlog::ReadError;
 use crate::load::{self, Identity, LoadError};
@@ -25,12 +25,12 @@ pub const REDACTED_PAGE: &str = "redacted-";
 
 /// What to make of each log.
 #[derive(Default)]
-pub struct Task<'a> {
-    pub options: report::Options,
+pub struct LogReader<'a> {
+    pub options: report::ReportOptions,
     pub scope: Scope,
     pub filter: Filter,
     pub pages: Option<Pages<'a>>,
-    /// Its stand-ins hold for one process, so what it has redacted is neither cached nor merged.
+    /// Its pseudonyms hold for one process, so what it has redacted is neither cached nor merged.
     pub redactor: Option<&'a Redactor>,
 }
 
@@ -44,7 +44,7 @@ pub struct Pages<'a> {
 
 /// What one file, folder of parts or zip turned out to hold.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Reading {
+pub(super) struct LogResult {
     pub entries: Vec<Entry>,
     pub other_files: u64,
     /// Logs without a job in the scope.
@@ -61,7 +61,7 @@ pub(super) struct Reading {
     pub page_error: Option<String>,
 }
 
-impl Task<'_> {
+impl LogReader<'_> {
     /// All that shapes an entry, besides the log and the program.
     pub fn settings(&self) -> String {
         format!("{:?} {:?}", self.options.rules, self.scope)
@@ -73,7 +73,7 @@ impl Task<'_> {
     }
 
     /// Whether an earlier reading of the same bytes has all that is asked for now.
-    pub(super) fn is_served_by(&self, reading: &Reading) -> bool {
+    pub(super) fn is_served_by(&self, reading: &LogResult) -> bool {
         let has_pages = |pages: &Pages| {
             // A run with other rules or another scope writes pages of the same names.
             let is_unchanged = |(name, stamp): &(String, _)| stamp_of(&pages.folder.join(name)) == *stamp;
@@ -83,9 +83,9 @@ impl Task<'_> {
             && self.pages.as_ref().is_none_or(has_pages)
     }
 
-    pub(super) fn read(&self, log: &Log, threads: usize, progress: &dyn load::Progress) -> Reading {
+    pub(super) fn read(&self, log: &Log, threads: usize, progress: &dyn load::Progress) -> LogResult {
         let options = load::Options { attempt: None, scope: self.scope.clone(), threads, progress };
-        let mut reading = Reading { pages: self.page_settings(), ..Reading::default() };
+        let mut reading = LogResult { pages: self.page_settings(), ..LogResult::default() };
         let renamed = renamed(log);
         let log = renamed.as_ref().unwrap_or(log);
         match source::logs_inside(log) {
@@ -95,7 +95,7 @@ impl Task<'_> {
         reading
     }
 
-    fn add(&self, log: &Log, options: &load::Options, reading: &mut Reading) {
+    fn add(&self, log: &Log, options: &load::Options, reading: &mut LogResult) {
         let analyze = || {
             let run = if self.filter.looks_inside() {
                 load::read_if(log, options, &|opening| self.filter.may_keep_opening(opening))?
@@ -111,7 +111,7 @@ impl Task<'_> {
         load::guarded(&log.path, analyze).unwrap_or_else(|error| reading.fail(log, &error));
     }
 
-    fn add_run(&self, source: &str, mut run: Run, reading: &mut Reading) {
+    fn add_run(&self, source: &str, mut run: Run, reading: &mut LogResult) {
         let (mut source, mut names) = (source.to_owned(), Names::new(&run));
         if let Some(redactor) = self.redactor {
             if !self.filter.keeps_run(&run.application, &names) {
@@ -143,7 +143,7 @@ fn stamp_of(page: &Path) -> Option<(u64, SystemTime)> {
     Some((file.len(), file.modified().ok()?))
 }
 
-impl Reading {
+impl LogResult {
     /// A filter needs the name as the log has it, and a masked one is never stored.
     pub(super) fn can_be_cached(&self) -> bool {
         let passed_over = self.passed_over.iter().map(|opening| opening.name.as_deref());
@@ -156,12 +156,12 @@ impl Reading {
             LoadError::Scope(_) => return self.out_of_scope += 1,
             LoadError::NotALog { is_lost_log: false, .. } => return self.other_files += 1,
             // Spark's first events wait in its buffers.
-            LoadError::NotALog { .. } if log.in_progress => (Status::Partial, "it has no event yet".to_owned()),
-            LoadError::NotALog { looks_like, .. } => (Status::Unreadable, format!("it looks like {looks_like}")),
-            LoadError::Bug(_) => (Status::Unreadable, "a bug in emberlens; please report it".to_owned()),
+            LoadError::NotALog { .. } if log.in_progress => (EntryStatus::Partial, "it has no event yet".to_owned()),
+            LoadError::NotALog { looks_like, .. } => (EntryStatus::Unreadable, format!("it looks like {looks_like}")),
+            LoadError::Bug(_) => (EntryStatus::Unreadable, "a bug in emberlens; please report it".to_owned()),
             _ => {
                 self.is_transient |= !matches!(error, LoadError::Read { source: ReadError::LineTooLong { .. }, .. });
-                (Status::Unreadable, std::iter::successors(error.source(), |&cause| cause.source()).join(": "))
+                (EntryStatus::Unreadable, std::iter::successors(error.source(), |&cause| cause.source()).join(": "))
             }
         };
         self.entries.push(Entry::without_figures(&log.path, status, &reason));

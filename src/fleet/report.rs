@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Change, Entry, Job, RuleTotal, Skipped, Status, Usage, changes, jobs, merge};
+use super::{Entry, EntryStatus, Recommendation, RecurringJob, RuleTotal, Skipped, Usage, changes, jobs, merge};
 use crate::report::{Cost, Prices, SCHEMA_VERSION};
 use crate::units::{Millis, Timestamp};
 
@@ -13,12 +13,12 @@ use crate::units::{Millis, Timestamp};
 #[derive(Clone, Debug, Serialize)]
 pub struct FleetReport {
     pub schema_version: u32,
-    pub totals: Totals,
+    pub totals: FleetTotals,
     /// Most valuable first.
-    pub changes: Vec<Change>,
+    pub changes: Vec<Recommendation>,
     pub rules: Vec<RuleTotal>,
     /// These have the most wasted core time first. A job that ran once is a job too.
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<RecurringJob>,
     pub kinds: Vec<Group>,
     pub users: Vec<Group>,
     /// YARN queues and Kubernetes namespaces.
@@ -54,7 +54,7 @@ impl Spend {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Totals {
+pub struct FleetTotals {
     /// Those with figures; and of all entries, those with each of the other statuses.
     pub applications: u64,
     pub partial: u64,
@@ -91,10 +91,14 @@ impl FleetReport {
         let runs = jobs::runs_by_job(&applications);
         Self {
             schema_version: SCHEMA_VERSION,
-            totals: Totals::new(&applications, skipped, prices),
+            totals: FleetTotals::new(&applications, skipped, prices),
             changes: changes::changes(&runs, prices),
             rules: changes::rules(&applications, prices),
-            jobs: runs.iter().filter_map(|runs| Job::new(runs, prices)).sorted_by_key(|job| job.spend.rank()).collect(),
+            jobs: runs
+                .iter()
+                .filter_map(|runs| RecurringJob::new(runs, prices))
+                .sorted_by_key(|job| job.spend.rank())
+                .collect(),
             kinds: groups(&applications, prices, |entry| entry.kind.map(|kind| kind.name())),
             users: groups(&applications, prices, |entry| entry.user.as_deref()),
             queues: groups(&applications, prices, |entry| entry.queue.as_deref()),
@@ -103,17 +107,17 @@ impl FleetReport {
     }
 }
 
-impl Totals {
+impl FleetTotals {
     fn new(entries: &[Entry], skipped: Skipped, prices: Prices) -> Self {
         let count = |is_one: fn(&Entry) -> bool| entries.iter().filter(|entry| is_one(entry)).count() as u64;
         let last_attempts = || entries.iter().filter_map(|entry| attempts(entry).last()).map(Entry::cores);
         let wasted = |entry: &Entry| entry.wasted().core_ms;
-        let in_partial: Millis = entries.iter().filter(|entry| entry.status == Status::Partial).map(wasted).sum();
+        let in_partial: Millis = entries.iter().filter(|entry| entry.status == EntryStatus::Partial).map(wasted).sum();
         Self {
             partial_share: in_partial.over(entries.iter().map(wasted).sum()),
             applications: count(|entry| entry.application.is_some()),
-            partial: count(|entry| entry.status == Status::Partial),
-            unreadable: count(|entry| entry.status == Status::Unreadable),
+            partial: count(|entry| entry.status == EntryStatus::Partial),
+            unreadable: count(|entry| entry.status == EntryStatus::Unreadable),
             superseded_attempts: entries.iter().map(|entry| attempts(entry).len() as u64 - 1).sum(),
             copies: entries.iter().flat_map(attempts).map(|log| log.copies.len() as u64).sum(),
             skipped,

@@ -8,8 +8,8 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::read::Reading;
-use super::{Cache, Entry, Filter, Found, Status, Task};
+use super::read::LogResult;
+use super::{Cache, Entry, EntryStatus, Filter, Found, LogReader};
 use crate::load::{Progress, schedule};
 use crate::redact::Redactor;
 use crate::source::Log;
@@ -54,7 +54,7 @@ impl Scan {
         }
     }
 
-    fn add(&mut self, reading: Reading) {
+    fn add(&mut self, reading: LogResult) {
         let filtered_out = reading.out_of_scope + reading.passed_over.len() as u64;
         self.skipped += Skipped { other_files: reading.other_files, filtered_out };
         self.entries.extend(reading.entries);
@@ -62,7 +62,7 @@ impl Scan {
     }
 }
 
-pub fn scan(found: &Found, task: &Task, cache: Option<&Cache>, progress: &dyn Progress) -> Scan {
+pub fn scan(found: &Found, task: &LogReader, cache: Option<&Cache>, progress: &dyn Progress) -> Scan {
     let cache = cache.filter(|_| task.redactor.is_none());
     let wanted = found.logs.par_iter().filter(|log| task.filter.may_keep(log));
     let (cached, unread): (Vec<_>, Vec<_>) = wanted.partition_map(|log| {
@@ -76,7 +76,7 @@ pub fn scan(found: &Found, task: &Task, cache: Option<&Cache>, progress: &dyn Pr
     progress.begin_logs(unread.len() as u64);
     let cache_error = OnceLock::new();
     let fresh = schedule::each(&unread, |log, threads| {
-        let reading = task.read(log, threads, &Share::new(log, progress));
+        let reading = task.read(log, threads, &LogProgress::new(log, progress));
         if let Some(Err(error)) = cache.filter(|_| reading.can_be_cached()).map(|cache| cache.put(log, &reading)) {
             cache_error.get_or_init(|| error.to_string());
         }
@@ -87,7 +87,7 @@ pub fn scan(found: &Found, task: &Task, cache: Option<&Cache>, progress: &dyn Pr
     cached.into_iter().chain(fresh).for_each(|reading| scan.add(reading));
     let unlisted = found.failures.iter();
     scan.entries.extend(
-        unlisted.map(|error| Entry::without_figures(&error.path, Status::Unreadable, &error.source.to_string())),
+        unlisted.map(|error| Entry::without_figures(&error.path, EntryStatus::Unreadable, &error.source.to_string())),
     );
     if task.pages.is_none() {
         scan.entries.iter_mut().for_each(|entry| entry.report = None);
@@ -100,19 +100,19 @@ pub fn scan(found: &Found, task: &Task, cache: Option<&Cache>, progress: &dyn Pr
 }
 
 /// Advances by exactly a log's stored size, though a zip gives more bytes than that and a refused log fewer.
-struct Share<'a> {
+struct LogProgress<'a> {
     size: Option<u64>,
     read: AtomicU64,
     whole: &'a dyn Progress,
 }
 
-impl<'a> Share<'a> {
+impl<'a> LogProgress<'a> {
     fn new(log: &Log, whole: &'a dyn Progress) -> Self {
         Self { size: log.size(), read: AtomicU64::new(0), whole }
     }
 }
 
-impl Progress for Share<'_> {
+impl Progress for LogProgress<'_> {
     fn is_cancelled(&self) -> bool {
         self.whole.is_cancelled()
     }
@@ -123,7 +123,7 @@ impl Progress for Share<'_> {
     }
 }
 
-impl Drop for Share<'_> {
+impl Drop for LogProgress<'_> {
     fn drop(&mut self) {
         self.whole.advance(self.size.unwrap_or(0).saturating_sub(*self.read.get_mut()));
         self.whole.finish_log();

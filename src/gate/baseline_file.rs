@@ -6,7 +6,7 @@ use std::{fs, io};
 use itertools::Itertools;
 
 use crate::compare::stored::{self, StoredError};
-use crate::compare::{Profile, likeness};
+use crate::compare::{Profile, similarity};
 use crate::files;
 use crate::secrets::{MASK, may_hide};
 use crate::words::{count, list};
@@ -36,7 +36,7 @@ pub fn save(runs: &[&Profile], file: &Path) -> Result<String, SaveError> {
             return !by_name.contains_key(&*old.name);
         }
         let mut candidates = runs.iter().filter(|run| may_hide(&old.name, run.name_to_match()));
-        !candidates.any(|run| likeness(&run.traits(), &old.traits()) >= SAME_WORK)
+        !candidates.any(|run| similarity(&run.features(), &old.features()) >= SAME_WORK)
     });
     files::replace(file, |out| stored::write_baseline(runs.iter().copied().chain(&others), out))?;
     let saved = format!("Saved {} to {}.", count(runs.len() as u64, "run"), file.display());

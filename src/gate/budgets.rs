@@ -1,9 +1,9 @@
 //! Limits that need no baseline.
 
 use super::CheckedRun;
-use super::check::{Check, Status, Unit};
+use super::check::{Check, CheckStatus, Unit};
 use crate::compare::Profile;
-use crate::compare::profile::{Finding, Record, Stage};
+use crate::compare::profile::{FindingProfile, RunRecord, StageProfile};
 use crate::identity::Recording;
 use crate::units::Millis;
 use crate::words::{amount, count, list};
@@ -51,7 +51,7 @@ impl Budget {
     }
 
     /// `None` if the log lacks it.
-    fn measure(self, run: &Profile, record: &Record) -> Option<f64> {
+    fn measure(self, run: &Profile, record: &RunRecord) -> Option<f64> {
         let without_work = run.work.is_empty().then_some(0.0);
         match self {
             Self::Wall => Some(run.wall_ms.as_f64()),
@@ -65,7 +65,7 @@ impl Budget {
     }
 
     /// The same with the attempts that were replaced, which took time and money too.
-    fn measure_all(self, checked: &CheckedRun, record: &Record) -> Option<f64> {
+    fn measure_all(self, checked: &CheckedRun, record: &RunRecord) -> Option<f64> {
         let last = self.measure(&checked.run, record)?;
         let earlier = checked.superseded.iter().filter_map(|run| self.measure(run, run.record.as_ref()?));
         Some(match self {
@@ -80,7 +80,7 @@ impl Budget {
     }
 
     /// How much a stage adds to it.
-    fn weight(self, stage: &Stage, run: &Profile, limit: f64) -> f64 {
+    fn weight(self, stage: &StageProfile, run: &Profile, limit: f64) -> f64 {
         match self {
             Self::Wall | Self::CoreHours => stage.critical_ms.as_f64(),
             Self::Wasted => (stage.critical_ms * run.cluster.cores - stage.core_ms).as_f64(),
@@ -91,7 +91,7 @@ impl Budget {
         }
     }
 
-    fn detail(self, stage: &Stage, weight: f64) -> String {
+    fn detail(self, stage: &StageProfile, weight: f64) -> String {
         match self {
             Self::Wall | Self::CoreHours => format!("holds the run up for {}", stage.critical_ms),
             Self::Wasted => format!("leaves {} of core time idle", Millis::from_f64(weight)),
@@ -102,14 +102,14 @@ impl Budget {
         }
     }
 
-    pub(super) fn check(self, checked: &CheckedRun, record: &Record, limit: f64) -> Check {
+    pub(super) fn check(self, checked: &CheckedRun, record: &RunRecord, limit: f64) -> Check {
         let ((name, subject, unit), actual, run) = (self.facts(), self.measure_all(checked, record), &checked.run);
         // Missing events can only lower a sum, but move a share or a median either way.
         let is_doubtful = record.lacks_events() && matches!(unit, Unit::Share | Unit::Ratio);
         let (status, finding) = match actual {
-            None => (Status::Inconclusive, "unknown: the log does not record it".to_owned()),
+            None => (CheckStatus::Inconclusive, "unknown: the log does not record it".to_owned()),
             Some(actual) if actual <= limit => {
-                (Status::Pass, format!("{}, within the budget of {}", unit.show(actual), unit.show(limit)))
+                (CheckStatus::Pass, format!("{}, within the budget of {}", unit.show(actual), unit.show(limit)))
             }
             Some(actual) => {
                 let [actual, excess, limit] = [actual, actual - limit, limit].map(|value| unit.show(value));
@@ -117,9 +117,9 @@ impl Budget {
                 let excess = if unit == Unit::Share { String::new() } else { format!("{excess} ") };
                 let over = format!("{actual}, which is {excess}over the budget of {limit}");
                 if is_doubtful {
-                    (Status::Inconclusive, format!("{over}, but events are missing"))
+                    (CheckStatus::Inconclusive, format!("{over}, but events are missing"))
                 } else {
-                    (Status::Fail, over)
+                    (CheckStatus::Fail, over)
                 }
             }
         };
@@ -129,7 +129,7 @@ impl Budget {
             limit: Some(limit),
             ..Check::new(run, name, status, format!("{subject} {finding}."))
         };
-        if status == Status::Fail {
+        if status == CheckStatus::Fail {
             let weighed = run.stages().map(|stage| (self.weight(stage, run, limit), stage));
             check.blame(run, weighed.map(|(weight, stage)| (weight, stage, weight)), |stage, weight| {
                 self.detail(stage, weight)
@@ -143,23 +143,24 @@ impl Budget {
 }
 
 /// The slowest task against the median. `None` for a stage in which no task succeeded.
-fn skew(stage: &Stage) -> Option<f64> {
+fn skew(stage: &StageProfile) -> Option<f64> {
     let ratio = stage.longest_task_ms.over(stage.median_task_ms.max(Millis(1))).filter(|&ratio| ratio > 0.0)?;
     Some(if stage.longest_task_ms - stage.median_task_ms < MIN_SKEW_EXCESS { 1.0 } else { ratio })
 }
 
 /// Fails if the run has a finding of this rule.
-pub(super) fn deny(run: &Profile, record: &Record, rule: &str) -> Check {
-    let is_of_rule = |finding: &&Finding| finding.rule == rule || finding.symptoms.iter().any(|other| other == rule);
+pub(super) fn deny(run: &Profile, record: &RunRecord, rule: &str) -> Check {
+    let is_of_rule =
+        |finding: &&FindingProfile| finding.rule == rule || finding.symptoms.iter().any(|other| other == rule);
     let found: Vec<_> = run.findings.iter().filter(is_of_rule).cloned().collect();
     let name = format!("deny {rule}");
     if found.is_empty() {
         let (status, doubt) = if record.rules_off.iter().any(|off| off == rule) {
-            (Status::Inconclusive, ", but the report was made with that rule off")
+            (CheckStatus::Inconclusive, ", but the report was made with that rule off")
         } else if record.lacks_plans() {
-            (Status::Inconclusive, ", but the log lacks SQL plans")
+            (CheckStatus::Inconclusive, ", but the log lacks SQL plans")
         } else {
-            (Status::Pass, "")
+            (CheckStatus::Pass, "")
         };
         return Check::new(run, &name, status, format!("No {rule} finding{doubt}."));
     }
@@ -168,38 +169,38 @@ pub(super) fn deny(run: &Profile, record: &Record, rule: &str) -> Check {
         count(found.len() as u64, "finding"),
         list(found.iter().map(|finding| &finding.title), 1)
     );
-    let mut check = Check::new(run, &name, Status::Fail, message);
+    let mut check = Check::new(run, &name, CheckStatus::Fail, message);
     let named = run.stages().filter(|stage| found.iter().any(|finding| finding.stages.contains(&stage.id)));
     check.blame(run, named.map(|stage| (1.0, stage, ())), |stage, ()| format!("took {}", stage.duration_ms));
     Check { findings: found, ..check }
 }
 
 /// Whether the run ended well and its log shows all of it.
-pub(super) fn soundness(run: &Profile, record: &Record) -> [Check; 2] {
+pub(super) fn soundness(run: &Profile, record: &RunRecord) -> [Check; 2] {
     let outcome = if record.failed {
-        let mut check = Check::new(run, "outcome", Status::Fail, "The application failed.".to_owned());
+        let mut check = Check::new(run, "outcome", CheckStatus::Fail, "The application failed.".to_owned());
         let last = run.stages().filter(|stage| stage.abandoned && stage.failed_tasks > 0).last();
         check.blame(run, last.map(|stage| (1.0, stage, ())).into_iter(), |stage, ()| {
             count(stage.failed_tasks, "failed task")
         });
         check
     } else {
-        Check::new(run, "outcome", Status::Pass, "The log shows no failure of the application.".to_owned())
+        Check::new(run, "outcome", CheckStatus::Pass, "The log shows no failure of the application.".to_owned())
     };
     let (status, message) = match record {
-        Record { complete: false, .. } => {
-            (Status::Inconclusive, "The log is incomplete, so the rest of the run is unknown.")
+        RunRecord { complete: false, .. } => {
+            (CheckStatus::Inconclusive, "The log is incomplete, so the rest of the run is unknown.")
         }
         _ if record.damage.clock_jump_ms.is_some() => {
-            (Status::Inconclusive, "The log's clock jumps, so its times cannot be true.")
+            (CheckStatus::Inconclusive, "The log's clock jumps, so its times cannot be true.")
         }
         _ if record.lacks_events() => {
-            (Status::Inconclusive, "The log is damaged: events that the figures rest on are missing.")
+            (CheckStatus::Inconclusive, "The log is damaged: events that the figures rest on are missing.")
         }
         _ if record.damage.foreign_events > 0 => {
-            (Status::Inconclusive, "The file goes on with a second application, which was not checked.")
+            (CheckStatus::Inconclusive, "The file goes on with a second application, which was not checked.")
         }
-        _ => (Status::Pass, "The log is complete."),
+        _ => (CheckStatus::Pass, "The log is complete."),
     };
     [outcome, Check::new(run, "log", status, message.to_owned())]
 }
@@ -219,5 +220,5 @@ pub(super) fn attempts(CheckedRun { run, superseded }: &CheckedRun) -> Option<Ch
     if missing > 0 {
         sentences.push(format!("The cost of {} is not counted, for want of a log.", count(missing, "earlier attempt")));
     }
-    (!sentences.is_empty()).then(|| Check::new(run, "attempts", Status::Warn, sentences.join(" ")))
+    (!sentences.is_empty()).then(|| Check::new(run, "attempts", CheckStatus::Warn, sentences.join(" ")))
 }

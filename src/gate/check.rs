@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::compare::profile::{Finding, Stage};
+use crate::compare::profile::{FindingProfile, StageProfile};
 use crate::compare::{Cause, Profile};
 use crate::units::{Bytes, Millis, StageId, Text};
 use crate::words::{amount, number, times};
@@ -18,7 +18,7 @@ const MAX_FINDINGS: usize = 3;
 /// Later variants are worse.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum CheckStatus {
     #[default]
     Pass,
     /// Over its limit, but not in a way that can be trusted to repeat.
@@ -42,7 +42,7 @@ pub enum Unit {
 pub struct Check {
     pub application: Text,
     pub name: String,
-    pub status: Status,
+    pub status: CheckStatus,
     pub message: String,
     pub cause: Option<Cause>,
     pub unit: Option<Unit>,
@@ -53,7 +53,7 @@ pub struct Check {
     pub baseline: Option<f64>,
     /// What is behind it, worst first. Empty if it passed.
     pub stages: Vec<Culprit>,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<FindingProfile>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -64,7 +64,7 @@ pub struct Culprit {
 }
 
 impl Check {
-    pub(super) fn new(run: &Profile, name: &str, status: Status, message: String) -> Self {
+    pub(super) fn new(run: &Profile, name: &str, status: CheckStatus, message: String) -> Self {
         Self { application: run.name.clone(), name: name.to_owned(), status, message, ..Self::default() }
     }
 
@@ -72,20 +72,20 @@ impl Check {
     pub(super) fn blame<'a, T>(
         &mut self,
         run: &Profile,
-        suspects: impl Iterator<Item = (f64, &'a Stage, T)>,
-        detail: impl Fn(&Stage, T) -> String,
+        suspects: impl Iterator<Item = (f64, &'a StageProfile, T)>,
+        detail: impl Fn(&StageProfile, T) -> String,
     ) {
         let mut suspects: Vec<_> = suspects.filter(|(weight, ..)| *weight > 0.0).collect();
         suspects.sort_by(|a, b| b.0.total_cmp(&a.0));
         let least = suspects.first().map_or(0.0, |(weight, ..)| weight * MIN_BLAME);
         let worst = suspects.into_iter().take(MAX_STAGES).filter(|(weight, ..)| *weight >= least);
-        let culprit = |(_, stage, more): (f64, &Stage, T)| Culprit {
+        let culprit = |(_, stage, more): (f64, &StageProfile, T)| Culprit {
             id: stage.id,
             label: stage.label.clone(),
             detail: detail(stage, more),
         };
         self.stages = worst.map(culprit).collect();
-        let is_there = |finding: &&Finding| self.stages.iter().any(|stage| finding.stages.contains(&stage.id));
+        let is_there = |finding: &&FindingProfile| self.stages.iter().any(|stage| finding.stages.contains(&stage.id));
         self.findings = run.findings.iter().filter(is_there).take(MAX_FINDINGS).cloned().collect();
     }
 
@@ -109,7 +109,7 @@ impl Unit {
     }
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for CheckStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Pass => "pass",

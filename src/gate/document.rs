@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Application, Check, Outcome, Status, Verdict};
+use super::{ApplicationOutcome, Check, CheckStatus, GateOutcome, Verdict};
 use crate::compare::{self, Comparison};
 use crate::render::Document;
 use crate::render::cells::optional;
@@ -14,7 +14,7 @@ const APPLICATIONS_LISTED: usize = 50;
 const APPLICATIONS_EXPLAINED: usize = 5;
 const ROWS: usize = 5;
 
-pub fn outcome(outcome: &Outcome) -> Document {
+pub fn outcome(outcome: &GateOutcome) -> Document {
     let mut page = Document::default();
     let lead = |subject| Block::Lead { verdict: outcome.summary.clone(), subject };
     if let [only] = &outcome.applications[..] {
@@ -37,18 +37,18 @@ fn word(verdict: Verdict) -> &'static str {
     }
 }
 
-fn subject(Application { name, source, baselines, .. }: &Application) -> String {
+fn subject(ApplicationOutcome { name, source, baselines, .. }: &ApplicationOutcome) -> String {
     let against = (*baselines > 0).then(|| format!(" | against {}", count(*baselines as u64, "baseline")));
     format!("{} | {source}{}", shorten(name, 60), optional(against))
 }
 
-fn several(page: &mut Document, applications: &[Application]) {
+fn several(page: &mut Document, applications: &[ApplicationOutcome]) {
     let names = applications.iter().counts_by(|application| &application.name);
-    let row = |application: &Application| {
+    let row = |application: &ApplicationOutcome| {
         let file = application.source.rsplit('/').next().filter(|_| names[&application.name] > 1);
         let name = format!("{}{}", application.name, optional(file.map(|file| format!(" ({file})"))));
         let worst = application.checks[0].status;
-        let named = application.checks.iter().filter(|check| check.status == worst && worst != Status::Pass);
+        let named = application.checks.iter().filter(|check| check.status == worst && worst != CheckStatus::Pass);
         [worst.to_string(), shorten(&name, 80), list(named.map(|check| &check.name), 3), optional(application.cause)]
     };
     page.table(
@@ -68,8 +68,9 @@ fn several(page: &mut Document, applications: &[Application]) {
     }
 }
 
-fn explain(page: &mut Document, application: &Application) {
-    let (passed, others): (Vec<_>, Vec<_>) = application.checks.iter().partition(|check| check.status == Status::Pass);
+fn explain(page: &mut Document, application: &ApplicationOutcome) {
+    let (passed, others): (Vec<_>, Vec<_>) =
+        application.checks.iter().partition(|check| check.status == CheckStatus::Pass);
     let lines =
         others.iter().map(|check| (format!("{} {}", check.status, check.name), check.message.clone())).collect_vec();
     if !lines.is_empty() {

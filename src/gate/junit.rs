@@ -6,9 +6,9 @@ use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::document::evidence;
-use super::{Check, Outcome, Status};
+use super::{Check, CheckStatus, GateOutcome};
 
-pub fn write(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(outcome: &GateOutcome, out: &mut dyn Write) -> io::Result<()> {
     let mut report = Report::new("emberlens");
     let names = outcome.applications.iter().counts_by(|application| &application.name);
     for application in &outcome.applications {
@@ -32,14 +32,14 @@ fn case(check: &Check, class: &str) -> TestCase {
     let lines = evidence(&checks).map(|(label, text)| format!("{label}: {text}"));
     let text = [check.message.clone()].into_iter().chain(lines).join("\n");
     let mut status = match check.status {
-        Status::Pass | Status::Warn => TestCaseStatus::success(),
-        Status::Inconclusive => TestCaseStatus::non_success(NonSuccessKind::Error),
-        Status::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        CheckStatus::Pass | CheckStatus::Warn => TestCaseStatus::success(),
+        CheckStatus::Inconclusive => TestCaseStatus::non_success(NonSuccessKind::Error),
+        CheckStatus::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
     };
     status.set_message(check.message.as_str()).set_description(text.as_str());
     let mut case = TestCase::new(check.name.as_str(), status);
     case.set_classname(class);
-    if check.status <= Status::Warn {
+    if check.status <= CheckStatus::Warn {
         case.set_system_out(text);
     }
     case

@@ -7,7 +7,7 @@ mod check;
 pub mod document;
 pub mod junit;
 mod limits;
-mod reading;
+mod measurement;
 mod regression;
 mod shape;
 mod test_suite;
@@ -15,14 +15,14 @@ mod test_suite;
 pub use baselines::Baseline;
 use baselines::Baselines;
 pub use budgets::Budget;
-pub use check::{Check, Culprit, Status, Unit};
+pub use check::{Check, CheckStatus, Culprit, Unit};
 use itertools::Itertools;
 pub use limits::{CheckSettings, Limits};
 use rayon::prelude::*;
-use regression::Regression;
+use regression::RegressionCheck;
 use serde::Serialize;
 
-use crate::compare::profile::Record;
+use crate::compare::profile::RunRecord;
 use crate::compare::{Cause, Comparison, Profile};
 use crate::report::SCHEMA_VERSION;
 use crate::secrets::{MASK, printable};
@@ -47,7 +47,7 @@ pub enum Verdict {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Outcome {
+pub struct GateOutcome {
     pub schema_version: u32,
     /// The worst of the applications'.
     pub verdict: Verdict,
@@ -57,12 +57,12 @@ pub struct Outcome {
     /// Those of all applications.
     pub checks: Vec<Check>,
     /// Worst first.
-    pub applications: Vec<Application>,
+    pub applications: Vec<ApplicationOutcome>,
     pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Application {
+pub struct ApplicationOutcome {
     pub name: Text,
     pub source: String,
     pub verdict: Verdict,
@@ -85,13 +85,13 @@ pub struct Unchecked {
     pub reason: String,
 }
 
-impl From<&Unchecked> for Application {
+impl From<&Unchecked> for ApplicationOutcome {
     fn from(log: &Unchecked) -> Self {
         let (name, source) = (Text::from(printable(&log.source)), log.source.clone());
         let check = Check {
             application: name.clone(),
             name: "log".to_owned(),
-            status: Status::Inconclusive,
+            status: CheckStatus::Inconclusive,
             message: log.reason.clone(),
             ..Check::default()
         };
@@ -122,19 +122,19 @@ pub struct Gate<'a> {
 }
 
 impl Gate<'_> {
-    pub fn judge(&self) -> Outcome {
+    pub fn judge(&self) -> GateOutcome {
         let runs = self.runs.iter().map(|checked| &checked.run).collect_vec();
         let baselines = Baselines::new(self.baselines, &runs);
         let judged =
             self.runs.par_iter().zip(self.limits).map(|(run, limits)| self.application(run, limits, &baselines));
         let mut applications: Vec<_> = judged.collect();
-        applications.extend(self.unchecked.iter().map(Application::from));
+        applications.extend(self.unchecked.iter().map(ApplicationOutcome::from));
         let unused = Some(list(baselines.unused(&runs), 5)).filter(|names| !names.is_empty());
         applications.sort_by_key(|application| std::cmp::Reverse(application.verdict));
         let verdict = applications.first().map_or(Verdict::Inconclusive, |application| application.verdict);
         let worst = applications.iter().filter(|application| application.verdict == verdict).collect_vec();
         let cause = worst.iter().filter_map(|application| application.cause).max();
-        Outcome {
+        GateOutcome {
             schema_version: SCHEMA_VERSION,
             verdict,
             cause,
@@ -145,8 +145,8 @@ impl Gate<'_> {
         }
     }
 
-    fn application(&self, checked: &CheckedRun, limits: &Limits, baselines: &Baselines) -> Application {
-        let (run, no_record) = (&checked.run, Record::default());
+    fn application(&self, checked: &CheckedRun, limits: &Limits, baselines: &Baselines) -> ApplicationOutcome {
+        let (run, no_record) = (&checked.run, RunRecord::default());
         let record = run.record.as_ref().unwrap_or(&no_record);
         let mut notes = record.warnings.clone();
         let mut checks = Vec::from(budgets::soundness(run, record));
@@ -156,10 +156,10 @@ impl Gate<'_> {
         if self.has_named_limits && run.name_to_match().contains(MASK) {
             let message =
                 "The report's application name is masked, so its limits cannot be found. Check the log itself.";
-            checks.push(Check::new(run, "name", Status::Inconclusive, message.to_owned()));
+            checks.push(Check::new(run, "name", CheckStatus::Inconclusive, message.to_owned()));
         }
         let regression = self.regression(run, limits, baselines, &mut notes).unwrap_or_else(|lack| {
-            checks.push(Check::new(run, "baseline", Status::Inconclusive, lack));
+            checks.push(Check::new(run, "baseline", CheckStatus::Inconclusive, lack));
             None
         });
         if let Some(regression) = &regression {
@@ -169,17 +169,19 @@ impl Gate<'_> {
         checks.sort_by_key(|check| std::cmp::Reverse(check.status));
         let worst = checks[0].status;
         let blamed = checks.iter().filter_map(|check| check.cause).max();
-        Application {
+        ApplicationOutcome {
             name: run.name.clone(),
             source: run.source.clone(),
             verdict: match worst {
-                Status::Fail => Verdict::Fail,
-                Status::Inconclusive => Verdict::Inconclusive,
-                Status::Warn | Status::Pass => Verdict::Pass,
+                CheckStatus::Fail => Verdict::Fail,
+                CheckStatus::Inconclusive => Verdict::Inconclusive,
+                CheckStatus::Warn | CheckStatus::Pass => Verdict::Pass,
             },
             cause: blamed.or_else(|| regression.as_ref()?.benign_cause()),
-            baselines: regression.as_ref().map_or(0, Regression::baselines),
-            comparison: regression.filter(|_| worst != Status::Pass).map(|found| Comparison::new(&found.typical().0)),
+            baselines: regression.as_ref().map_or(0, RegressionCheck::baselines),
+            comparison: regression
+                .filter(|_| worst != CheckStatus::Pass)
+                .map(|found| Comparison::new(&found.typical().0)),
             notes,
             checks,
         }
@@ -192,7 +194,7 @@ impl Gate<'_> {
         limits: &Limits,
         baselines: &Baselines<'a>,
         notes: &mut Vec<String>,
-    ) -> Result<Option<Regression<'a>>, String> {
+    ) -> Result<Option<RegressionCheck<'a>>, String> {
         if self.baselines.is_empty() {
             let has_purpose = limits.has_budgets() || self.is_saving;
             return if has_purpose {
@@ -208,18 +210,23 @@ impl Gate<'_> {
         if run.work.is_empty() && baselines.iter().all(|baseline| !baseline.work.is_empty()) {
             return Err("The application ran no job, unlike its baselines.".to_owned());
         }
-        Ok(Regression::new(run, &baselines, limits.max_regression.unwrap_or(DEFAULT_MAX_REGRESSION)))
+        Ok(RegressionCheck::new(run, &baselines, limits.max_regression.unwrap_or(DEFAULT_MAX_REGRESSION)))
     }
 }
 
 fn allowed(check: Check, limits: &Limits) -> Check {
-    if check.status != Status::Fail || !limits.allow.iter().flatten().any(|name| *name == check.name) {
+    if check.status != CheckStatus::Fail || !limits.allow.iter().flatten().any(|name| *name == check.name) {
         return check;
     }
-    Check { status: Status::Warn, cause: None, message: check.message + " Only a warning: it is allowed.", ..check }
+    Check {
+        status: CheckStatus::Warn,
+        cause: None,
+        message: check.message + " Only a warning: it is allowed.",
+        ..check
+    }
 }
 
-fn summary(verdict: Verdict, cause: Option<Cause>, worst: &[&Application], all: usize) -> String {
+fn summary(verdict: Verdict, cause: Option<Cause>, worst: &[&ApplicationOutcome], all: usize) -> String {
     let checks = worst.iter().flat_map(|application| &application.checks);
     let named =
         |status| list(checks.clone().filter(|check| check.status == status).map(|check| &check.name).unique(), 4);
@@ -234,12 +241,12 @@ fn summary(verdict: Verdict, cause: Option<Cause>, worst: &[&Application], all: 
         (Verdict::Fail, Some(cause)) => format!(" Cause: {cause}."),
     };
     match verdict {
-        Verdict::Fail => format!("The gate failed{scope} on {}.{why}", named(Status::Fail)),
+        Verdict::Fail => format!("The gate failed{scope} on {}.{why}", named(CheckStatus::Fail)),
         Verdict::Inconclusive => {
             let reason = checks.clone().next().map_or("There is no application.", |check| &check.message);
             format!("The gate is inconclusive{scope}. {reason}")
         }
-        Verdict::Pass => match named(Status::Warn) {
+        Verdict::Pass => match named(CheckStatus::Warn) {
             warned if warned.is_empty() => format!("The gate passed{scope}.{why}"),
             warned => format!("The gate passed{scope}, with a warning on {warned}.{why}"),
         },

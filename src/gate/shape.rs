@@ -1,14 +1,14 @@
 //! What a run does, in figures that a busy machine does not move.
 
 use super::check::Unit;
-use super::reading::Reading;
-use crate::compare::profile::{Stage, Work};
+use super::measurement::Measurement;
+use crate::compare::profile::{StageProfile, WorkProfile};
 use crate::compare::{Pairing, StagePair};
 use crate::timeline::operators::Join;
 use crate::units::Bytes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Shape {
+pub(super) enum ShapeMetric {
     Joins,
     CrossJoins,
     Exchanges,
@@ -19,7 +19,7 @@ pub(super) enum Shape {
     Tasks,
 }
 
-impl Shape {
+impl ShapeMetric {
     /// Causes come before their effects.
     pub(super) const ALL: [Self; 8] = [
         Self::Joins,
@@ -59,21 +59,23 @@ impl Shape {
         }
     }
 
-    pub(super) fn read(self, pairing: &Pairing) -> Reading {
+    pub(super) fn read(self, pairing: &Pairing) -> Measurement {
         let work = pairing.work.iter().filter(|work| !pairing.is_further_batch(work));
-        let count = |work: Option<&Work>| work.map_or(0.0, |work| self.of_work(work) as f64);
+        let count = |work: Option<&WorkProfile>| work.map_or(0.0, |work| self.of_work(work) as f64);
         match self {
             // A query that is new has changed no strategy. Its scans and shuffles count.
             Self::Joins | Self::CrossJoins => {
                 let matched = work.filter(|pair| pair.before.is_some() && pair.after.is_some());
-                matched.map(|pair| Reading { expected: count(pair.before), actual: count(pair.after) }).sum()
+                matched.map(|pair| Measurement { expected: count(pair.before), actual: count(pair.after) }).sum()
             }
-            Self::Scans => work.map(|pair| Reading { expected: count(pair.before), actual: count(pair.after) }).sum(),
+            Self::Scans => {
+                work.map(|pair| Measurement { expected: count(pair.before), actual: count(pair.after) }).sum()
+            }
             _ => work.flat_map(|work| &work.stages).map(|pair| self.read_stage(pairing, pair)).sum(),
         }
     }
 
-    pub(super) fn of_work(self, work: &Work) -> u64 {
+    pub(super) fn of_work(self, work: &WorkProfile) -> u64 {
         let joins = |kinds: [Join; 2]| work.count(|name| Join::of(name).is_some_and(|join| kinds.contains(&join)));
         match self {
             Self::Joins => joins([Join::SortMerge, Join::ShuffledHash]),
@@ -83,8 +85,8 @@ impl Shape {
     }
 
     /// For joins and scans, in the amount that they drive.
-    pub(super) fn read_stage(self, Pairing { before, after, .. }: &Pairing, pair: &StagePair) -> Reading {
-        let amount = |stage: Option<&Stage>| stage.map_or(0.0, |stage| self.of_stage(stage));
+    pub(super) fn read_stage(self, Pairing { before, after, .. }: &Pairing, pair: &StagePair) -> Measurement {
+        let amount = |stage: Option<&StageProfile>| stage.map_or(0.0, |stage| self.of_stage(stage));
         let (old, actual) = (amount(pair.before), amount(pair.after));
         // More cores mean more splits, and each task writes its own partial aggregates.
         let more_tasks =
@@ -97,10 +99,10 @@ impl Shape {
             Self::Shuffle if pair.before.is_some_and(shuffles_its_input) => old * pair.growth.max(pair.growth.sqrt()),
             _ => old * pair.growth.max(1.0) * by_cores,
         };
-        Reading { expected, actual }
+        Measurement { expected, actual }
     }
 
-    fn of_stage(self, stage: &Stage) -> f64 {
+    fn of_stage(self, stage: &StageProfile) -> f64 {
         match self {
             // When adaptive execution cancels a stage is a matter of timing.
             _ if stage.abandoned => 0.0,
@@ -115,6 +117,6 @@ impl Shape {
 }
 
 /// Whether its shuffle is its rows and shrinks with them, unlike partial aggregates or a few block headers.
-fn shuffles_its_input(stage: &Stage) -> bool {
+fn shuffles_its_input(stage: &StageProfile) -> bool {
     stage.shuffle_bytes >= Bytes::mib(1) && stage.input_records > 0 && stage.shuffle_records >= stage.input_records
 }

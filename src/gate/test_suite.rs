@@ -3,10 +3,10 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::compare::{Profile, likeness};
+use crate::compare::{Profile, similarity};
 use crate::words::number;
 
-/// Baselines this close to the best likeness are of the same test.
+/// Baselines this close to the best similarity are of the same test.
 const SAME_TEST: f64 = 0.95;
 /// These bound the work for one run, so that a suite takes linear time.
 const MAX_BASELINES: usize = 10;
@@ -22,7 +22,7 @@ pub(super) struct TestSuite<'a> {
 
 /// The baselines of the very same code, by the size of their input.
 struct Test<'a> {
-    traits: Vec<u64>,
+    features: Vec<u64>,
     runs: Vec<(u64, &'a Profile)>,
 }
 
@@ -43,14 +43,14 @@ impl<'a> TestSuite<'a> {
             Self { tests: Vec::new(), by_code: FxHashMap::default(), by_trait: FxHashMap::default(), saved };
         for run in baselines {
             let test = *suite.by_code.entry(run.code_signature()).or_insert_with(|| {
-                suite.tests.push(Test { traits: run.traits(), runs: Vec::new() });
+                suite.tests.push(Test { features: run.features(), runs: Vec::new() });
                 suite.tests.len() - 1
             });
             suite.tests[test].runs.push((input(run), run));
         }
         for (position, test) in suite.tests.iter_mut().enumerate() {
             test.runs.sort_by_key(|&(input, _)| input);
-            for &feature in &test.traits {
+            for &feature in &test.features {
                 suite.by_trait.entry(feature).or_default().push(position);
             }
         }
@@ -85,15 +85,16 @@ impl<'a> TestSuite<'a> {
         near.sorted_by_key(|(other, _)| other.abs_diff(size)).take(MAX_BASELINES).map(|&(_, other)| other).collect()
     }
 
-    /// Among those that share the run's rarest traits.
+    /// Among those that share the run's rarest features.
     fn most_alike(&self, run: &Profile) -> Vec<usize> {
-        let traits = run.traits();
-        let holders = traits.iter().filter_map(|feature| self.by_trait.get(feature)).sorted_by_key(|tests| tests.len());
+        let features = run.features();
+        let holders =
+            features.iter().filter_map(|feature| self.by_trait.get(feature)).sorted_by_key(|tests| tests.len());
         let is_other = |&test: &usize| self.tests[test].has_run_besides(run);
         let candidates = holders.flatten().copied().chain(0..self.tests.len()).unique().filter(is_other);
         let scored = candidates
             .take(MAX_CANDIDATES)
-            .map(|test| (likeness(&traits, &self.tests[test].traits), test))
+            .map(|test| (similarity(&features, &self.tests[test].features), test))
             .collect_vec();
         let best = scored.iter().map(|&(score, _)| score).fold(0.0, f64::max);
         scored.into_iter().filter(|&(score, _)| score >= best * SAME_TEST).map(|(_, test)| test).collect()

@@ -61,7 +61,7 @@ impl Rewriter<'_> {
         let phrases = phrases.unique().join(", ");
         [
             is_known.then(|| format!("{class}:")),
-            Some(self.stand_ins.of("message", &cause)),
+            Some(self.pseudonyms.of("message", &cause)),
             (!phrases.is_empty()).then(|| format!("({phrases})")),
         ]
         .into_iter()

@@ -1,6 +1,6 @@
 //! Replaces a run's names, SQL text and exception messages, so that what is made of it can be shared.
 //!
-//! Text stays only if it is known to be Spark's own. All else becomes a stand-in such as `column_3`, which tells
+//! Text stays only if it is known to be Spark's own. All else becomes a pseudonym such as `column_3`, which tells
 //! nothing but which texts were equal.
 
 mod errors;
@@ -15,15 +15,15 @@ use crate::patterns::constant;
 use crate::timeline::{DATABRICKS_TAGS, Run, TextKind};
 use crate::units::Text;
 
-/// Gives equal names the same stand-in in every run that it redacts, so that those runs can still be compared.
+/// Gives equal names the same pseudonym in every run that it redacts, so that those runs can still be compared.
 #[derive(Default)]
-pub struct Redactor(Mutex<StandIns>);
+pub struct Redactor(Mutex<Pseudonyms>);
 
 impl Redactor {
     pub fn redact(&self, run: &mut Run) {
-        let mut stand_ins = self.stand_ins();
+        let mut pseudonyms = self.pseudonyms();
         let (operators, was_interactive) = (plans::operator_classes(run), run.is_interactive());
-        let mut rewriter = Rewriter { stand_ins: &mut stand_ins, operators };
+        let mut rewriter = Rewriter { pseudonyms: &mut pseudonyms, operators };
         run.rewrite_text(&mut |kind, text| *text = rewriter.rewrite(kind, text));
         run.application.unmasked_name = None;
         // A shell is known by its name, and its pauses are judged differently.
@@ -32,10 +32,10 @@ impl Redactor {
         }
     }
 
-    /// Only the names that label a metric. A watcher would otherwise keep a stand-in for every text that it ever saw.
+    /// Only the names that label a metric. A watcher would otherwise keep a pseudonym for every text that it ever saw.
     pub fn redact_names(&self, run: &mut Run) {
-        let mut stand_ins = self.stand_ins();
-        let mut rewriter = Rewriter { stand_ins: &mut stand_ins, operators: FxHashSet::default() };
+        let mut pseudonyms = self.pseudonyms();
+        let mut rewriter = Rewriter { pseudonyms: &mut pseudonyms, operators: FxHashSet::default() };
         let cluster_name = format!("{DATABRICKS_TAGS}clusterName");
         let mut rewrite = |kind, text: &mut Text| *text = rewriter.rewrite(kind, text);
         let streams = run.streams.iter_mut().filter_map(|stream| stream.name.as_mut());
@@ -50,26 +50,26 @@ impl Redactor {
         }
     }
 
-    /// A stand-in for the path or URL of a log.
+    /// A pseudonym for the path or URL of a log.
     pub fn source(&self, path: &str) -> String {
-        self.stand_ins().of("log", path)
+        self.pseudonyms().of("log", path)
     }
 
-    /// A stand-in for a name that was taken from a run before it was redacted, such as that of its `job` or `user`.
+    /// A pseudonym for a name that was taken from a run before it was redacted, such as that of its `job` or `user`.
     pub fn name(&self, kind: &'static str, name: &str) -> String {
-        self.stand_ins().of(kind, name)
+        self.pseudonyms().of(kind, name)
     }
 
-    fn stand_ins(&self) -> MutexGuard<'_, StandIns> {
+    fn pseudonyms(&self) -> MutexGuard<'_, Pseudonyms> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// For each kind of name, the number that each name got.
 #[derive(Default)]
-struct StandIns(FxHashMap<&'static str, FxHashMap<Box<str>, usize>>);
+struct Pseudonyms(FxHashMap<&'static str, FxHashMap<Box<str>, usize>>);
 
-impl StandIns {
+impl Pseudonyms {
     fn of(&mut self, kind: &'static str, name: &str) -> String {
         let numbers = self.0.entry(kind).or_default();
         let next = numbers.len() + 1;
@@ -94,7 +94,7 @@ static PLAIN_VALUE: LazyLock<Regex> = LazyLock::new(|| {
 const LISTING: &str = "Listing leaf files";
 
 struct Rewriter<'a> {
-    stand_ins: &'a mut StandIns,
+    pseudonyms: &'a mut Pseudonyms,
     /// The names of the operators and operations that this run used. They are classes of Spark or its plug-ins.
     operators: FxHashSet<String>,
 }
@@ -103,43 +103,43 @@ impl Rewriter<'_> {
     fn rewrite(&mut self, kind: TextKind, text: &Text) -> Text {
         let new = match kind {
             _ if text.is_empty() => return text.clone(),
-            TextKind::ApplicationName => self.stand_ins.of("application", text),
-            TextKind::User => self.stand_ins.of("user", text),
-            TextKind::Host => self.stand_ins.of("host", text),
+            TextKind::ApplicationName => self.pseudonyms.of("application", text),
+            TextKind::User => self.pseudonyms.of("user", text),
+            TextKind::Host => self.pseudonyms.of("host", text),
             TextKind::Name if &**text == "default" => return text.clone(),
-            TextKind::Name => self.stand_ins.of("name", text),
-            TextKind::Label if errors::is_private_class(text) => self.stand_ins.of("exception", text),
+            TextKind::Name => self.pseudonyms.of("name", text),
+            TextKind::Label if errors::is_private_class(text) => self.pseudonyms.of("exception", text),
             TextKind::Label => return text.clone(),
             TextKind::CallSite | TextKind::Description => self.call_site_or_description(text),
             TextKind::Path if !text.contains("FileIndex") => self.path(text),
             TextKind::Path | TextKind::Operator | TextKind::Plan => self.plan(text),
             TextKind::Error => self.error(text),
             TextKind::Setting(_) if PLAIN_VALUE.is_match(text) => return text.clone(),
-            TextKind::Setting(_) => self.stand_ins.of("value", text),
+            TextKind::Setting(_) => self.pseudonyms.of("value", text),
         };
         new.into()
     }
 
     fn call_site_or_description(&mut self, text: &str) -> String {
         let Some(site) = CALL_SITE.captures(text) else {
-            return if text.starts_with(LISTING) { LISTING.to_owned() } else { self.stand_ins.of("text", text) };
+            return if text.starts_with(LISTING) { LISTING.to_owned() } else { self.pseudonyms.of("text", text) };
         };
         let (action, line) = (site.get(1).map_or("", |action| action.as_str()), &site[3]);
         match &site[2] {
             file @ ("<unknown" | "<stdin" | "<string" | "<console") => format!("{action}{file}{line}"),
-            file if file.starts_with('<') => format!("{action}<command-{}{line}", self.stand_ins.of("cell", file)),
-            file => format!("{action}{}{line}", self.stand_ins.of("file", file)),
+            file if file.starts_with('<') => format!("{action}<command-{}{line}", self.pseudonyms.of("cell", file)),
+            file => format!("{action}{}{line}", self.pseudonyms.of("file", file)),
         }
     }
 
     /// It keeps the form of a URL, by which a plan's paths are found.
     fn path(&mut self, path: &str) -> String {
-        format!("redacted:/{}", self.stand_ins.of("path", path))
+        format!("redacted:/{}", self.pseudonyms.of("path", path))
     }
 }
 
 /// Whether this is what redaction makes of an application's name.
-pub fn is_stand_in(name: &str) -> bool {
+pub fn is_pseudonym(name: &str) -> bool {
     name.strip_prefix("application_").is_some_and(|number| number.parse::<usize>().is_ok())
 }
 
@@ -149,7 +149,7 @@ mod tests {
 
     pub(super) fn rewritten(kind: TextKind, text: &str) -> String {
         let operators = ["Filter", "Exchange", "Scan"].map(str::to_owned).into_iter().collect();
-        Rewriter { stand_ins: &mut StandIns::default(), operators }.rewrite(kind, &text.into()).to_string()
+        Rewriter { pseudonyms: &mut Pseudonyms::default(), operators }.rewrite(kind, &text.into()).to_string()
     }
 
     #[test]

@@ -61,7 +61,7 @@ impl Rewriter<'_> {
             kept += &match token.find('#') {
                 _ if token.contains('/') => self.path(token),
                 _ if is_sparks => token.to_owned(),
-                Some(id) => self.stand_ins.of("column", &token[..id]) + &token[id..],
+                Some(id) => self.pseudonyms.of("column", &token[..id]) + &token[id..],
                 None => self.word(token),
             };
             from = found.end();
@@ -73,7 +73,7 @@ impl Rewriter<'_> {
         if WORDS.contains(word) || self.operators.contains(word) {
             return word.to_owned();
         }
-        self.stand_ins.of(if word.starts_with(|first: char| first.is_ascii_digit()) { "number" } else { "name" }, word)
+        self.pseudonyms.of(if word.starts_with(|first: char| first.is_ascii_digit()) { "number" } else { "name" }, word)
     }
 }
 

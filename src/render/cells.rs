@@ -1,6 +1,6 @@
 //! Figures as they stand in a table.
 
-use crate::report::{Application, Cluster, Cost, Stage};
+use crate::report::{ApplicationSummary, ClusterSummary, Cost, StageSummary};
 use crate::timeline::Outcome;
 use crate::units::Millis;
 use crate::words::{amount, count, percent, shorten, times};
@@ -25,7 +25,7 @@ pub fn optional(value: Option<impl ToString>) -> String {
 }
 
 /// `14`, or `14.1` for a retry.
-pub fn stage_id(stage: &Stage) -> String {
+pub fn stage_id(stage: &StageSummary) -> String {
     if stage.attempt == 0 { stage.id.to_string() } else { format!("{}.{}", stage.id, stage.attempt) }
 }
 
@@ -35,13 +35,13 @@ pub fn cost(cost: Cost) -> String {
 }
 
 /// The line that says which run a report is about.
-pub fn subject(application: &Application, cluster: &Cluster, wall: Millis) -> String {
+pub fn subject(application: &ApplicationSummary, cluster: &ClusterSummary, wall: Millis) -> String {
     let name = shorten(application.name.as_deref().unwrap_or("unnamed application"), 60);
     format!("{name} | {}", circumstances(application, cluster, wall).join(" | "))
 }
 
 /// A run's Spark version, size and end.
-pub fn circumstances(application: &Application, cluster: &Cluster, wall: Millis) -> Vec<String> {
+pub fn circumstances(application: &ApplicationSummary, cluster: &ClusterSummary, wall: Millis) -> Vec<String> {
     let cores = count(cluster.cores_per_executor.unwrap_or(0).into(), "core");
     let size = match cluster.peak_executors {
         0 => "no executors".to_owned(),

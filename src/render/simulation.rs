@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::cells::{self, optional};
 use super::document::{Block, Document, Table};
 use super::plot::plot;
-use crate::report::{Choice, KEEPS_TIME, Row, SimulationReport};
+use crate::report::{Choice, Row, SAME_TIME_FACTOR, SimulationReport};
 use crate::words::{about, amount, count, list, number, percent};
 
 pub fn simulation(report: &SimulationReport) -> Document {
@@ -22,7 +22,7 @@ pub fn simulation(report: &SimulationReport) -> Document {
     page.blocks.extend(plot(rows, by_cores).map(Block::Verbatim));
 
     let on_time = scaling.deadline.as_ref().and_then(|deadline| deadline.cheapest.as_ref());
-    let keeps_time = format!("Keeps today's time within {}", percent(KEEPS_TIME - 1.0));
+    let keeps_time = format!("Keeps today's time within {}", percent(SAME_TIME_FACTOR - 1.0));
     let choices = [
         ("Meets the deadline", on_time),
         (keeps_time.as_str(), scaling.keeps_time.as_ref()),

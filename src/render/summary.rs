@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::cells::{self, or_unknown, ratio, share, stage_id};
 use super::document::{Block, Document, Item, Table};
 use super::simulation::size_table;
-use crate::report::{Report, RightSizing, Share, Stream};
+use crate::report::{GroupShare, Report, RightSizing, StreamSummary};
 use crate::rules::{Finding, FindingKind};
 use crate::units::Millis;
 use crate::words::{about, amount, count, number, percent};
@@ -131,7 +131,7 @@ fn facts(report: &Report) -> Vec<(String, String)> {
     let (label, users) =
         if report.notebooks.len() > 1 { ("Notebooks", &report.notebooks) } else { ("Job groups", &report.job_groups) };
     if report.application.interactive && users.len() > 1 {
-        let user = |user: &Share| {
+        let user = |user: &GroupShare| {
             format!("{} {}", crate::words::shorten(user.name.as_deref().unwrap_or("none"), 24), percent(user.share))
         };
         facts.push((label, users.iter().take(ROWS).map(user).join(", ")));
@@ -139,7 +139,7 @@ fn facts(report: &Report) -> Vec<(String, String)> {
     facts.into_iter().map(|(label, text)| (label.to_owned(), text)).collect()
 }
 
-pub(super) fn stream_health(stream: &Stream) -> String {
+pub(super) fn stream_health(stream: &StreamSummary) -> String {
     let health = &stream.health;
     let state = match health.keeping_up {
         Some(true) => "keeps up",

@@ -2,7 +2,7 @@
 
 use super::cells::{optional, or_unknown, ratio, share, stage_id};
 use super::document::{Block, Document, Table};
-use crate::report::{Report, Share, Stage, Unit};
+use crate::report::{GroupShare, MetricUnit, Report, StageSummary};
 use crate::timeline::Status;
 use crate::units::{Bytes, Millis, Nanos};
 use crate::words::{number, percent};
@@ -18,7 +18,7 @@ pub(super) fn append(page: &mut Document, report: &Report) {
     for (heading, shares) in
         [("Used core time by notebook", &report.notebooks), ("Used core time by job group", &report.job_groups)]
     {
-        let row = |user: &Share| {
+        let row = |user: &GroupShare| {
             [
                 number(user.jobs),
                 user.core_ms.to_string(),
@@ -31,7 +31,7 @@ pub(super) fn append(page: &mut Document, report: &Report) {
     page.table(Some("Task metrics over all attempts"), task_metrics(report));
     if !report.failures.is_empty() {
         page.push(Block::Heading("Failed task attempts by cause".to_owned()));
-        let fact = |failure: &crate::report::Failure| {
+        let fact = |failure: &crate::report::FailureSummary| {
             let stages = crate::words::list(&failure.stages, 5);
             (
                 format!("{} x", number(failure.count)),
@@ -77,8 +77,8 @@ fn wall_time(page: &mut Document, report: &Report) {
     page.table(Some("Where the core time went"), Table::new(&["<Account", "Core-hours", "Share"], parts));
 }
 
-fn stages(page: &mut Document, stages: &[Stage]) {
-    let mut table = |heading, columns: &[&str], cells: &dyn Fn(&Stage) -> Vec<String>| {
+fn stages(page: &mut Document, stages: &[StageSummary]) {
+    let mut table = |heading, columns: &[&str], cells: &dyn Fn(&StageSummary) -> Vec<String>| {
         let rows = stages.iter().map(|stage| [stage_id(stage)].into_iter().chain(cells(stage)));
         page.table(Some(heading), Table::new(&[&["Stage"], columns].concat(), rows));
     };
@@ -212,10 +212,10 @@ fn sql(page: &mut Document, report: &Report) {
 pub(super) fn task_metrics(report: &Report) -> Table {
     let rows = report.task_metrics.iter().map(|metric| {
         let shown = |value: u64| match metric.unit {
-            Unit::Ms => Millis(value).to_string(),
-            Unit::Ns => Nanos(value).millis().to_string(),
-            Unit::Bytes => Bytes(value).to_string(),
-            Unit::Count => number(value),
+            MetricUnit::Ms => Millis(value).to_string(),
+            MetricUnit::Ns => Nanos(value).millis().to_string(),
+            MetricUnit::Bytes => Bytes(value).to_string(),
+            MetricUnit::Count => number(value),
         };
         [metric.name.clone()]
             .into_iter()

@@ -15,20 +15,20 @@ mod work;
 use std::collections::BTreeMap;
 
 pub use cost::{Cost, Prices};
-pub use overview::{Application, Cluster, CoreTime, Counts, Time};
-pub use resources::{Executor, Host, TaskMetric, Unit};
+pub use overview::{ApplicationSummary, ClusterSummary, CoreTime, Counts, Time};
+pub use resources::{ExecutorSummary, HostSummary, MetricUnit, TaskMetric};
 pub use right_sizing::{Bottleneck, RightSizing};
 pub use scaling::{Choice, Deadline, Row, Scaling};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-pub use sql::{Operator, Query, Stream};
-pub use stages::{SlowTask, Stage, TaskCounts, Totals};
+pub use sql::{OperatorSummary, QuerySummary, StreamSummary};
+pub use stages::{SlowTask, StageSummary, TaskCounts, TaskTotals};
 pub use what_if::{Amount, Fix, FixKind, MAX_PARTITIONS, Question, QuestionError, SimulationReport};
-pub use work::{ChainLink, Failure, Job, Share};
+pub use work::{ChainLink, FailureSummary, GroupShare, JobSummary};
 
 use crate::analysis::{Analysis, WallSplit};
 use crate::rules::{self, Finding, RuleSettings};
-pub use crate::simulation::KEEPS_TIME;
+pub use crate::simulation::SAME_TIME_FACTOR;
 use crate::simulation::{Simulator, Size};
 use crate::timeline::{Damage, Run};
 use crate::units::Text;
@@ -38,7 +38,7 @@ pub const SCHEMA_VERSION: u32 = 1;
 
 /// What shapes a report besides the log.
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct ReportOptions {
     pub rules: RuleSettings,
     pub prices: Prices,
 }
@@ -47,7 +47,7 @@ pub struct Options {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     pub schema_version: u32,
-    pub application: Application,
+    pub application: ApplicationSummary,
     /// The conclusion, in a sentence or two.
     pub verdict: String,
     /// Most valuable first.
@@ -55,7 +55,7 @@ pub struct Report {
     /// The rules that the settings turned off.
     #[serde(default)]
     pub rules_off: Vec<String>,
-    pub cluster: Cluster,
+    pub cluster: ClusterSummary,
     pub counts: Counts,
     pub time: Time,
     pub core_time: CoreTime,
@@ -70,21 +70,21 @@ pub struct Report {
     pub scaling: Scaling,
     pub right_sizing: Option<RightSizing>,
     /// Sums over every task attempt.
-    pub totals: Totals,
+    pub totals: TaskTotals,
     pub task_metrics: Vec<TaskMetric>,
     /// The attempts that were submitted, in that order.
-    pub stages: Vec<Stage>,
-    pub jobs: Vec<Job>,
+    pub stages: Vec<StageSummary>,
+    pub jobs: Vec<JobSummary>,
     /// Costliest first.
-    pub queries: Vec<Query>,
-    pub streams: Vec<Stream>,
+    pub queries: Vec<QuerySummary>,
+    pub streams: Vec<StreamSummary>,
     /// Used core time by notebook and by job group, costliest first.
-    pub notebooks: Vec<Share>,
-    pub job_groups: Vec<Share>,
-    pub executors: Vec<Executor>,
-    pub hosts: Vec<Host>,
+    pub notebooks: Vec<GroupShare>,
+    pub job_groups: Vec<GroupShare>,
+    pub executors: Vec<ExecutorSummary>,
+    pub hosts: Vec<HostSummary>,
     /// Failed task attempts by root cause.
-    pub failures: Vec<Failure>,
+    pub failures: Vec<FailureSummary>,
     /// The settings that matter for tuning.
     pub settings: BTreeMap<Text, Text>,
     pub damage: Damage,
@@ -93,16 +93,16 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(run: &Run, options: &Options) -> Self {
+    pub fn new(run: &Run, options: &ReportOptions) -> Self {
         Self::of(&Analysis::new(run), options)
     }
 
-    pub fn of(analysis: &Analysis, options: &Options) -> Self {
+    pub fn of(analysis: &Analysis, options: &ReportOptions) -> Self {
         Self::from_analysis(analysis, Simulator::new(analysis).as_ref(), options)
     }
 
     /// With `scaling.with_fixes`, which costs further replays.
-    pub fn for_page(analysis: &Analysis, options: &Options) -> Self {
+    pub fn for_page(analysis: &Analysis, options: &ReportOptions) -> Self {
         let simulator = Simulator::new(analysis);
         let mut report = Self::from_analysis(analysis, simulator.as_ref(), options);
         simulator.inspect(|simulator| report.add_fixed_curve(analysis, simulator, options.prices));
@@ -110,7 +110,7 @@ impl Report {
     }
 
     /// For callers that go on to use the simulator.
-    pub fn from_analysis(analysis: &Analysis, simulator: Option<&Simulator>, options: &Options) -> Self {
+    pub fn from_analysis(analysis: &Analysis, simulator: Option<&Simulator>, options: &ReportOptions) -> Self {
         let (mut report, (findings, simulation, scaling)) =
             rayon::join(|| Self::facts(analysis, simulator, options), || Self::advice(analysis, simulator, options));
         (report.findings, report.simulation, report.scaling) = (findings, simulation, scaling);
@@ -128,7 +128,7 @@ impl Report {
             return;
         }
         let scenario = &simulator.scenario(&changes, Default::default());
-        let table = scaling::Table { analysis, simulator, scenario, prices, cores: None, heap: None };
+        let table = scaling::SizeSweep { analysis, simulator, scenario, prices, cores: None, heap: None };
         let by_cores = self
             .scaling
             .by_cores
@@ -138,13 +138,13 @@ impl Report {
         self.scaling.with_fixes = table.rows(&sizes);
     }
 
-    fn facts(analysis: &Analysis, simulator: Option<&Simulator>, options: &Options) -> Self {
+    fn facts(analysis: &Analysis, simulator: Option<&Simulator>, options: &ReportOptions) -> Self {
         let run = analysis.run;
         Self {
             schema_version: SCHEMA_VERSION,
-            application: Application::new(run),
+            application: ApplicationSummary::new(run),
             rules_off: options.rules.rules_off().map(str::to_owned).collect(),
-            cluster: Cluster::new(analysis),
+            cluster: ClusterSummary::new(analysis),
             counts: Counts::new(analysis),
             time: Time::new(analysis, simulator),
             core_time: CoreTime::new(analysis),
@@ -152,12 +152,12 @@ impl Report {
             wall_split: analysis.chain.split,
             critical_chain: work::critical_chain(analysis),
             model_error: simulator.map(Simulator::model_error),
-            totals: Totals::of_run(analysis),
+            totals: TaskTotals::of_run(analysis),
             task_metrics: resources::task_metrics(analysis),
             stages: stages::stages(analysis),
             jobs: work::jobs(analysis),
             queries: sql::queries(analysis),
-            streams: run.streams.iter().map(Stream::new).collect(),
+            streams: run.streams.iter().map(StreamSummary::new).collect(),
             notebooks: work::shares(analysis, |job| job.notebook.as_ref()),
             job_groups: work::shares(analysis, |job| job.group.as_ref()),
             executors: resources::executors(analysis),
@@ -173,13 +173,13 @@ impl Report {
     fn advice(
         analysis: &Analysis,
         simulator: Option<&Simulator>,
-        options: &Options,
+        options: &ReportOptions,
     ) -> (Vec<Finding>, Vec<Row>, Scaling) {
         let Some(simulator) = simulator else {
             return (rules::findings(analysis, None, None, &options.rules), Vec::new(), Scaling::unsupported(analysis));
         };
         let scenario = simulator.scenario(&[], Default::default());
-        let table = scaling::Table {
+        let table = scaling::SizeSweep {
             analysis,
             simulator,
             scenario: &scenario,

@@ -11,7 +11,8 @@ use crate::timeline::{Outcome, Platform, Run, Status};
 use crate::units::{Bytes, Millis, Text, Timestamp};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Application {
+#[schemars(rename = "Application")]
+pub struct ApplicationSummary {
     pub id: Option<Text>,
     pub attempt: Option<Text>,
     pub name: Option<Text>,
@@ -30,7 +31,7 @@ pub struct Application {
     pub narrowed_to: Option<Text>,
 }
 
-impl Application {
+impl ApplicationSummary {
     pub(super) fn new(run: &Run) -> Self {
         let application = run.application.clone();
         Self {
@@ -52,7 +53,8 @@ impl Application {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Cluster {
+#[schemars(rename = "Cluster")]
+pub struct ClusterSummary {
     pub peak_executors: u32,
     /// The most common size.
     pub cores_per_executor: Option<u32>,
@@ -66,7 +68,7 @@ pub struct Cluster {
     pub peak_heap_bytes: Option<Bytes>,
 }
 
-impl Cluster {
+impl ClusterSummary {
     pub(super) fn new(Analysis { run, accounts, memory, .. }: &Analysis) -> Self {
         Self {
             peak_executors: accounts.peak_executors,

@@ -10,7 +10,8 @@ use crate::timeline::{Peak, Stage, Task};
 use crate::units::{Bytes, Millis, Text};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Executor {
+#[schemars(rename = "Executor")]
+pub struct ExecutorSummary {
     pub id: Text,
     pub host: Text,
     pub cores: u32,
@@ -26,9 +27,9 @@ pub struct Executor {
     pub excluded: bool,
 }
 
-pub(super) fn executors(Analysis { run, accounts, .. }: &Analysis) -> Vec<Executor> {
+pub(super) fn executors(Analysis { run, accounts, .. }: &Analysis) -> Vec<ExecutorSummary> {
     let failed = run.stages.iter().flat_map(|stage| &stage.errors).counts_by(|error| error.executor);
-    let executors = run.workers().map(|(position, executor)| Executor {
+    let executors = run.workers().map(|(position, executor)| ExecutorSummary {
         id: executor.id.clone(),
         host: executor.host.clone(),
         cores: executor.cores,
@@ -46,28 +47,30 @@ pub(super) fn executors(Analysis { run, accounts, .. }: &Analysis) -> Vec<Execut
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Host {
+#[schemars(rename = "Host")]
+pub struct HostSummary {
     pub name: Text,
     pub executors: u64,
     /// From its first executor's arrival to its last one's end; and how long it had any.
     pub start_ms: Millis,
     pub duration_ms: Millis,
-    pub staffed_ms: Millis,
+    #[serde(rename = "staffed_ms")]
+    pub with_executors_ms: Millis,
     pub tasks: u64,
     pub utilization: Option<f64>,
 }
 
-pub(super) fn hosts(Analysis { run, accounts, .. }: &Analysis) -> Vec<Host> {
+pub(super) fn hosts(Analysis { run, accounts, .. }: &Analysis) -> Vec<HostSummary> {
     let hosts = run.workers().into_group_map_by(|(_, executor)| &executor.host).into_iter().map(|(name, executors)| {
         let lives = || executors.iter().map(|(_, executor)| executor.life);
         let life = lives().reduce(crate::units::Span::cover).unwrap_or_default();
         let used: Millis = executors.iter().map(|&(position, _)| accounts.used_by_executor[position]).sum();
-        Host {
+        HostSummary {
             name: name.clone(),
             executors: executors.len() as u64,
             start_ms: life.start - run.application.span.start,
             duration_ms: life.length(),
-            staffed_ms: Intervals::union(lives()).total(),
+            with_executors_ms: Intervals::union(lives()).total(),
             tasks: executors.iter().map(|&(position, _)| accounts.tasks_by_executor[position]).sum(),
             utilization: used
                 .over(executors.iter().map(|(_, executor)| executor.life.length() * executor.cores.into()).sum()),
@@ -80,7 +83,7 @@ pub(super) fn hosts(Analysis { run, accounts, .. }: &Analysis) -> Vec<Host> {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TaskMetric {
     pub name: String,
-    pub unit: Unit,
+    pub unit: MetricUnit,
     pub sum: u64,
     pub min: u64,
     pub max: u64,
@@ -89,7 +92,8 @@ pub struct TaskMetric {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Unit {
+#[schemars(rename = "Unit")]
+pub enum MetricUnit {
     Ms,
     Ns,
     Bytes,
@@ -98,7 +102,7 @@ pub enum Unit {
 
 macro_rules! metrics {
     ($stage:ident, $task:ident, $metrics:ident; $($name:literal $unit:ident $value:expr,)*) => {
-        const METRICS: &[(&str, Unit)] = &[$(($name, Unit::$unit)),*];
+        const METRICS: &[(&str, MetricUnit)] = &[$(($name, MetricUnit::$unit)),*];
 
         fn values($stage: &Stage, $task: &Task) -> [u64; METRICS.len()] {
             let $metrics = &$task.metrics;
@@ -166,7 +170,7 @@ pub(super) fn task_metrics(analysis: &Analysis) -> Vec<TaskMetric> {
     let (Some(all), measured) = (all.filter(|all| all.tasks > 0), analysis.measured()) else { return Vec::new() };
     let is_logged =
         |name: &str| (name != "CPU time" || measured.cpu) && (name != "peak execution memory" || measured.peak_memory);
-    let metric = |(at, &(name, unit)): (usize, &(&str, Unit))| TaskMetric {
+    let metric = |(at, &(name, unit)): (usize, &(&str, MetricUnit))| TaskMetric {
         name: name.to_owned(),
         unit,
         sum: all.sum[at],

@@ -9,7 +9,7 @@ use super::{Cost, Prices, Report};
 use crate::analysis::{Analysis, Memory};
 use crate::parse::parse_size;
 use crate::rules::Finding;
-use crate::simulation::{KEEPS_TIME, size_conf};
+use crate::simulation::{SAME_TIME_FACTOR, size_conf};
 use crate::timeline::Platform;
 use crate::units::{Bytes, Millis};
 use crate::words::percent;
@@ -133,7 +133,8 @@ fn needed_cores(analysis: &Analysis, report: &Report, recorded: u32) -> u32 {
         return recorded;
     }
     let usable = run.stages.iter().map(|stage| recorded - recorded % stage.task_cpus).filter(|&cores| cores > 0).max();
-    let enough = report.scaling.by_cores.iter().filter(|row| row.wall_ms <= report.time.wall_ms.scaled(KEEPS_TIME));
+    let enough =
+        report.scaling.by_cores.iter().filter(|row| row.wall_ms <= report.time.wall_ms.scaled(SAME_TIME_FACTOR));
     enough.map(|row| row.cores_per_executor).chain(usable).min().unwrap_or(recorded).min(recorded)
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cost, Prices};
 use crate::analysis::{Analysis, Memory};
-use crate::simulation::{KEEPS_TIME, Limit, MAX_EXECUTORS, Scenario, Simulator, Size, size_conf};
+use crate::simulation::{Limit, MAX_EXECUTORS, SAME_TIME_FACTOR, Scenario, Simulator, Size, size_conf};
 use crate::units::{Bytes, Millis};
 use crate::words::{about, count, percent};
 
@@ -81,7 +81,7 @@ impl Scaling {
 }
 
 /// Simulates one scenario at many sizes.
-pub(super) struct Table<'a> {
+pub(super) struct SizeSweep<'a> {
     pub analysis: &'a Analysis<'a>,
     pub simulator: &'a Simulator<'a>,
     pub scenario: &'a Scenario<'a>,
@@ -99,7 +99,7 @@ pub(super) fn at_percents(count: u32, percents: &[u32]) -> Vec<(u32, u32)> {
     scaled.filter(|&(count, _)| count > 0).collect()
 }
 
-impl Table<'_> {
+impl SizeSweep<'_> {
     pub(super) fn size(&self, executors: u32) -> Size {
         Size { executors, cores: self.cores }
     }
@@ -192,7 +192,7 @@ impl Table<'_> {
         Scaling {
             reliable,
             limited_by: Some(limit),
-            keeps_time: can_advise.then(|| cheapest_within(analysis.wall().scaled(KEEPS_TIME))).flatten(),
+            keeps_time: can_advise.then(|| cheapest_within(analysis.wall().scaled(SAME_TIME_FACTOR))).flatten(),
             knee: can_advise
                 .then(|| self.scenario.knee(&known, sizes))
                 .flatten()

@@ -19,7 +19,8 @@ const HOT_SHARE: f64 = 0.2;
 const MAX_BATCHES: usize = 1000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Query {
+#[schemars(rename = "Query")]
+pub struct QuerySummary {
     pub id: QueryId,
     /// The outermost execution that it ran inside; its own id if there is none.
     pub root: QueryId,
@@ -34,12 +35,13 @@ pub struct Query {
     /// How often each kind of operator occurs in the final plan.
     pub operator_counts: BTreeMap<Text, u64>,
     /// The final plan, each operator before its inputs. Empty for the cheaper queries of a large run.
-    pub plan: Vec<Operator>,
+    pub plan: Vec<OperatorSummary>,
     pub error: Option<Text>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Operator {
+#[schemars(rename = "Operator")]
+pub struct OperatorSummary {
     /// The position of the operator that takes its output.
     pub parent: Option<usize>,
     pub name: Text,
@@ -55,7 +57,7 @@ pub struct Operator {
     pub metrics: Vec<OperatorMetric>,
 }
 
-pub(super) fn queries(analysis: &Analysis) -> Vec<Query> {
+pub(super) fn queries(analysis: &Analysis) -> Vec<QuerySummary> {
     let run = analysis.run;
     let cost = |query: &timeline::Query| query.jobs.iter().map(|&job| analysis.job_core_time(job)).sum::<Millis>();
     let ranked = run.queries.iter().zip(&analysis.query_places).map(|(query, place)| (query, place, cost(query)));
@@ -66,7 +68,7 @@ pub(super) fn queries(analysis: &Analysis) -> Vec<Query> {
             operators += plan.len();
             let mut counts = FxHashMap::<_, u64>::default();
             query.plan.iter().for_each(|operator| *counts.entry(&operator.name).or_default() += 1);
-            Query {
+            QuerySummary {
                 id: query.id,
                 root: query.root,
                 description: query.description.clone(),
@@ -86,7 +88,7 @@ pub(super) fn queries(analysis: &Analysis) -> Vec<Query> {
     queries.collect()
 }
 
-fn plan(analysis: &Analysis, query: &timeline::Query) -> Vec<Operator> {
+fn plan(analysis: &Analysis, query: &timeline::Query) -> Vec<OperatorSummary> {
     let time = |operator: &timeline::Operator| {
         let timings = operator.metrics.iter().filter_map(|metric| match metric.kind {
             MetricType::Timing => Some(Millis(metric.value)),
@@ -96,7 +98,7 @@ fn plan(analysis: &Analysis, query: &timeline::Query) -> Vec<Operator> {
         timings.max()
     };
     let all: Millis = query.plan.iter().filter_map(time).sum();
-    let operators = query.plan.iter().map(|operator| Operator {
+    let operators = query.plan.iter().map(|operator| OperatorSummary {
         parent: operator.parent,
         name: operator.name.clone(),
         label: Operation::of(operator).to_string(),
@@ -112,7 +114,8 @@ fn plan(analysis: &Analysis, query: &timeline::Query) -> Vec<Operator> {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Stream {
+#[schemars(rename = "Stream")]
+pub struct StreamSummary {
     pub id: Text,
     pub name: Option<Text>,
     pub batch_count: u64,
@@ -122,7 +125,7 @@ pub struct Stream {
     pub error: Option<Text>,
 }
 
-impl Stream {
+impl StreamSummary {
     pub(super) fn new(stream: &timeline::Stream) -> Self {
         let stretches = stream.batches.chunks(stream.batches.len().div_ceil(MAX_BATCHES).max(1));
         Self {

@@ -12,7 +12,8 @@ const SLOWEST_TASKS: usize = 3;
 
 /// One attempt of a stage.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Stage {
+#[schemars(rename = "Stage")]
+pub struct StageSummary {
     pub id: StageId,
     pub attempt: u32,
     /// Spark's own name; `label` says more.
@@ -34,7 +35,7 @@ pub struct Stage {
     pub ideal_ms: Millis,
     pub utilization: Option<f64>,
     pub tasks: TaskCounts,
-    pub totals: Totals,
+    pub totals: TaskTotals,
     /// Tasks for each slot of the cluster.
     pub parallelism: Option<f64>,
     /// The slowest task against the median one, and against the stage's duration.
@@ -72,7 +73,8 @@ pub struct TaskCounts {
 
 /// Sums over task attempts of every outcome.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Totals {
+#[schemars(rename = "Totals")]
+pub struct TaskTotals {
     /// For a stage, as logged: from Spark 4.0 it is multiplied by the task's CPUs. For the run, as a clock measured it.
     pub run_ms: Option<Millis>,
     pub cpu_ns: Option<Nanos>,
@@ -89,7 +91,7 @@ pub struct Totals {
     pub shuffle_write_records: Option<u64>,
 }
 
-impl Totals {
+impl TaskTotals {
     fn new(sums: &TaskMetrics, measured: Measured) -> Self {
         if !measured.any {
             return Self::default();
@@ -125,14 +127,14 @@ pub struct SlowTask {
     pub gc_ms: Option<Millis>,
 }
 
-pub(super) fn stages(analysis: &Analysis) -> Vec<Stage> {
+pub(super) fn stages(analysis: &Analysis) -> Vec<StageSummary> {
     let all_core_time = analysis.stages.keys().map(|stage| analysis.core_time(stage)).sum();
-    let mut stages = par_map(&analysis.stages, |stage, _| Stage::new(analysis, stage, all_core_time));
+    let mut stages = par_map(&analysis.stages, |stage, _| StageSummary::new(analysis, stage, all_core_time));
     analysis.chain.stages.iter().for_each(|link| stages[link.stage].critical_ms += link.span.length());
     stages.into()
 }
 
-impl Stage {
+impl StageSummary {
     fn new(analysis: &Analysis, position: StageIndex, all_core_time: Millis) -> Self {
         let (run, accounts) = (analysis.run, &analysis.accounts);
         let (stage, stats, place) = (&run.stages[position], &analysis.stages[position], analysis.place(position));
@@ -171,7 +173,7 @@ impl Stage {
                 resubmitted: stage.resubmitted.into(),
                 unfinished: stats.unfinished,
             },
-            totals: Totals::new(totals, stats.measured),
+            totals: TaskTotals::new(totals, stats.measured),
             parallelism: crate::units::ratio(stage.planned_tasks.into(), analysis.slots_for(stage)),
             task_skew: stats.task_skew(),
             stage_skew: stats.duration.and_then(|task| task.max.over(duration)).map(|share| share.min(1.0)),

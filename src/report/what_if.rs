@@ -4,8 +4,8 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::scaling::{Table, at_percents};
-use super::{Application, Cluster, Cost, Prices, Row, SCHEMA_VERSION, Scaling, Time, warnings};
+use super::scaling::{SizeSweep, at_percents};
+use super::{ApplicationSummary, ClusterSummary, Cost, Prices, Row, SCHEMA_VERSION, Scaling, Time, warnings};
 use crate::analysis::Analysis;
 use crate::simulation::{self, Change, MAX_EXECUTORS, Simulator, TaskChange};
 use crate::timeline::{Damage, Run, StageIndex};
@@ -48,7 +48,7 @@ pub struct Question {
     pub cores: Option<u32>,
     pub heap: Option<Bytes>,
     pub fixes: Vec<Fix>,
-    pub scaling: simulation::Scaling,
+    pub allocation: simulation::AllocationOverrides,
     pub deadline: Option<Millis>,
     pub prices: Prices,
 }
@@ -72,9 +72,9 @@ pub enum QuestionError {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SimulationReport {
     pub schema_version: u32,
-    pub application: Application,
+    pub application: ApplicationSummary,
     /// The recorded run.
-    pub cluster: Cluster,
+    pub cluster: ClusterSummary,
     pub time: Time,
     pub cost: Cost,
     pub model_error: Option<f64>,
@@ -103,8 +103,8 @@ impl SimulationReport {
         let (simulation, scaling) = match &simulator {
             None => (Vec::new(), Scaling::unsupported(analysis)),
             Some(simulator) => {
-                let scenario = &simulator.scenario(&changes, question.scaling);
-                let table = Table {
+                let scenario = &simulator.scenario(&changes, question.allocation);
+                let table = SizeSweep {
                     analysis,
                     simulator,
                     scenario,
@@ -123,8 +123,8 @@ impl SimulationReport {
         let model_error = simulator.as_ref().map(Simulator::model_error);
         Ok(Self {
             schema_version: SCHEMA_VERSION,
-            application: Application::new(run),
-            cluster: Cluster::new(analysis),
+            application: ApplicationSummary::new(run),
+            cluster: ClusterSummary::new(analysis),
             time: Time::new(analysis, simulator.as_ref()),
             cost: Cost::recorded(analysis, question.prices),
             model_error,
@@ -176,7 +176,7 @@ impl Question {
             counts.extend(reshaped.filter(|&count| counts.iter().all(|&(other, _)| other != count)).map(with_percent));
             counts.retain(|&(count, _)| count <= MAX_EXECUTORS);
         }
-        let floors = [("keep", self.scaling.min_executors), ("start with", self.scaling.initial_executors)];
+        let floors = [("keep", self.allocation.min_executors), ("start with", self.allocation.initial_executors)];
         for (what, floor) in floors.into_iter().filter_map(|(what, floor)| Some((what, floor?))) {
             match counts.iter().map(|&(count, _)| count).min() {
                 Some(cap) if cap < floor && !self.executors.is_empty() => {
@@ -200,7 +200,7 @@ impl Question {
     }
 
     fn describe(&self) -> Vec<String> {
-        let simulation::Scaling { min_executors, initial_executors, idle_timeout } = self.scaling;
+        let simulation::AllocationOverrides { min_executors, initial_executors, idle_timeout } = self.allocation;
         let settings = [
             self.cores.map(|cores| format!("{} an executor", count(cores.into(), "core"))),
             self.heap.map(|heap| format!("a heap of {heap}")),

@@ -15,7 +15,8 @@ use crate::units::{JobId, Millis, QueryId, Span, StageId, Text};
 const MAX_CHAIN_LINKS: usize = 200;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Job {
+#[schemars(rename = "Job")]
+pub struct JobSummary {
     pub id: JobId,
     pub name: Text,
     pub label: String,
@@ -33,12 +34,12 @@ pub struct Job {
     pub error: Option<Text>,
 }
 
-pub(super) fn jobs(analysis: &Analysis) -> Vec<Job> {
+pub(super) fn jobs(analysis: &Analysis) -> Vec<JobSummary> {
     let run = analysis.run;
     let mut is_critical: PerJob<_> = ti_vec![false; run.jobs.len()];
     analysis.chain.stages.iter().for_each(|link| is_critical[run.stages[link.stage].job] = true);
     let job = |position: JobIndex, job: &timeline::Job| {
-        Some(Job {
+        Some(JobSummary {
             id: job.id?,
             name: job.name.clone(),
             label: analysis.job_place(position).label(),
@@ -101,7 +102,8 @@ pub(super) fn critical_chain(analysis: &Analysis) -> Vec<ChainLink> {
 
 /// What one notebook or job group used.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Share {
+#[schemars(rename = "Share")]
+pub struct GroupShare {
     /// `null` for the jobs that have none.
     pub name: Option<Text>,
     pub jobs: u64,
@@ -109,7 +111,7 @@ pub struct Share {
     pub share: f64,
 }
 
-pub(super) fn shares(analysis: &Analysis, name_of: fn(&timeline::Job) -> Option<&Text>) -> Vec<Share> {
+pub(super) fn shares(analysis: &Analysis, name_of: fn(&timeline::Job) -> Option<&Text>) -> Vec<GroupShare> {
     let jobs = &analysis.run.jobs;
     if !jobs.iter().any(|job| name_of(job).is_some()) {
         return Vec::new();
@@ -117,14 +119,15 @@ pub(super) fn shares(analysis: &Analysis, name_of: fn(&timeline::Job) -> Option<
     let all: Millis = jobs.keys().map(|job| analysis.job_core_time(job)).sum();
     let share = |(name, jobs): (Option<&Text>, Vec<JobIndex>)| {
         let core_ms: Millis = jobs.iter().map(|&job| analysis.job_core_time(job)).sum();
-        Share { name: name.cloned(), jobs: jobs.len() as u64, core_ms, share: core_ms.share_of(all) }
+        GroupShare { name: name.cloned(), jobs: jobs.len() as u64, core_ms, share: core_ms.share_of(all) }
     };
     let groups = jobs.keys().into_group_map_by(|&job| name_of(&jobs[job]));
     groups.into_iter().map(share).sorted_by_key(|share| (Reverse(share.core_ms), share.name.clone())).collect()
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Failure {
+#[schemars(rename = "Failure")]
+pub struct FailureSummary {
     pub kind: FailureKind,
     /// The first exception of its kind.
     pub cause: String,
@@ -136,8 +139,8 @@ pub struct Failure {
     pub executors: Vec<Text>,
 }
 
-pub(super) fn failures(Analysis { run, failures, .. }: &Analysis) -> Vec<Failure> {
-    let failures = failures.iter().map(|failure| Failure {
+pub(super) fn failures(Analysis { run, failures, .. }: &Analysis) -> Vec<FailureSummary> {
+    let failures = failures.iter().map(|failure| FailureSummary {
         kind: failure.kind,
         cause: failure.cause.clone(),
         count: failure.count,

@@ -44,7 +44,7 @@ fn check(context: &Context) -> Vec<Candidate> {
         PauseKind::Startup => {
             let arrivals =
                 run.workers().map(|(_, executor)| executor.life.start).filter(|&time| time <= pause.span.end);
-            arrivals.max().map_or(Millis::ZERO, |staffed| pause.span.end - staffed - USUAL_STARTUP)
+            arrivals.max().map_or(Millis::ZERO, |arrival| pause.span.end - arrival - USUAL_STARTUP)
         }
         PauseKind::Idle | PauseKind::Trigger => Millis::ZERO,
     };

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{Candidate, Finding, FindingKind, Rule, RuleSettings, Saving};
 use crate::analysis::{Analysis, Place};
-use crate::simulation::{Change, Estimate, Scaling, Simulator};
+use crate::simulation::{AllocationOverrides, Change, Estimate, Simulator};
 use crate::timeline::StageIndex;
 use crate::units::Millis;
 use crate::words::count;
@@ -132,14 +132,16 @@ struct Pricer<'a> {
 impl<'a> Pricer<'a> {
     fn new(simulator: &'a Simulator<'a>, analysis: &Analysis) -> Self {
         let premise = analysis.run.is_streaming().then_some(Change::NoTriggers);
-        let before = simulator.scenario(premise.as_slice(), Scaling::default()).estimate(simulator.recorded_size());
+        let before =
+            simulator.scenario(premise.as_slice(), AllocationOverrides::default()).estimate(simulator.recorded_size());
         Self { simulator, premise, before }
     }
 
     /// The wall time and the allocated core time that the changes save.
     fn saving(&self, changes: &[Change]) -> (Millis, Millis) {
         let changes = [changes, self.premise.as_slice()].concat();
-        let after = self.simulator.scenario(&changes, Scaling::default()).estimate(self.simulator.recorded_size());
+        let after =
+            self.simulator.scenario(&changes, AllocationOverrides::default()).estimate(self.simulator.recorded_size());
         (self.before.wall - after.wall, self.before.allocated - after.allocated)
     }
 }

@@ -5,7 +5,7 @@ use super::{Candidate, Saving};
 use crate::analysis::{Analysis, Outlier, StageStats, Wait};
 use crate::parse::parse_size;
 use crate::simulation::{Change, TaskChange};
-use crate::timeline::{InForce, Stage, StageIndex, Task};
+use crate::timeline::{EffectiveSettings, Stage, StageIndex, Task};
 use crate::units::{Bytes, Millis};
 
 /// A JVM or Python worker that is warming up adds no more than this to a task.
@@ -25,7 +25,7 @@ impl<'a> StageView<'a> {
         self.analysis.slots_for(self.stage).max(1)
     }
 
-    pub fn settings(&self) -> InForce<'a> {
+    pub fn settings(&self) -> EffectiveSettings<'a> {
         self.analysis.run.settings_for(self.stage)
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::cluster::{Allocation, Group};
-use super::executors::Executors;
+use super::cluster::{Allocation, ExecutorGroup};
+use super::executors::ExecutorPool;
 use crate::units::{Millis, ProfileId};
 
 /// Spark looks at its needs this often.
@@ -68,20 +68,20 @@ impl<'a> Allocator<'a> {
         self.look_at(now + Millis(1));
     }
 
-    pub(super) fn arrived(&mut self, member: u32, executors: &mut Executors, now: Millis) {
+    pub(super) fn arrived(&mut self, executor: u32, executors: &mut ExecutorPool, now: Millis) {
         (self.alive, self.expected) = (self.alive + 1, self.expected.saturating_sub(1));
         self.peak = self.peak.max(self.alive);
-        self.fell_idle(member, executors, now);
+        self.fell_idle(executor, executors, now);
     }
 
-    pub(super) fn fell_idle(&mut self, member: u32, executors: &mut Executors, now: Millis) {
-        executors.members[member as usize].idle_since = now;
-        self.idle.push_back((now, member));
+    pub(super) fn fell_idle(&mut self, executor: u32, executors: &mut ExecutorPool, now: Millis) {
+        executors.all[executor as usize].idle_since = now;
+        self.idle.push_back((now, executor));
         self.look_at(now + self.rules.idle_timeout);
     }
 
     /// Updates the target and removes idle executors. Returns the executors to start.
-    pub(super) fn tick(&mut self, demand: Demand, executors: &mut Executors, now: Millis) -> Vec<Group> {
+    pub(super) fn tick(&mut self, demand: Demand, executors: &mut ExecutorPool, now: Millis) -> Vec<ExecutorGroup> {
         let rules = self.rules;
         self.next_tick = None;
         self.is_starting &= self.idle.front().is_none_or(|&(since, _)| now < since + rules.idle_timeout);
@@ -105,15 +105,26 @@ impl<'a> Allocator<'a> {
         self.expected += self.target.saturating_sub(first);
         let group = |existing: u32| {
             let arrives = now + rules.start_delay(existing as usize);
-            Group { copies: 1, cores: rules.cores, profile: self.profile, arrives, leaves: None, lingers: false }
+            ExecutorGroup {
+                copies: 1,
+                cores: rules.cores,
+                profile: self.profile,
+                arrives,
+                leaves: None,
+                stays_for_tasks: false,
+            }
         };
         (first..self.target).map(group).collect()
     }
 
-    fn remove_idle(&mut self, executors: &mut Executors, now: Millis) {
+    fn remove_idle(&mut self, executors: &mut ExecutorPool, now: Millis) {
         while let Some(&(since, position)) = self.idle.front() {
-            let member = &executors.members[position as usize];
-            if member.running == 0 && member.idle_since == since && !member.is_pinned && member.alive_since.is_some() {
+            let executor = &executors.all[position as usize];
+            if executor.running == 0
+                && executor.idle_since == since
+                && !executor.is_pinned
+                && executor.alive_since.is_some()
+            {
                 if now < since + self.rules.idle_timeout {
                     return self.look_at(since + self.rules.idle_timeout);
                 } else if self.alive <= self.target.max(self.rules.min) {

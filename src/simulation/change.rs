@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::driver::Driver;
-use super::workload::{StageWork, Work, Workload};
+use super::driver::DriverModel;
+use super::workload::{StageWork, TaskWork, Workload};
 use crate::analysis::driver::{Node, NodeIndex, PerNode};
 use crate::analysis::{Analysis, PauseKind, StageStats};
 use crate::stats::lower_median;
@@ -77,7 +77,7 @@ impl Workload {
                     savings.iter().for_each(|&(node, time)| nodes[node].delay = nodes[node].delay - time);
                 }),
                 Change::NoTriggers => {
-                    workload.change_driver(analysis, |nodes| nodes.iter_mut().for_each(|node| node.keeps_time = false));
+                    workload.change_driver(analysis, |nodes| nodes.iter_mut().for_each(|node| node.is_timed = false));
                 }
                 Change::NoColdStart => {}
             }
@@ -88,27 +88,27 @@ impl Workload {
     fn change_driver(&mut self, analysis: &Analysis, change: impl FnOnce(&mut PerNode<Node>)) {
         let mut graph = self.driver.graph.clone();
         change(&mut graph.nodes);
-        self.driver = Driver::new(graph, analysis.run);
+        self.driver = DriverModel::new(graph, analysis.run);
     }
 
     /// The workload on `growth` times the cores, where that changes any stage's task count.
-    pub(super) fn regrown(&self, growth: f64, analysis: &Analysis) -> Option<Self> {
-        let mut regrown = None;
+    pub(super) fn rescaled(&self, growth: f64, analysis: &Analysis) -> Option<Self> {
+        let mut rescaled = None;
         for (at, stage) in self.stages.iter_enumerated() {
             let tasks = stage.elasticity.map_or(stage.first_attempts, |rule| rule.tasks(stage.first_attempts, growth));
             if tasks != stage.first_attempts {
-                regrown.get_or_insert_with(|| self.clone()).stages[at].repartition(
+                rescaled.get_or_insert_with(|| self.clone()).stages[at].repartition(
                     tasks,
                     &analysis.run.stages[at],
                     &analysis.stages[at],
                 );
             }
         }
-        regrown
+        rescaled
     }
 }
 
-impl Work {
+impl TaskWork {
     fn shortened(self, by: Millis) -> Self {
         Self { hold: self.hold.saturating_sub(by.compact()), done: self.done.saturating_sub(by.compact()), ..self }
     }
@@ -125,7 +125,7 @@ impl StageWork {
             }),
             TaskChange::NoLaunchWaits => self.map(stage, |work, task| {
                 let not_before = if task.attempt > 0 { work.not_before } else { 0 };
-                Work { not_before, ..work.shortened(Millis(work.done.into()) - task.duration()) }
+                TaskWork { not_before, ..work.shortened(Millis(work.done.into()) - task.duration()) }
             }),
             TaskChange::NoFailures => {
                 let is_lost = |task: &Task| task.end.is_some() && !task.succeeded();
@@ -138,13 +138,13 @@ impl StageWork {
         }
     }
 
-    fn map(&mut self, stage: &Stage, mut change: impl FnMut(Work, &Task) -> Work) {
+    fn map(&mut self, stage: &Stage, mut change: impl FnMut(TaskWork, &Task) -> TaskWork) {
         let mut tasks: Vec<_> =
             self.tasks.iter().map(|&work| change(work, &stage.tasks[work.source as usize])).collect();
         // A retry comes no later than the end of the attempt before it.
         for at in 0..tasks.len() {
-            if let Work { follower: follower @ 1.., done, .. } = tasks[at] {
-                tasks[follower as usize].not_before = tasks[follower as usize].not_before.min(done);
+            if let TaskWork { next_attempt: next_attempt @ 1.., done, .. } = tasks[at] {
+                tasks[next_attempt as usize].not_before = tasks[next_attempt as usize].not_before.min(done);
             }
         }
         self.tasks = tasks.into();
@@ -163,9 +163,9 @@ impl StageWork {
         let outliers = stage.tasks.iter().filter_map(|task| stats.outlier(task));
         let share = outliers.map(|outlier| outlier.for_data).sum::<Millis>().per(stats.succeeded).compact();
         self.map(stage, |work, task| {
-            let Work { hold, done, .. } = work.shortened(excess(task));
+            let TaskWork { hold, done, .. } = work.shortened(excess(task));
             let share = if task.succeeded() { share } else { 0 };
-            Work { hold: hold.saturating_add(share), done: done.saturating_add(share), ..work }
+            TaskWork { hold: hold.saturating_add(share), done: done.saturating_add(share), ..work }
         });
     }
 
@@ -174,16 +174,16 @@ impl StageWork {
         let (old, Some(duration)) = (&self.tasks[..self.first_attempts], stats.duration) else { return };
         let overhead = (stats.task_time - stats.run_time).per(self.tasks.len() as u64).compact();
         let fixed = f64::from(overhead.saturating_add(FIXED_RUN_TIME_MS).min(duration.p25.compact()));
-        let with_retries = |work: &Work| {
+        let with_retries = |work: &TaskWork| {
             let attempts = std::iter::successors(Some(work), |work| {
-                self.tasks.get(work.follower as usize).filter(|_| work.follower > 0)
+                self.tasks.get(work.next_attempt as usize).filter(|_| work.next_attempt > 0)
             });
             attempts.map(|work| f64::from(work.hold)).sum::<f64>()
         };
         // A file can be split anywhere, but all rows of a hot key go to one task, however many there are.
         let has_hot_keys = stats.totals.shuffle_read > stats.totals.input && stats.has_outliers();
         let usual = has_hot_keys.then(|| lower_median(old.iter().map(|work| work.hold).collect())).flatten();
-        let hot = |work: &Work| {
+        let hot = |work: &TaskWork| {
             let excess = work.hold.saturating_sub(usual?);
             Some(stats.outlier(&stage.tasks[work.source as usize])?.for_data.compact().min(excess))
         };
@@ -200,7 +200,7 @@ impl StageWork {
         };
         let task = |at: usize| {
             let time = (fixed + work_until(at + 1) - work_until(at) + hot_keys.get(&at).unwrap_or(&0.0)).round() as u32;
-            Work { hold: time, done: time, not_before: old[0].not_before, ..Work::default() }
+            TaskWork { hold: time, done: time, not_before: old[0].not_before, ..TaskWork::default() }
         };
         (self.tasks, self.first_attempts) = ((0..count).map(task).collect::<Arc<[_]>>(), count);
     }

@@ -25,7 +25,7 @@ pub struct Size {
 
 /// Settings of dynamic allocation to use instead of the log's. Setting any of them turns it on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Scaling {
+pub struct AllocationOverrides {
     pub min_executors: Option<u32>,
     pub initial_executors: Option<u32>,
     pub idle_timeout: Option<Millis>,
@@ -46,19 +46,19 @@ pub enum Limit {
 
 /// Identical executors with one life, in milliseconds from the application's start.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Group {
+pub(super) struct ExecutorGroup {
     pub copies: u32,
     pub cores: u32,
     pub profile: ProfileId,
     pub arrives: Millis,
     pub leaves: Option<Millis>,
     /// It left only after the last task was launched, so it stays for as long as a replay has tasks to launch.
-    pub lingers: bool,
+    pub stays_for_tasks: bool,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Cluster {
-    pub groups: Vec<Group>,
+pub(super) struct SimulatedCluster {
+    pub groups: Vec<ExecutorGroup>,
     pub allocation: Option<Allocation>,
 }
 
@@ -81,14 +81,14 @@ pub(super) struct Allocation {
 }
 
 /// The recorded executors as lanes: lane `n` of a kind is alive whenever more than `n` of that kind are.
-pub(super) struct Supply {
-    lanes: Vec<Vec<Group>>,
+pub(super) struct ClusterModel {
+    lanes: Vec<Vec<ExecutorGroup>>,
     peak: u32,
     recorded_allocation: Option<Allocation>,
     allocation: Allocation,
 }
 
-impl Supply {
+impl ClusterModel {
     pub(super) fn new(analysis: &Analysis) -> Self {
         let run = analysis.run;
         let (whole, last_launch) =
@@ -110,18 +110,18 @@ impl Supply {
                 if let Some(executor) = arrival {
                     lanes.resize(lanes.len().max(first + alive + 1), Vec::new());
                     delays.resize(delays.len().max(alive + 1), Vec::new());
-                    lanes[first + alive].push(Group {
+                    lanes[first + alive].push(ExecutorGroup {
                         copies: 1,
                         cores,
                         profile,
                         arrives: time - whole.start,
                         leaves: None,
-                        lingers: false,
+                        stays_for_tasks: false,
                     });
                     delays[alive].extend(executor.requested.map(|requested| time - requested));
                     alive += 1;
                 } else if let Some(group) = lanes[first + alive - 1].last_mut() {
-                    (group.leaves, group.lingers) =
+                    (group.leaves, group.stays_for_tasks) =
                         (Some(time - whole.start), last_launch.is_none_or(|launch| time >= launch));
                     alive -= 1;
                 }
@@ -134,33 +134,36 @@ impl Supply {
     }
 
     /// Executors come and go as they did, in proportion.
-    pub(super) fn scheduled(&self, size: Size) -> Cluster {
+    pub(super) fn scheduled(&self, size: Size) -> SimulatedCluster {
         let up_to = |lane: usize| (lane as u64 * u64::from(size.executors)).div_ceil(self.peak.max(1).into()) as u32;
         let (mut groups, mut last_profile) = (Vec::new(), None);
         for (position, lane) in self.lanes.iter().enumerate() {
             let opens_profile = last_profile.replace(lane[0].profile) != Some(lane[0].profile);
             let copies = (up_to(position + 1) - up_to(position)).max(opens_profile.into());
-            groups.extend(lane.iter().filter(|_| copies > 0).map(|group| Group {
+            groups.extend(lane.iter().filter(|_| copies > 0).map(|group| ExecutorGroup {
                 copies,
                 cores: size.cores.unwrap_or(group.cores),
                 ..*group
             }));
         }
-        Cluster { groups, allocation: None }
+        SimulatedCluster { groups, allocation: None }
     }
 
     /// The cluster that this size stands for: under dynamic allocation, one that follows Spark's rules.
-    pub(super) fn cluster(&self, size: Size, scaling: Scaling) -> Cluster {
-        let rules =
-            if scaling == Scaling::default() { self.recorded_allocation.as_ref() } else { Some(&self.allocation) };
+    pub(super) fn cluster(&self, size: Size, overrides: AllocationOverrides) -> SimulatedCluster {
+        let rules = if overrides == AllocationOverrides::default() {
+            self.recorded_allocation.as_ref()
+        } else {
+            Some(&self.allocation)
+        };
         let Some(rules) = rules else { return self.scheduled(size) };
-        let min = scaling.min_executors.unwrap_or(rules.min).min(size.executors);
+        let min = overrides.min_executors.unwrap_or(rules.min).min(size.executors);
         let allocation = Allocation {
             min,
-            initial: scaling.initial_executors.unwrap_or(rules.initial).clamp(min, size.executors),
+            initial: overrides.initial_executors.unwrap_or(rules.initial).clamp(min, size.executors),
             max: size.executors,
             cores: size.cores.unwrap_or(rules.cores),
-            idle_timeout: scaling.idle_timeout.unwrap_or(rules.idle_timeout),
+            idle_timeout: overrides.idle_timeout.unwrap_or(rules.idle_timeout),
             ..rules.clone()
         };
         // The first executors come with the application, however long later ones take.
@@ -168,17 +171,17 @@ impl Supply {
         let initial = (0..allocation.initial as usize).filter_map(|at| {
             let like = first_arrivals.get(at).or(first_arrivals.last())?;
             let arrives = if rules.initial > 0 { like.arrives } else { allocation.start_delay(at) };
-            Some(Group { cores: allocation.cores, arrives, leaves: None, ..*like })
+            Some(ExecutorGroup { cores: allocation.cores, arrives, leaves: None, ..*like })
         });
-        Cluster { groups: initial.collect(), allocation: Some(allocation) }
+        SimulatedCluster { groups: initial.collect(), allocation: Some(allocation) }
     }
 
     /// Room for every task at once, from when the first executor arrived.
-    pub(super) fn unlimited(&self) -> Cluster {
+    pub(super) fn unlimited(&self) -> SimulatedCluster {
         let arrives = self.lanes.iter().map(|lane| lane[0].arrives).min().unwrap_or_default();
         let kinds = self.lanes.iter().map(|lane| lane[0]).unique_by(|group| group.profile);
-        Cluster {
-            groups: kinds.map(|group| Group { copies: u32::MAX, arrives, leaves: None, ..group }).collect(),
+        SimulatedCluster {
+            groups: kinds.map(|group| ExecutorGroup { copies: u32::MAX, arrives, leaves: None, ..group }).collect(),
             allocation: None,
         }
     }
@@ -192,7 +195,7 @@ impl Supply {
     }
 }
 
-impl Cluster {
+impl SimulatedCluster {
     /// The same cluster, with its first wave of executors there from the start.
     pub(super) fn warmed(mut self) -> Self {
         let cold = self.groups.iter().map(|group| group.arrives).min().unwrap_or_default();

@@ -9,14 +9,14 @@ use crate::timeline::{PerJob, Run};
 use crate::units::{Millis, Timestamp};
 
 /// The driver's graph, turned round for running forwards.
-pub(super) struct Driver {
+pub(super) struct DriverModel {
     pub graph: Graph,
     origin: Timestamp,
     followers: PerNode<Vec<NodeIndex>>,
     pub job_ends: PerJob<NodeIndex>,
 }
 
-impl Driver {
+impl DriverModel {
     pub(super) fn new(graph: Graph, run: &Run) -> Arc<Self> {
         let mut followers: PerNode<_> = ti_vec![Vec::new(); graph.nodes.len()];
         let mut job_ends: PerJob<_> = ti_vec![NodeIndex::START; run.jobs.len()];
@@ -32,25 +32,25 @@ impl Driver {
 }
 
 /// How far the driver has come.
-pub(super) struct Progress<'a> {
-    driver: &'a Driver,
+pub(super) struct DriverProgress<'a> {
+    driver: &'a DriverModel,
     waits_left: PerNode<u32>,
     /// For each thread pool, how many of its threads have come free.
     handed_out: Vec<usize>,
 }
 
-impl<'a> Progress<'a> {
-    pub(super) fn new(driver: &'a Driver) -> Self {
+impl<'a> DriverProgress<'a> {
+    pub(super) fn new(driver: &'a DriverModel) -> Self {
         let waits_left = driver.graph.nodes.iter().map(|node| node.after.len() as u32).collect();
         Self { driver, waits_left, handed_out: vec![0; driver.graph.queues.len()] }
     }
 
     /// Notes that a node has happened, and calls `schedule` with the time of each node that no longer waits.
     pub(super) fn reached(&mut self, position: NodeIndex, now: Millis, mut schedule: impl FnMut(Millis, NodeIndex)) {
-        let Driver { graph, origin, followers, .. } = self.driver;
+        let DriverModel { graph, origin, followers, .. } = self.driver;
         let mut proceed_to = |next: NodeIndex| {
             let node = &graph.nodes[next];
-            let earliest = if node.keeps_time { node.time - *origin } else { Millis::ZERO };
+            let earliest = if node.is_timed { node.time - *origin } else { Millis::ZERO };
             schedule(earliest.max(now + node.delay), next);
         };
         for &follower in &followers[position] {

@@ -4,7 +4,7 @@
 
 use crate::analysis::Analysis;
 use crate::stats::levels;
-use crate::timeline::{InForce, Operator, PerStage, Run, Stage, StageIndex};
+use crate::timeline::{EffectiveSettings, Operator, PerStage, Run, Stage, StageIndex};
 use crate::units::{Bytes, Timestamp};
 
 /// Spark aims at `bytes / parallelism` a task, within bounds.
@@ -45,9 +45,9 @@ impl Elasticity {
             let registered = cores.at(run.jobs[stage.job].span.start);
             let parallelism = if run.is_local() { registered } else { registered.max(2) } as f64;
             // One large row group or key stays in one task, however many there are.
-            let is_lumpy = stats.read.is_some_and(|read| read.max > (read.median * 4).max(Bytes::mib(1)));
+            let is_skewed = stats.read.is_some_and(|read| read.max > (read.median * 4).max(Bytes::mib(1)));
             let is_fixed =
-                is_lumpy || stage.attempt > 0 || stage.barrier || stats.succeeded != u64::from(stage.planned_tasks);
+                is_skewed || stage.attempt > 0 || stage.barrier || stats.succeeded != u64::from(stage.planned_tasks);
             let scan = query.and_then(|query| {
                 stats.operators.iter().map(|&at| &query.plan[at]).find(|operator| operator.location.is_some())
             });
@@ -69,7 +69,7 @@ impl Elasticity {
         found
     }
 
-    fn file_splits(stage: &Stage, scan: &Operator, parallelism: f64, settings: &InForce) -> Option<Self> {
+    fn file_splits(stage: &Stage, scan: &Operator, parallelism: f64, settings: &EffectiveSettings) -> Option<Self> {
         let (files, bytes) = (scan.metric("number of files read")?, scan.metric("size of files read")?);
         let open_cost = settings.size("spark.sql.files.openCostInBytes", Bytes::mib(4)).as_f64().max(1.0);
         // Files that were not split here may be unsplittable.
@@ -85,7 +85,7 @@ impl Elasticity {
         (!settings.has("spark.sql.files.minPartitionNum") && rule.explains(stage.planned_tasks)).then_some(rule)
     }
 
-    fn coalesced(stage: &Stage, bytes: Bytes, parallelism: f64, settings: &InForce) -> Option<Self> {
+    fn coalesced(stage: &Stage, bytes: Bytes, parallelism: f64, settings: &EffectiveSettings) -> Option<Self> {
         let rule = Self {
             parallelism,
             bytes: bytes.as_f64(),

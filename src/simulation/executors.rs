@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::cluster::Group;
+use super::cluster::ExecutorGroup;
 use super::workload::StageShape;
 use crate::timeline::StageIndex;
 use crate::units::{Millis, ProfileId};
@@ -10,8 +10,9 @@ use crate::units::{Millis, ProfileId};
 /// One executor's room. A task takes an equal share with the others of its stage that would fit.
 const WHOLE: u32 = 720_720 << 10;
 
-pub(super) struct Member {
-    pub group: Group,
+/// One executor, or a group of identical ones whose room is pooled.
+pub(super) struct SimulatedExecutor {
+    pub group: ExecutorGroup,
     pub alive_since: Option<Millis>,
     pub running: u32,
     /// It holds shuffle files or cached blocks that dynamic allocation keeps it for.
@@ -27,15 +28,15 @@ pub(super) struct Member {
 }
 
 #[derive(Default)]
-pub(super) struct Executors {
-    pub members: Vec<Member>,
-    /// For each profile, the members with room, in the order in which Spark deals tasks out.
+pub(super) struct ExecutorPool {
+    pub all: Vec<SimulatedExecutor>,
+    /// For each profile, the executors with room, in the order in which Spark deals tasks out.
     with_room: Vec<(ProfileId, VecDeque<u32>)>,
     /// Core time and executor time of those that have left.
     spent: (Millis, Millis),
 }
 
-impl Member {
+impl SimulatedExecutor {
     fn share_for(&mut self, position: StageIndex, stage: &StageShape) -> u32 {
         if self.asked.0 != Some(position) {
             let slots = (self.group.cores / stage.cpus).min(stage.per_executor.unwrap_or(u32::MAX));
@@ -50,14 +51,14 @@ impl Member {
     }
 }
 
-impl Executors {
+impl ExecutorPool {
     /// Adds a group that has not arrived yet, and returns its position.
-    pub(super) fn expect(&mut self, group: Group) -> u32 {
+    pub(super) fn expect(&mut self, group: ExecutorGroup) -> u32 {
         let list = self.with_room.iter().position(|(profile, _)| *profile == group.profile).unwrap_or_else(|| {
             self.with_room.push((group.profile, VecDeque::new()));
             self.with_room.len() - 1
         });
-        self.members.push(Member {
+        self.all.push(SimulatedExecutor {
             group,
             alive_since: None,
             running: 0,
@@ -69,49 +70,49 @@ impl Executors {
             list,
             asked: (None, 0),
         });
-        self.members.len() as u32 - 1
+        self.all.len() as u32 - 1
     }
 
-    pub(super) fn arrive(&mut self, member: u32, now: Millis) {
-        self.members[member as usize].alive_since.get_or_insert(now);
-        self.list(member);
+    pub(super) fn arrive(&mut self, executor: u32, now: Millis) {
+        self.all[executor as usize].alive_since.get_or_insert(now);
+        self.list(executor);
     }
 
     /// Its running tasks finish: those that the loss really killed are in the workload as failed attempts.
-    pub(super) fn leave(&mut self, member: u32, now: Millis) {
-        let member = &mut self.members[member as usize];
-        let (cores, executors) = member.spent_until(now);
+    pub(super) fn leave(&mut self, executor: u32, now: Millis) {
+        let executor = &mut self.all[executor as usize];
+        let (cores, executors) = executor.spent_until(now);
         self.spent = (self.spent.0 + cores, self.spent.1 + executors);
-        member.alive_since = None;
+        executor.alive_since = None;
     }
 
     fn list(&mut self, position: u32) {
-        let member = &mut self.members[position as usize];
-        if !member.is_listed && member.free >= member.core.into() {
-            member.is_listed = true;
-            self.with_room[member.list].1.push_back(position);
+        let executor = &mut self.all[position as usize];
+        if !executor.is_listed && executor.free >= executor.core.into() {
+            executor.is_listed = true;
+            self.with_room[executor.list].1.push_back(position);
         }
     }
 
     pub(super) fn has_room(&self) -> bool {
-        self.with_room.iter().any(|(_, members)| !members.is_empty())
+        self.with_room.iter().any(|(_, all)| !all.is_empty())
     }
 
-    /// Takes a slot for a task of this stage, and returns the member and the share taken.
+    /// Takes a slot for a task of this stage, and returns the executor and the share taken.
     pub(super) fn take(&mut self, position: StageIndex, stage: &StageShape) -> Option<(u32, u32)> {
         let list = self.with_room.iter().position(|(profile, _)| *profile == stage.profile)?;
         for _ in 0..self.with_room[list].1.len() {
             let candidate = self.with_room[list].1.pop_front()?;
-            let member = &mut self.members[candidate as usize];
-            member.is_listed = false;
-            if member.alive_since.is_none() {
+            let executor = &mut self.all[candidate as usize];
+            executor.is_listed = false;
+            if executor.alive_since.is_none() {
                 continue;
             }
-            let share = member.share_for(position, stage);
-            let fits = member.free >= share.into();
+            let share = executor.share_for(position, stage);
+            let fits = executor.free >= share.into();
             if fits {
-                member.free -= u64::from(share);
-                member.running += 1;
+                executor.free -= u64::from(share);
+                executor.running += 1;
             }
             self.list(candidate);
             if fits {
@@ -122,24 +123,24 @@ impl Executors {
     }
 
     pub(super) fn release(&mut self, position: u32, share: u32) {
-        let member = &mut self.members[position as usize];
-        member.free += u64::from(share);
-        member.running -= 1;
+        let executor = &mut self.all[position as usize];
+        executor.free += u64::from(share);
+        executor.running -= 1;
         self.list(position);
     }
 
     /// How many tasks of this stage could start now.
     pub(super) fn room_for(&mut self, position: StageIndex, stage: &StageShape) -> u64 {
         let alive = self
-            .members
+            .all
             .iter_mut()
-            .filter(|member| member.alive_since.is_some() && member.group.profile == stage.profile);
-        alive.map(|member| member.free / u64::from(member.share_for(position, stage))).sum()
+            .filter(|executor| executor.alive_since.is_some() && executor.group.profile == stage.profile);
+        alive.map(|executor| executor.free / u64::from(executor.share_for(position, stage))).sum()
     }
 
     /// Core time and executor time allocated up to `now`.
     pub(super) fn allocated(&self, now: Millis) -> (Millis, Millis) {
-        let alive = self.members.iter().map(|member| member.spent_until(now));
+        let alive = self.all.iter().map(|executor| executor.spent_until(now));
         alive.fold(self.spent, |total, spent| (total.0 + spent.0, total.1 + spent.1))
     }
 }

@@ -18,11 +18,11 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use change::{Change, TaskChange};
-use cluster::{Cluster, Supply};
-pub use cluster::{Limit, MAX_EXECUTORS, Scaling, Size};
-use driver::Driver;
+pub use cluster::{AllocationOverrides, Limit, MAX_EXECUTORS, Size};
+use cluster::{ClusterModel, SimulatedCluster};
+use driver::DriverModel;
 use scheduler::{Replay, replay};
-pub use sizing::{KEEPS_TIME, size_conf};
+pub use sizing::{SAME_TIME_FACTOR, size_conf};
 use workload::Workload;
 
 use crate::analysis::Analysis;
@@ -38,9 +38,9 @@ pub struct Simulator<'a> {
     analysis: &'a Analysis<'a>,
     workload: Workload,
     /// Other readings of the driver, and other outcomes of the races between its threads.
-    other_drivers: Vec<Arc<Driver>>,
-    other_orders: Vec<Arc<Driver>>,
-    supply: Supply,
+    other_drivers: Vec<Arc<DriverModel>>,
+    other_orders: Vec<Arc<DriverModel>>,
+    cluster_model: ClusterModel,
     /// The replay that estimates are calibrated on: the recorded size, run as any other size is.
     baseline: Replay,
     model_error: f64,
@@ -62,7 +62,7 @@ pub struct Estimate {
 pub struct Scenario<'a> {
     simulator: &'a Simulator<'a>,
     workload: Workload,
-    scaling: Scaling,
+    overrides: AllocationOverrides,
     is_changed: bool,
     is_warm: bool,
     replays: Mutex<BTreeMap<Size, Arc<OnceLock<Arc<Replays>>>>>,
@@ -72,7 +72,7 @@ pub struct Scenario<'a> {
 struct Replays {
     outcomes: Vec<Replay>,
     /// Some stage's task count differs from the recorded one.
-    is_regrown: bool,
+    is_rescaled: bool,
 }
 
 impl<'a> Simulator<'a> {
@@ -82,35 +82,35 @@ impl<'a> Simulator<'a> {
         if analysis.accounts.used == Millis::ZERO || analysis.accounts.peak_executors == 0 {
             return None;
         }
-        let (workload, mut supply) = (Workload::derive(analysis), Supply::new(analysis));
+        let (workload, mut cluster_model) = (Workload::derive(analysis), ClusterModel::new(analysis));
         let recorded = Size { executors: analysis.accounts.peak_executors, cores: None };
         let ((raw, by_rules), unlimited) = rayon::join(
             || {
-                let by_rules = supply
+                let by_rules = cluster_model
                     .recorded_allocation()
-                    .map(|_| replay(&workload, &supply.cluster(recorded, Scaling::default())));
-                (replay(&workload, &supply.scheduled(recorded)), by_rules)
+                    .map(|_| replay(&workload, &cluster_model.cluster(recorded, AllocationOverrides::default())));
+                (replay(&workload, &cluster_model.scheduled(recorded)), by_rules)
             },
-            || replay(&workload, &supply.unlimited()),
+            || replay(&workload, &cluster_model.unlimited()),
         );
         // Some platforms hand out executors by rules of their own. Then the recorded arrivals are the better guide.
         let error = |replay: Replay| (replay.wall.share_of(analysis.wall()) - 1.0).abs();
         let by_rules = by_rules.filter(|&by_rules| error(by_rules) <= error(raw) + MAX_ALLOCATION_ERROR);
         if by_rules.is_none() {
-            supply.keep_recorded_arrivals();
+            cluster_model.keep_recorded_arrivals();
         }
         Some(Self {
             analysis,
-            other_drivers: analysis.other_drivers.iter().map(|graph| Driver::new(graph.clone(), run)).collect(),
+            other_drivers: analysis.other_drivers.iter().map(|graph| DriverModel::new(graph.clone(), run)).collect(),
             other_orders: races::other_orders(&analysis.driver, run.stages.iter().map(|stage| stage.tasks.len()).sum())
                 .into_iter()
-                .map(|graph| Driver::new(graph, run))
+                .map(|graph| DriverModel::new(graph, run))
                 .collect(),
             baseline: by_rules.unwrap_or(raw),
             model_error: raw.wall.share_of(analysis.wall()) - 1.0,
             critical_path: unlimited.wall.min(analysis.wall()),
             workload,
-            supply,
+            cluster_model,
         })
     }
 
@@ -142,26 +142,26 @@ impl<'a> Simulator<'a> {
             return Limit::MaxExecutors;
         }
         let roomy = Size { executors: cap.min(peak.saturating_mul(2)), cores: None };
-        let wanted = replay(&self.workload, &self.supply.cluster(roomy, Scaling::default()));
-        // Short bursts can end before the executors that they called for arrive, so only a lasting shortage counts.
+        let wanted = replay(&self.workload, &self.cluster_model.cluster(roomy, AllocationOverrides::default()));
+        // Short bursts can end before the executors that they called for arrive, so only a sustained shortage counts.
         let would_gain =
             wanted.wall < self.baseline.wall.scaled(0.95) && wanted.peak_allocated.is_none_or(|most| most > peak);
         if would_gain { Limit::Capacity } else { Limit::Demand }
     }
 
     /// The run with these changes; with none, the run as it was.
-    pub fn scenario(&self, changes: &[Change], scaling: Scaling) -> Scenario<'_> {
-        let is_changed = !changes.is_empty() || scaling != Scaling::default();
+    pub fn scenario(&self, changes: &[Change], overrides: AllocationOverrides) -> Scenario<'_> {
+        let is_changed = !changes.is_empty() || overrides != AllocationOverrides::default();
         let known = (!is_changed).then(|| {
             (
                 self.recorded_size(),
-                Arc::new(OnceLock::from(Arc::new(Replays { outcomes: vec![self.baseline], is_regrown: false }))),
+                Arc::new(OnceLock::from(Arc::new(Replays { outcomes: vec![self.baseline], is_rescaled: false }))),
             )
         });
         Scenario {
             simulator: self,
             workload: self.workload.changed(changes, self.analysis),
-            scaling,
+            overrides,
             is_changed,
             is_warm: changes.contains(&Change::NoColdStart),
             replays: Mutex::new(known.into_iter().collect()),
@@ -174,8 +174,11 @@ impl<'a> Simulator<'a> {
         let (accounts, wall, baseline) = (&self.analysis.accounts, self.analysis.wall(), self.baseline);
         let fixed = accounts.driver_time.min(raw.wall).min(baseline.wall.per(2));
         let full = (wall - fixed).over(baseline.wall - fixed).unwrap_or(1.0);
-        let fading =
-            if self.supply.recorded_allocation().is_some() { 0.0 } else { 1.0 - (-4.0 * growth.log2().abs()).exp() };
+        let fading = if self.cluster_model.recorded_allocation().is_some() {
+            0.0
+        } else {
+            1.0 - (-4.0 * growth.log2().abs()).exp()
+        };
         let factor = full - (full - 1.0).clamp(-PACKING_ERROR, PACKING_ERROR) * fading;
         let estimate = fixed + (raw.wall - fixed).scaled(factor);
         let allocated =
@@ -195,9 +198,9 @@ impl Scenario<'_> {
         let size = Size { cores: size.cores.filter(|&cores| !simulator.is_recorded_shape(cores)), ..size };
         let cell = Arc::clone(self.replays.lock().unwrap_or_else(PoisonError::into_inner).entry(size).or_default());
         let replays = cell.get_or_init(|| {
-            let (regrown, cluster) =
-                (self.workload.regrown(simulator.growth(size), simulator.analysis), self.cluster(size));
-            let workload = regrown.as_ref().unwrap_or(&self.workload);
+            let (rescaled, cluster) =
+                (self.workload.rescaled(simulator.growth(size), simulator.analysis), self.cluster(size));
+            let workload = rescaled.as_ref().unwrap_or(&self.workload);
             // A change is priced against the recorded run, so it keeps the recorded order.
             let orders = if self.is_changed || simulator.other_orders.is_empty() {
                 std::slice::from_ref(&workload.driver)
@@ -205,7 +208,7 @@ impl Scenario<'_> {
                 &simulator.other_orders
             };
             let outcomes = orders.iter().map(|driver| replay(&workload.driven_by(driver), &cluster)).collect();
-            Arc::new(Replays { outcomes, is_regrown: regrown.is_some() })
+            Arc::new(Replays { outcomes, is_rescaled: rescaled.is_some() })
         });
         Arc::clone(replays)
     }
@@ -214,18 +217,18 @@ impl Scenario<'_> {
         let (simulator, replays) = (self.simulator, self.replays(size));
         let mut estimate = simulator.calibrated(Replay::mean(&replays.outcomes), simulator.growth(size));
         let cores = simulator.growth(size) * simulator.analysis.accounts.peak_cores as f64;
-        let least = if self.is_changed || replays.is_regrown { Millis::ZERO } else { simulator.critical_path };
+        let least = if self.is_changed || replays.is_rescaled { Millis::ZERO } else { simulator.critical_path };
         estimate.wall = estimate.wall.max(least).max(estimate.used.scaled(1.0 / cores));
         estimate
     }
 
     /// Whether executors come and go by dynamic allocation.
     pub fn is_dynamic(&self) -> bool {
-        self.simulator.analysis.run.has_dynamic_allocation() || self.scaling != Scaling::default()
+        self.simulator.analysis.run.has_dynamic_allocation() || self.overrides != AllocationOverrides::default()
     }
 
-    fn cluster(&self, size: Size) -> Cluster {
-        let cluster = self.simulator.supply.cluster(size, self.scaling);
+    fn cluster(&self, size: Size) -> SimulatedCluster {
+        let cluster = self.simulator.cluster_model.cluster(size, self.overrides);
         if self.is_warm { cluster.warmed() } else { cluster }
     }
 }

@@ -19,20 +19,20 @@ pub(super) type Turn = (u32, usize, (Rank, StageIndex));
 pub(super) struct StageQueue {
     /// The pools that have a stage, by their running tasks.
     order: BTreeSet<(u32, usize)>,
-    pools: Vec<Pool>,
+    pools: Vec<SchedulerPool>,
     /// For each stage, its rank if it is in the queue.
     ranks: PerStage<Option<Rank>>,
 }
 
 #[derive(Clone, Default)]
-struct Pool {
+struct SchedulerPool {
     running: u32,
     stages: BTreeSet<(Rank, StageIndex)>,
 }
 
 impl StageQueue {
     pub(super) fn new(pools: usize, stages: usize) -> Self {
-        Self { order: BTreeSet::new(), pools: vec![Pool::default(); pools], ranks: ti_vec![None; stages] }
+        Self { order: BTreeSet::new(), pools: vec![SchedulerPool::default(); pools], ranks: ti_vec![None; stages] }
     }
 
     pub(super) fn contains(&self, stage: StageIndex) -> bool {
@@ -45,7 +45,7 @@ impl StageQueue {
         if old == rank {
             return;
         }
-        let Pool { running, stages } = &mut self.pools[pool];
+        let SchedulerPool { running, stages } = &mut self.pools[pool];
         if let Some(old) = old {
             stages.remove(&(old, stage));
         }

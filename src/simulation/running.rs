@@ -11,7 +11,7 @@ use crate::units::Millis;
 pub(super) struct Running {
     pub until: Millis,
     pub stage: StageIndex,
-    pub member: u32,
+    pub executor: u32,
     pub share: u32,
 }
 

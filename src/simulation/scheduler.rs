@@ -10,9 +10,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::allocator::{Allocator, Demand};
-use super::cluster::{Cluster, Group};
-use super::driver::Progress;
-use super::executors::Executors;
+use super::cluster::{ExecutorGroup, SimulatedCluster};
+use super::driver::DriverProgress;
+use super::executors::ExecutorPool;
 use super::queue::{Rank, StageQueue};
 use super::running::{Running, RunningTasks};
 use super::workload::Workload;
@@ -90,7 +90,7 @@ struct Scheduler<'a> {
     now: Millis,
     timers: BinaryHeap<Reverse<(Millis, Timer)>>,
     running: RunningTasks,
-    executors: Executors,
+    executors: ExecutorPool,
     allocator: Option<Allocator<'a>>,
     demand: Demand,
     stages: PerStage<StageState>,
@@ -101,13 +101,13 @@ struct Scheduler<'a> {
     /// For each job: whether it has started, and how many of its stages have not ended.
     jobs: PerJob<(bool, u32)>,
     jobs_submitted: u32,
-    driver: Progress<'a>,
+    driver: DriverProgress<'a>,
     unlaunched: usize,
     used: Millis,
     has_ended: bool,
 }
 
-pub(super) fn replay(workload: &Workload, cluster: &Cluster) -> Replay {
+pub(super) fn replay(workload: &Workload, cluster: &SimulatedCluster) -> Replay {
     let shape = &workload.shape;
     let profile = shape.stages.first().map(|stage| stage.profile).unwrap_or_default();
     let mut scheduler = Scheduler {
@@ -115,7 +115,7 @@ pub(super) fn replay(workload: &Workload, cluster: &Cluster) -> Replay {
         now: Millis::ZERO,
         timers: BinaryHeap::new(),
         running: RunningTasks::default(),
-        executors: Executors::default(),
+        executors: ExecutorPool::default(),
         allocator: cluster.allocation.as_ref().map(|rules| Allocator::new(rules, profile)),
         demand: Demand::default(),
         stages: shape
@@ -127,7 +127,7 @@ pub(super) fn replay(workload: &Workload, cluster: &Cluster) -> Replay {
         moved: Vec::new(),
         running_by_pool: vec![0; shape.pools.len().max(1)],
         jobs: shape.jobs.iter().map(|job| (false, job.awaited_stages)).collect(),
-        driver: Progress::new(&workload.driver),
+        driver: DriverProgress::new(&workload.driver),
         jobs_submitted: 0,
         unlaunched: workload.stages.iter().map(|stage| stage.tasks.len()).sum(),
         used: Millis::ZERO,
@@ -146,10 +146,10 @@ impl Scheduler<'_> {
         self.timers.push(Reverse((time, timer)));
     }
 
-    fn expect(&mut self, group: Group) {
-        let member = self.executors.expect(group);
-        self.at(group.arrives, Timer::Arrival(member));
-        group.leaves.into_iter().for_each(|time| self.at(time, Timer::Departure(member)));
+    fn expect(&mut self, group: ExecutorGroup) {
+        let executor = self.executors.expect(group);
+        self.at(group.arrives, Timer::Arrival(executor));
+        group.leaves.into_iter().for_each(|time| self.at(time, Timer::Departure(executor)));
     }
 
     fn run(&mut self) {
@@ -165,7 +165,7 @@ impl Scheduler<'_> {
                 if std::mem::replace(&mut has_revived, true) {
                     return;
                 }
-                (0..self.executors.members.len() as u32).for_each(|member| self.executors.arrive(member, self.now));
+                (0..self.executors.all.len() as u32).for_each(|executor| self.executors.arrive(executor, self.now));
             } else {
                 self.now = next;
                 if release == next {
@@ -187,13 +187,13 @@ impl Scheduler<'_> {
         let (workload, now) = (self.workload, self.now);
         let Some(Reverse((_, timer))) = self.timers.pop() else { return };
         match timer {
-            Timer::Arrival(member) => {
-                self.executors.arrive(member, now);
-                self.allocator.iter_mut().for_each(|allocator| allocator.arrived(member, &mut self.executors, now));
+            Timer::Arrival(executor) => {
+                self.executors.arrive(executor, now);
+                self.allocator.iter_mut().for_each(|allocator| allocator.arrived(executor, &mut self.executors, now));
             }
-            Timer::Departure(member)
-                if self.executors.members[member as usize].group.lingers && self.unlaunched > 0 => {}
-            Timer::Departure(member) => self.executors.leave(member, now),
+            Timer::Departure(executor)
+                if self.executors.all[executor as usize].group.stays_for_tasks && self.unlaunched > 0 => {}
+            Timer::Departure(executor) => self.executors.leave(executor, now),
             Timer::Driver(node) => self.driver_reached(node),
             Timer::StageSubmitted(stage) => {
                 (self.stages[stage].submitted, self.stages[stage].done) = (now, now);
@@ -274,19 +274,19 @@ impl Scheduler<'_> {
     }
 
     fn release(&mut self) {
-        let Some(Running { stage, member, share, .. }) = self.running.end_next() else { return };
+        let Some(Running { stage, executor, share, .. }) = self.running.end_next() else { return };
         let shape = &self.workload.shape.stages[stage];
-        self.executors.release(member, share);
+        self.executors.release(executor, share);
         self.stages[stage].running -= 1;
         self.running_by_pool[shape.pool] -= 1;
         self.demand.cpus -= u64::from(shape.cpus);
         self.note_move(stage);
         if let Some(allocator) = &mut self.allocator {
-            let state = &mut self.executors.members[member as usize];
+            let state = &mut self.executors.all[executor as usize];
             state.is_pinned |=
                 shape.writes_shuffle && allocator.rules.keeps_shuffle || shape.caches && allocator.rules.keeps_cache;
             if state.running == 0 {
-                allocator.fell_idle(member, &mut self.executors, self.now);
+                allocator.fell_idle(executor, &mut self.executors, self.now);
             }
             allocator.demand_changed(self.demand, self.now);
         }
@@ -339,23 +339,23 @@ impl Scheduler<'_> {
                 }
                 return Launching::NothingDue;
             }
-            let Some((member, share)) = self.executors.take(stage, shape) else { return Launching::NeedsSlot };
+            let Some((executor, share)) = self.executors.take(stage, shape) else { return Launching::NeedsSlot };
             state.sent = state.sent.max(if retry.is_none() { earliest } else { now });
             let launch = state.sent.max(now);
             state.next += usize::from(state.retries.pop().is_none());
             (state.launched, state.running) = (state.launched + 1, state.running + 1);
             state.done = state.done.max(launch + Millis(task.done.into()));
             let end = (state.launched == work.tasks.len()).then_some(state.done + shape.tail);
-            self.running.start(Running { until: launch + Millis(task.hold.into()), stage, member, share });
+            self.running.start(Running { until: launch + Millis(task.hold.into()), stage, executor, share });
             self.running_by_pool[shape.pool] += 1;
             self.used += Millis(u64::from(task.hold) * u64::from(shape.cpus));
             self.unlaunched -= 1;
             self.demand.pending -= 1;
             self.allocator.iter_mut().for_each(|allocator| allocator.demand_changed(self.demand, now));
-            if task.follower > 0 {
+            if task.next_attempt > 0 {
                 self.at(
-                    launch + Millis(work.tasks[task.follower as usize].not_before.into()),
-                    Timer::Retry(stage, task.follower),
+                    launch + Millis(work.tasks[task.next_attempt as usize].not_before.into()),
+                    Timer::Retry(stage, task.next_attempt),
                 );
             }
             end.into_iter().for_each(|end| self.at(end, Timer::StageEnded(stage)));

@@ -6,7 +6,7 @@ use crate::timeline::{Platform, Run};
 use crate::units::Millis;
 
 /// A run that is no more than this many times as long keeps its time, given the noise between runs.
-pub const KEEPS_TIME: f64 = 1.03;
+pub const SAME_TIME_FACTOR: f64 = 1.03;
 
 impl Scenario<'_> {
     /// The smallest of `sizes(1)..=sizes(most)` that finishes within `time`, if any does.

@@ -30,9 +30,9 @@ impl Scenario<'_> {
         // The log may allow other dependencies between jobs, and a task count may only look as if it followed the cluster.
         let likeliest = self.replays(size);
         let other_drivers = if is_recorded || self.is_changed { &[][..] } else { &simulator.other_drivers };
-        let regrown = other_drivers.first().and_then(|_| self.workload.regrown(growth, analysis));
-        let others = other_drivers.iter().map(|driver| regrown.as_ref().unwrap_or(&self.workload).driven_by(driver));
-        let others = others.chain(likeliest.is_regrown.then(|| self.workload.clone()));
+        let rescaled = other_drivers.first().and_then(|_| self.workload.rescaled(growth, analysis));
+        let others = other_drivers.iter().map(|driver| rescaled.as_ref().unwrap_or(&self.workload).driven_by(driver));
+        let others = others.chain(likeliest.is_rescaled.then(|| self.workload.clone()));
         let replays = others.map(|other| replay(&other, &self.cluster(size))).chain(likeliest.outcomes.iter().copied());
         let walls = replays.map(|replay| simulator.calibrated(replay, growth).wall);
         let (low, high) = walls.fold((estimate, estimate), |(low, high), wall| (low.min(wall), high.max(wall)));
@@ -53,7 +53,7 @@ impl Scenario<'_> {
         let faster = doublings * per_doubling + when(growth < 1.0, io) + when(reshaping < 0.0, sharing);
 
         let in_jobs = estimate - analysis.accounts.driver_time;
-        let least = if self.is_changed || likeliest.is_regrown {
+        let least = if self.is_changed || likeliest.is_rescaled {
             Millis::ZERO
         } else {
             simulator.critical_path.scaled(1.0 - either_way)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::driver::Driver;
+use super::driver::DriverModel;
 use super::elasticity::Elasticity;
 use crate::analysis::{Analysis, Slot, Wait};
 use crate::timeline::{JobIndex, PerJob, PerStage, Run, Stage, StageIndex, Status, par_map};
@@ -19,7 +19,7 @@ const MAX_LAUNCH_WAIT_MS: u32 = 10_000;
 pub(super) struct Workload {
     pub stages: PerStage<StageWork>,
     pub shape: Arc<Shape>,
-    pub driver: Arc<Driver>,
+    pub driver: Arc<DriverModel>,
 }
 
 /// What depends on what among stages and jobs, and who goes first.
@@ -59,14 +59,14 @@ pub(super) struct JobShape {
 #[derive(Clone)]
 pub(super) struct StageWork {
     /// First attempts in launch order, then the attempts that follow another.
-    pub tasks: Arc<[Work]>,
+    pub tasks: Arc<[TaskWork]>,
     pub first_attempts: usize,
     pub elasticity: Option<Elasticity>,
 }
 
 /// One task attempt, in milliseconds from when it takes a slot.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Work {
+pub(super) struct TaskWork {
     /// Until the slot is free again.
     pub hold: u32,
     /// Until its stage no longer waits for it.
@@ -74,13 +74,13 @@ pub(super) struct Work {
     /// The earliest launch: after the stage's submission or, for a later attempt, after the launch of the one before.
     pub not_before: u32,
     /// The position of its retry or speculative copy; 0 if it has none.
-    pub follower: u32,
+    pub next_attempt: u32,
     /// The position of the recorded task in its stage.
     pub source: u32,
 }
 
 impl Workload {
-    pub(super) fn driven_by(&self, driver: &Arc<Driver>) -> Self {
+    pub(super) fn driven_by(&self, driver: &Arc<DriverModel>) -> Self {
         Self { driver: Arc::clone(driver), ..self.clone() }
     }
 
@@ -91,11 +91,15 @@ impl Workload {
             let (tasks, first_attempts) = tasks_of(stage, &analysis.slots[index]);
             StageWork { tasks: tasks.into(), first_attempts, elasticity: elasticities[index] }
         });
-        Self { stages, shape: Arc::new(Shape::derive(analysis)), driver: Driver::new(analysis.driver.clone(), run) }
+        Self {
+            stages,
+            shape: Arc::new(Shape::derive(analysis)),
+            driver: DriverModel::new(analysis.driver.clone(), run),
+        }
     }
 }
 
-fn tasks_of(stage: &Stage, slots: &[Slot]) -> (Vec<Work>, usize) {
+fn tasks_of(stage: &Stage, slots: &[Slot]) -> (Vec<TaskWork>, usize) {
     let has_repeats = stage.tasks.len() > stage.planned_tasks as usize || !stage.errors.is_empty();
     let (mut first, mut later) = (Vec::with_capacity(stage.tasks.len()), Vec::new());
     // For each index, its latest attempt: whether that is in `later`, and where.
@@ -105,14 +109,14 @@ fn tasks_of(stage: &Stage, slots: &[Slot]) -> (Vec<Work>, usize) {
     for (task, &source) in stage.launched().zip(&stage.launch_order) {
         let slot = slots[source as usize];
         let hold = task.duration().compact().saturating_sub(slot.overlap_ms);
-        let mut work = Work {
+        let mut work = TaskWork {
             hold,
             done: (task.span.end.min(stage.span.end) - task.span.start).compact(),
             source,
-            ..Work::default()
+            ..TaskWork::default()
         };
         let leader = latest.get(&task.index).map(|&(is_later, at)| {
-            let leader: &Work = if is_later { &later[at] } else { &first[at] };
+            let leader: &TaskWork = if is_later { &later[at] } else { &first[at] };
             ((is_later, at), &stage.tasks[leader.source as usize])
         });
         // The rerun of a task whose output was lost is new work, and waits for nothing.
@@ -139,8 +143,8 @@ fn tasks_of(stage: &Stage, slots: &[Slot]) -> (Vec<Work>, usize) {
     }
     let first_attempts = first.len();
     first.append(&mut later);
-    for ((is_later, at), follower) in links {
-        first[at + if is_later { first_attempts } else { 0 }].follower = (first_attempts + follower) as u32;
+    for ((is_later, at), next_attempt) in links {
+        first[at + if is_later { first_attempts } else { 0 }].next_attempt = (first_attempts + next_attempt) as u32;
     }
     (first, first_attempts)
 }

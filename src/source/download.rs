@@ -34,7 +34,7 @@ pub(super) fn timeout() -> io::Result<Duration> {
 pub(super) type Body = Box<dyn Read + Send>;
 
 /// Where a download comes from.
-pub(super) trait Origin: Send + Sync + 'static {
+pub(super) trait DownloadSource: Send + Sync + 'static {
     /// How many of its files may be fetched at once.
     const AT_ONCE: usize;
 
@@ -53,7 +53,7 @@ pub(super) struct Download<O> {
     early: Mutex<Option<Pieces>>,
 }
 
-impl<O: Origin> Download<O> {
+impl<O: DownloadSource> Download<O> {
     pub(super) fn of(origin: O) -> Arc<dyn Content> {
         Arc::new(Self { origin: Arc::new(origin), early: Mutex::new(None) })
     }
@@ -85,7 +85,7 @@ impl<O: Origin> Download<O> {
     }
 }
 
-impl<O: Origin> Content for Download<O> {
+impl<O: DownloadSource> Content for Download<O> {
     fn read_from(&self, offset: u64, consume: &mut Consumer) -> io::Result<()> {
         let mut pieces = self.take(offset)?;
         pieces.fill()?;
@@ -150,29 +150,30 @@ struct Transfer<O> {
     body: Option<Body>,
 }
 
-enum Failure {
+enum TransferFailure {
     Refused(io::Error),
     BrokeOff(io::Error),
 }
 
-impl<O: Origin> Transfer<O> {
-    fn try_read(&mut self, buffer: &mut [u8]) -> Result<usize, Failure> {
-        let open = || self.origin.open(self.offset, &mut self.version).map_err(Failure::Refused);
+impl<O: DownloadSource> Transfer<O> {
+    fn try_read(&mut self, buffer: &mut [u8]) -> Result<usize, TransferFailure> {
+        let open = || self.origin.open(self.offset, &mut self.version).map_err(TransferFailure::Refused);
         let mut body = self.body.take().map_or_else(open, Ok)?;
-        let length = body.read(buffer).map_err(Failure::BrokeOff)?;
+        let length = body.read(buffer).map_err(TransferFailure::BrokeOff)?;
         self.offset += length as u64;
         self.body = Some(body);
         Ok(length)
     }
 }
 
-impl<O: Origin> Read for Transfer<O> {
+impl<O: DownloadSource> Read for Transfer<O> {
     /// Retries are counted anew after every byte of progress, so a long download outlives any number of breaks.
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = (|| self.try_read(buffer)).retry(BACKOFF).when(|failure| matches!(failure, Failure::BrokeOff(_)));
+        let read =
+            (|| self.try_read(buffer)).retry(BACKOFF).when(|failure| matches!(failure, TransferFailure::BrokeOff(_)));
         read.call().map_err(|failure| match failure {
-            Failure::Refused(error) => error,
-            Failure::BrokeOff(error) => {
+            TransferFailure::Refused(error) => error,
+            TransferFailure::BrokeOff(error) => {
                 io::Error::other(format!("the download keeps breaking off at byte {} ({error})", self.offset))
             }
         })

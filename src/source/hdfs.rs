@@ -7,7 +7,7 @@ use url::Url;
 
 use super::File;
 use super::client::{self, Client};
-use super::download::{Body, Download, Origin};
+use super::download::{Body, Download, DownloadSource};
 use super::layout::{is_in_progress, is_junk, is_part};
 use crate::http::variable;
 
@@ -23,19 +23,19 @@ const CLIENT: Client = Client {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Listing {
-    file_statuses: Statuses,
+struct ListStatusResponse {
+    file_statuses: FileStatuses,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Statuses {
-    file_status: Vec<Status>,
+struct FileStatuses {
+    file_status: Vec<FileStatus>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Status {
+struct FileStatus {
     /// Empty when the path that was listed is itself a file.
     path_suffix: String,
     #[serde(rename = "type")]
@@ -46,13 +46,13 @@ struct Status {
 
 /// A path on a name node.
 #[derive(Clone)]
-struct Node {
+struct HdfsPath {
     /// As the user would write it.
     shown: String,
     url: Url,
 }
 
-impl Node {
+impl HdfsPath {
     fn child(&self, name: &str) -> Self {
         if name.is_empty() {
             return self.clone();
@@ -67,7 +67,7 @@ impl Node {
     }
 
     fn walk(&self, files: &mut Vec<File>) -> io::Result<()> {
-        let listing: Listing = CLIENT.json(&self.request(&[("op", "LISTSTATUS")]))?;
+        let listing: ListStatusResponse = CLIENT.json(&self.request(&[("op", "LISTSTATUS")]))?;
         let statuses = listing.file_statuses.file_status;
         // Of a rolling log, only the status file is named as being in progress.
         let is_rolling =
@@ -84,7 +84,7 @@ impl Node {
         Ok(())
     }
 
-    fn file(self, status: &Status, is_rolling: bool) -> File {
+    fn file(self, status: &FileStatus, is_rolling: bool) -> File {
         // The name node learns the length and time of an open file only when a block ends.
         let is_current = !is_rolling && !is_in_progress(&self.shown);
         File {
@@ -97,7 +97,7 @@ impl Node {
     }
 }
 
-impl Origin for Node {
+impl DownloadSource for HdfsPath {
     const AT_ONCE: usize = 16;
 
     /// The name node redirects this to a data node.
@@ -131,6 +131,6 @@ pub(super) fn list(scheme: &str, rest: &str) -> io::Result<Vec<File>> {
     let login = token.or_else(|| Some(("user.name", variable("HADOOP_USER_NAME").or_else(|| variable("USER"))?)));
     url.query_pairs_mut().extend_pairs(login.iter().map(|(name, value)| (name, value)));
     let mut files = Vec::new();
-    Node { shown: format!("{scheme}://{}", rest.trim_end_matches('/')), url }.walk(&mut files)?;
+    HdfsPath { shown: format!("{scheme}://{}", rest.trim_end_matches('/')), url }.walk(&mut files)?;
     Ok(files)
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::client::{self, Client};
-use super::download::{Body, Download, Origin};
+use super::download::{Body, Download, DownloadSource};
 use super::{File, Label};
 use crate::http::variable;
 
@@ -19,15 +19,15 @@ const WHEN_ABSENT: &str =
     "Give the address of a History Server, such as http://HOST:18080, or of an application's page on it";
 
 #[derive(Deserialize)]
-struct Application {
+struct ListedApplication {
     id: String,
     name: Option<String>,
-    attempts: Vec<Attempt>,
+    attempts: Vec<ListedAttempt>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Attempt {
+struct ListedAttempt {
     attempt_id: Option<String>,
     spark_user: Option<String>,
     completed: bool,
@@ -88,7 +88,7 @@ pub(super) fn list(address: &str) -> io::Result<Vec<File>> {
     let client =
         Arc::new(Client { authorization: authorization(&url), when_denied: WHEN_DENIED, when_absent: WHEN_ABSENT });
     let api = client::join(&base, API);
-    let applications: io::Result<Vec<Application>> = match &application {
+    let applications: io::Result<Vec<ListedApplication>> = match &application {
         Some(id) => client.json(&client::join(&api, [id.as_str()])).map(|one| vec![one]),
         None => client.json(&api),
     };
@@ -98,7 +98,7 @@ pub(super) fn list(address: &str) -> io::Result<Vec<File>> {
         _ => error,
     })?;
     let mut files = Vec::new();
-    for Application { id, name, attempts } in applications {
+    for ListedApplication { id, name, attempts } in applications {
         for attempt in attempts.into_iter().filter(|attempt| wanted.is_none() || attempt.attempt_id == wanted) {
             let ids = || [id.as_str()].into_iter().chain(attempt.attempt_id.as_deref());
             let [start, modified] =
@@ -127,7 +127,7 @@ struct Zip {
     label: Label,
 }
 
-impl Origin for Zip {
+impl DownloadSource for Zip {
     /// The server compresses each log anew, and has its own users to serve.
     const AT_ONCE: usize = 8;
 

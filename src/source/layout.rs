@@ -11,7 +11,7 @@ pub struct Log {
     /// The file, or the folder of the parts.
     pub path: String,
     /// A path that stays the same while the log grows, rolls and is renamed.
-    pub lasting_path: String,
+    pub stable_path: String,
     pub parts: Vec<File>,
     /// By its name, Spark is still writing it or died while doing so.
     pub in_progress: bool,
@@ -67,7 +67,7 @@ pub(super) fn is_junk(name: &str) -> bool {
 
 /// What a file's name says of its role.
 #[derive(Debug, PartialEq, Eq)]
-enum Role {
+enum FileRole {
     Rolling {
         application: String,
         number: u64,
@@ -83,33 +83,33 @@ enum Role {
     Whole,
 }
 
-fn role(name: &str) -> Role {
+fn role(name: &str) -> FileRole {
     let name = name.to_lowercase();
     let stem = name.split('.').next().unwrap_or_default();
     let is_archive = name.split('.').skip(1).any(|extension| ["zip", "tar", "tgz"].contains(&extension));
     let numbered = stem.strip_prefix("events_").and_then(|rest| rest.split_once('_'));
     if let Some((Ok(number), application)) = numbered.map(|(number, rest)| (number.parse::<u32>(), rest)) {
-        Role::Rolling {
+        FileRole::Rolling {
             application: application.to_owned(),
             number: number.into(),
             compacted: name.ends_with(".compact"),
         }
     } else if let Some(application) = stem.strip_prefix("appstatus_") {
-        Role::Status { application: application.to_owned() }
+        FileRole::Status { application: application.to_owned() }
     } else if is_archive {
-        Role::Whole
+        FileRole::Whole
     } else if stem == "eventlog" {
-        Role::Databricks { rolled_at: None }
+        FileRole::Databricks { rolled_at: None }
     } else if let Some(time) = stem.strip_prefix("eventlog-").filter(|time| time.contains("--")) {
-        Role::Databricks { rolled_at: Some(time.to_owned()) }
+        FileRole::Databricks { rolled_at: Some(time.to_owned()) }
     } else {
-        Role::Whole
+        FileRole::Whole
     }
 }
 
 /// Whether a file of this name is one part of a log.
 pub fn is_part(name: &str) -> bool {
-    role(name) != Role::Whole
+    role(name) != FileRole::Whole
 }
 
 /// A path as it will be once Spark has finished writing it.
@@ -138,18 +138,18 @@ pub fn group(mut files: Vec<File>) -> Vec<Log> {
     for file in files {
         let folder = file.folder().to_owned();
         match role(file.name()) {
-            Role::Rolling { application, number, compacted } => {
+            FileRole::Rolling { application, number, compacted } => {
                 rolling.entry((folder, application)).or_default().parts.insert((number, compacted), file);
             }
-            Role::Status { application } => {
+            FileRole::Status { application } => {
                 let log = rolling.entry((folder, application)).or_default();
                 log.in_progress |= is_in_progress(&file.path);
                 log.status = Some(file);
             }
-            Role::Databricks { rolled_at } => {
+            FileRole::Databricks { rolled_at } => {
                 databricks.entry(folder).or_default().push((rolled_at, file));
             }
-            Role::Whole => logs.push(whole_log(file)),
+            FileRole::Whole => logs.push(whole_log(file)),
         }
     }
     logs.extend(rolling.into_iter().filter_map(|((folder, _), log)| rolling_log(folder, log)));
@@ -159,8 +159,8 @@ pub fn group(mut files: Vec<File>) -> Vec<Log> {
 }
 
 fn whole_log(file: File) -> Log {
-    let (path, lasting_path) = (file.path.clone(), final_name(&file.path).to_owned());
-    Log { in_progress: is_in_progress(&path), path, lasting_path, parts: vec![file], ..Log::default() }
+    let (path, stable_path) = (file.path.clone(), final_name(&file.path).to_owned());
+    Log { in_progress: is_in_progress(&path), path, stable_path, parts: vec![file], ..Log::default() }
 }
 
 fn databricks_logs(folder: String, files: Vec<(Option<String>, File)>) -> Vec<Log> {
@@ -170,9 +170,9 @@ fn databricks_logs(folder: String, files: Vec<(Option<String>, File)>) -> Vec<Lo
     }
     let parts = files.into_iter().map(|(rolled_at, file)| ((rolled_at.is_none(), rolled_at), file));
     let parts: Vec<_> = BTreeMap::from_iter(parts).into_values().collect();
-    let lasting_path = format!("{folder}/eventlog");
+    let stable_path = format!("{folder}/eventlog");
     let path = if let [only] = &parts[..] { only.path.clone() } else { folder };
-    vec![Log { path, lasting_path, parts, ..Log::default() }]
+    vec![Log { path, stable_path, parts, ..Log::default() }]
 }
 
 fn rolling_log(path: String, Rolling { mut parts, in_progress, status }: Rolling) -> Option<Log> {
@@ -190,8 +190,8 @@ fn rolling_log(path: String, Rolling { mut parts, in_progress, status }: Rolling
     let missing_parts = parts.keys().next_back()?.0 - first + 1 - parts.len() as u64;
     let compacted_parts = last_compacted.map_or(0, |(number, _)| number.max(1));
     // A folder can hold the `events_NUMBER_APPLICATION` parts of several applications.
-    let lasting_path = format!("{path}/{}", parts.values().next()?.name().splitn(3, '_').nth(2)?.split('.').next()?);
-    Some(Log { path, lasting_path, parts: parts.into_values().collect(), in_progress, missing_parts, compacted_parts })
+    let stable_path = format!("{path}/{}", parts.values().next()?.name().splitn(3, '_').nth(2)?.split('.').next()?);
+    Some(Log { path, stable_path, parts: parts.into_values().collect(), in_progress, missing_parts, compacted_parts })
 }
 
 #[cfg(test)]

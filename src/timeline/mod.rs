@@ -24,7 +24,7 @@ pub use index::{ExecutorIndex, JobIndex, PerExecutor, PerJob, PerQuery, PerStage
 pub(crate) use index::{index_type, par_map};
 pub use query::{Batch, Operator, OperatorMetric, Query, Stream};
 pub use scope::{Moment, Scope, ScopeError};
-pub use settings::{InForce, Settings};
+pub use settings::{EffectiveSettings, Settings};
 pub use text::TextKind;
 pub use work::{Job, Stage, Status, Task, TaskError};
 
@@ -119,8 +119,8 @@ impl Run {
         self.jobs[stage.job].query.map(|query| &self.queries[query])
     }
 
-    pub fn settings_for(&self, stage: &Stage) -> InForce<'_> {
-        InForce { session: self.query_of(stage).map(|query| &*query.settings), application: &self.settings }
+    pub fn settings_for(&self, stage: &Stage) -> EffectiveSettings<'_> {
+        EffectiveSettings { session: self.query_of(stage).map(|query| &*query.settings), application: &self.settings }
     }
 
     /// The job whose failure was the application's.

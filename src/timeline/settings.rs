@@ -38,12 +38,12 @@ impl Settings {
 
 /// The settings that a piece of work ran under: its query's session settings over the application's.
 #[derive(Clone, Copy)]
-pub struct InForce<'a> {
+pub struct EffectiveSettings<'a> {
     pub(super) session: Option<&'a Settings>,
     pub(super) application: &'a Settings,
 }
 
-impl<'a> InForce<'a> {
+impl<'a> EffectiveSettings<'a> {
     fn layer(&self, name: &str) -> &'a Settings {
         self.session.filter(|session| session.0.contains_key(name)).unwrap_or(self.application)
     }

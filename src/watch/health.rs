@@ -12,7 +12,7 @@ use crate::units::Timestamp;
 const MAX_REMEMBERED: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum WatchStep {
     List,
     Read,
     Deliver,
@@ -53,7 +53,7 @@ impl Health {
         self.messages.push(message);
     }
 
-    pub fn failed(&mut self, step: Step, error: impl Into<anyhow::Error>) {
+    pub fn failed(&mut self, step: WatchStep, error: impl Into<anyhow::Error>) {
         self.errors[step as usize] += 1;
         let message = if self.is_redacted {
             format!("warning: the step `{}` failed; watch without --redact for the details", STEP_LABELS[step as usize])
@@ -73,7 +73,7 @@ impl Health {
         std::mem::take(&mut self.messages)
     }
 
-    pub fn errors(&self, step: Step) -> u64 {
+    pub fn errors(&self, step: WatchStep) -> u64 {
         self.errors[step as usize]
     }
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::export::metrics::{Condition, Snapshot, Subject};
-use crate::redact::is_stand_in;
+use crate::redact::is_pseudonym;
 use crate::units::{Millis, Timestamp};
 
 const VERSION: u32 = 1;
@@ -18,14 +18,14 @@ pub struct Ledger {
     version: u32,
     /// The directory has been listed. From then on every unknown log is new, whatever its date.
     has_begun: bool,
-    logs: BTreeMap<String, Entry>,
+    logs: BTreeMap<String, LedgerEntry>,
     #[serde(skip)]
     is_unsaved: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Entry {
+pub(super) struct LedgerEntry {
     /// A log of another size has changed, and is looked at again.
     pub size: u64,
     /// It was too old when watching began.
@@ -43,11 +43,11 @@ pub(super) struct Entry {
     pub missing_since: Option<Timestamp>,
 }
 
-impl Entry {
+impl LedgerEntry {
     /// A redacted name is another one after a restart, so it cannot be compared.
     fn is_of(&self, snapshot: &Snapshot) -> bool {
         let Some((own, other)) = self.subject.as_ref().zip(snapshot.subject.as_ref()) else { return false };
-        let has_same_name = own.name == other.name || [own, other].iter().any(|one| is_stand_in(&one.name));
+        let has_same_name = own.name == other.name || [own, other].iter().any(|one| is_pseudonym(&one.name));
         (&own.id, &own.attempt) == (&other.id, &other.attempt) && has_same_name
     }
 
@@ -74,10 +74,10 @@ impl Default for Ledger {
 impl Ledger {
     pub fn from_json(text: &str) -> anyhow::Result<Self> {
         #[derive(Deserialize)]
-        struct Header {
+        struct LedgerHeader {
             version: u32,
         }
-        let Header { version } = serde_json::from_str(text)?;
+        let LedgerHeader { version } = serde_json::from_str(text)?;
         anyhow::ensure!(version == VERSION, "it has version {version}, and this emberlens reads version {VERSION}");
         Ok(serde_json::from_str(text)?)
     }
@@ -95,11 +95,11 @@ impl Ledger {
         self.has_begun
     }
 
-    pub(super) fn get(&self, key: &str) -> Option<&Entry> {
+    pub(super) fn get(&self, key: &str) -> Option<&LedgerEntry> {
         self.logs.get(key)
     }
 
-    pub(super) fn record(&mut self, key: &str, entry: Entry) {
+    pub(super) fn record(&mut self, key: &str, entry: LedgerEntry) {
         self.logs.insert(key.to_owned(), entry);
         self.is_unsaved = true;
     }
@@ -114,7 +114,7 @@ impl Ledger {
         let shown_until = own.and_then(|entry| entry.shown_until);
         let is_known = self.logs.values().any(|entry| entry.has_end && entry.is_of(snapshot));
         if is_known {
-            self.record(key, Entry::delivered(size, snapshot, shown_until));
+            self.record(key, LedgerEntry::delivered(size, snapshot, shown_until));
         }
         is_known
     }

@@ -1,7 +1,7 @@
 //! A running application: the timeline of what is active, and the totals of what is over.
 
 use crate::eventlog::Event;
-use crate::export::metrics::{Metric, Snapshot, Totals, hosts};
+use crate::export::metrics::{Metric, MetricTotals, Snapshot, hosts};
 use crate::redact::Redactor;
 use crate::timeline::{Builder, Run};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ const EVENTS_BETWEEN_FOLDS: u32 = 5000;
 #[derive(Default)]
 pub(super) struct Live {
     builder: Builder,
-    folded: Totals,
+    folded: MetricTotals,
     events_since_fold: u32,
     has_end: bool,
     pub redactor: Option<Arc<Redactor>>,
@@ -54,8 +54,8 @@ impl Live {
     pub(super) fn look(&mut self, per_host: bool) -> Option<Snapshot> {
         let run = self.so_far();
         self.builder.forget_finished();
-        let mut totals = Totals::of(&self.so_far());
-        self.folded.fold(&Totals::of(&run), &totals);
+        let mut totals = MetricTotals::of(&self.so_far());
+        self.folded.fold(&MetricTotals::of(&run), &totals);
         totals.add(&self.folded);
         self.events_since_fold = 0;
 

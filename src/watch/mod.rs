@@ -6,7 +6,7 @@
 //!    `------------------- already ended ---------------------^
 //! ```
 
-mod analyst;
+mod analyzer;
 mod follower;
 mod health;
 mod ledger;
@@ -21,11 +21,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use analyst::{Analyst, Reread};
+use analyzer::{AnalyzedLog, BackgroundAnalyzer};
 use follower::Follower;
-pub use health::{Health, Step};
-use ledger::Entry;
+pub use health::{Health, WatchStep};
 pub use ledger::Ledger;
+use ledger::LedgerEntry;
 use rustc_hash::FxHashSet;
 pub use server::Server;
 pub use state::StateFile;
@@ -42,7 +42,7 @@ use crate::words::count;
 const MAX_MISSED_LISTINGS: u32 = 2;
 
 #[derive(Clone)]
-pub struct Options {
+pub struct WatchOptions {
     pub location: PathBuf,
     /// How long an application stays after its end was noticed.
     pub keep: Millis,
@@ -52,22 +52,22 @@ pub struct Options {
     pub stale_after: Millis,
     pub per_executor: bool,
     pub per_host: bool,
-    pub report: report::Options,
+    pub report: report::ReportOptions,
     pub redactor: Option<Arc<Redactor>>,
 }
 
 pub struct Watcher {
-    options: Options,
+    options: WatchOptions,
     /// By the key of their log.
-    applications: BTreeMap<String, Application>,
-    analyst: Analyst,
+    applications: BTreeMap<String, WatchedApplication>,
+    analyzer: BackgroundAnalyzer,
     pub ledger: Ledger,
     pub health: Health,
     has_changed: bool,
 }
 
 #[derive(Default)]
-struct Application {
+struct WatchedApplication {
     phase: Phase,
     snapshot: Option<Snapshot>,
     missed_listings: u32,
@@ -84,10 +84,10 @@ enum Phase {
 }
 
 impl Watcher {
-    pub fn new(options: Options, ledger: Ledger) -> Self {
-        let analyst = Analyst::start(options.report.clone(), options.redactor.clone());
+    pub fn new(options: WatchOptions, ledger: Ledger) -> Self {
+        let analyzer = BackgroundAnalyzer::start(options.report.clone(), options.redactor.clone());
         let health = Health::new(options.redactor.is_some());
-        Self { options, applications: BTreeMap::new(), analyst, ledger, health, has_changed: true }
+        Self { options, applications: BTreeMap::new(), analyzer, ledger, health, has_changed: true }
     }
 
     /// Lists the directory and reads what is new in it.
@@ -102,7 +102,7 @@ impl Watcher {
     /// Takes in the logs that have been analyzed, waiting for the others until `deadline`. True if there were any.
     pub fn collect(&mut self, deadline: Option<Instant>) -> bool {
         let mut has_any = false;
-        while let Some(reread) = self.analyst.next(deadline) {
+        while let Some(reread) = self.analyzer.next(deadline) {
             self.accept(reread);
             has_any = true;
         }
@@ -165,7 +165,7 @@ impl Watcher {
                     self.analyze(key, log, true);
                 }
             }
-            None if !self.ledger.has_begun() && !is_recent => self.ledger.record(key, Entry::skipped(size(&log))),
+            None if !self.ledger.has_begun() && !is_recent => self.ledger.record(key, LedgerEntry::skipped(size(&log))),
             entry if may_be_running && !entry.is_some_and(|entry| entry.has_end) => {
                 let follower = Box::new(Follower::new(log.modified().unwrap_or(now), self.options.redactor.clone()));
                 self.applications.entry(key.to_owned()).or_default().phase = Phase::Following(follower);
@@ -176,7 +176,8 @@ impl Watcher {
     }
 
     fn follow(&mut self, key: &str, log: Log, now: Timestamp) {
-        let Some(Application { phase: Phase::Following(follower), snapshot, .. }) = self.applications.get_mut(key)
+        let Some(WatchedApplication { phase: Phase::Following(follower), snapshot, .. }) =
+            self.applications.get_mut(key)
         else {
             return;
         };
@@ -202,10 +203,10 @@ impl Watcher {
 
     fn analyze(&mut self, key: &str, log: Log, is_over: bool) {
         self.applications.entry(key.to_owned()).or_default().phase = Phase::Analyzing;
-        self.analyst.request(key, log, is_over);
+        self.analyzer.request(key, log, is_over);
     }
 
-    fn accept(&mut self, Reread { key, size, modified, outcome }: Reread) {
+    fn accept(&mut self, AnalyzedLog { key, size, modified, outcome }: AnalyzedLog) {
         let mut application = self.applications.remove(&key).unwrap_or_default();
         application.phase = Phase::Idle;
         match outcome {
@@ -214,7 +215,7 @@ impl Watcher {
                 application.phase = Phase::Undelivered(size);
                 if snapshot.condition == Condition::Running {
                     // A Databricks cluster that wakes up will end a second time.
-                    self.ledger.record(&key, Entry::default());
+                    self.ledger.record(&key, LedgerEntry::default());
                     application.phase = Phase::Following(Box::new(Follower::new(
                         modified.unwrap_or_else(Timestamp::now),
                         self.options.redactor.clone(),
@@ -222,10 +223,10 @@ impl Watcher {
                 }
                 application.snapshot = Some(snapshot);
             }
-            Err(LoadError::NotALog { .. }) => return self.ledger.record(&key, Entry::of_size(size)),
+            Err(LoadError::NotALog { .. }) => return self.ledger.record(&key, LedgerEntry::of_size(size)),
             // The fault is in the content, so another read would not help.
-            Err(error) if analyst::io_kind(&error).is_none() => {
-                self.ledger.record(&key, Entry::of_size(size));
+            Err(error) if analyzer::io_kind(&error).is_none() => {
+                self.ledger.record(&key, LedgerEntry::of_size(size));
                 return self.read_failed(error);
             }
             Err(error) => self.read_failed(error),
@@ -237,8 +238,8 @@ impl Watcher {
 
     /// A file that is gone was renamed or rolled since the listing, and the next one finds it.
     fn read_failed(&mut self, error: LoadError) {
-        if analyst::io_kind(&error) != Some(io::ErrorKind::NotFound) {
-            self.health.failed(Step::Read, error);
+        if analyzer::io_kind(&error) != Some(io::ErrorKind::NotFound) {
+            self.health.failed(WatchStep::Read, error);
         }
     }
 
@@ -246,14 +247,14 @@ impl Watcher {
         for (key, application) in &mut self.applications {
             application.missed_listings = if listed.contains(key) { 0 } else { application.missed_listings + 1 };
         }
-        let has_vanished = |_: &String, application: &mut Application| {
+        let has_vanished = |_: &String, application: &mut WatchedApplication| {
             application.missed_listings > MAX_MISSED_LISTINGS
                 && matches!(application.phase, Phase::Following(_) | Phase::Idle)
                 && application.snapshot.as_ref().is_none_or(|snapshot| snapshot.condition == Condition::Running)
         };
         for (key, application) in self.applications.extract_if(.., has_vanished) {
             let subject = application.snapshot.and_then(|snapshot| snapshot.subject);
-            self.ledger.record(&key, Entry { subject, shown_until: Some(now), ..Entry::default() });
+            self.ledger.record(&key, LedgerEntry { subject, shown_until: Some(now), ..LedgerEntry::default() });
             self.has_changed = true;
         }
     }
@@ -261,7 +262,7 @@ impl Watcher {
 
 /// What a log is known by, however the directory is spelled.
 fn key(log: &Log, root: &str) -> String {
-    let path = &log.lasting_path;
+    let path = &log.stable_path;
     path.strip_prefix(root.trim_start_matches("file://")).unwrap_or(path).trim_start_matches('/').to_owned()
 }
 

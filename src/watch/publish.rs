@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Application, Entry, Phase, StateFile, Step, Watcher};
+use super::{LedgerEntry, Phase, StateFile, WatchStep, WatchedApplication, Watcher};
 use crate::export::delivery::{DeliveryError, Sender, deliver_each};
 use crate::export::metrics::{Condition, Metric, Snapshot};
 use crate::units::Timestamp;
@@ -41,7 +41,7 @@ impl Watcher {
                 conditions().filter(|&its| its == condition).count(),
             );
         }
-        own.readings.add(Metric::WatchBacklog, self.analyst.backlog);
+        own.readings.add(Metric::WatchBacklog, self.analyzer.backlog);
         own.readings.add(Metric::WatchUndelivered, self.applications.values().filter_map(undelivered).count());
         own
     }
@@ -73,9 +73,9 @@ impl Watcher {
         let Some((size, snapshot)) = self.applications.get(key).and_then(undelivered) else { return Ok(()) };
         if !self.ledger.recognizes(key, size, snapshot) {
             sender.map(|sender| sender.send(&[snapshot])).transpose()?;
-            let entry = Entry::delivered(size, snapshot, Some(Timestamp::now() + self.options.keep));
+            let entry = LedgerEntry::delivered(size, snapshot, Some(Timestamp::now() + self.options.keep));
             if let Some(Err(error)) = sender.and(state).map(|state| state.append(key, &entry)) {
-                self.health.failed(Step::Save, error);
+                self.health.failed(WatchStep::Save, error);
             }
             self.ledger.record(key, entry);
         }
@@ -95,7 +95,7 @@ impl Watcher {
     }
 }
 
-fn undelivered(application: &Application) -> Option<(u64, &Snapshot)> {
+fn undelivered(application: &WatchedApplication) -> Option<(u64, &Snapshot)> {
     let Phase::Undelivered(size) = application.phase else { return None };
     Some((size, application.snapshot.as_ref()?))
 }

@@ -17,11 +17,11 @@ const WRITE_BYTES: usize = 256 << 10;
 
 pub struct Server {
     pub address: SocketAddr,
-    page: Arc<Mutex<Page>>,
+    page: Arc<Mutex<MetricsPage>>,
 }
 
 #[derive(Clone)]
-struct Page {
+struct MetricsPage {
     applications: Arc<String>,
     own: String,
     is_listing: bool,
@@ -30,10 +30,11 @@ struct Page {
 
 impl Server {
     /// It reports itself unhealthy when it has had no update for `patience`.
-    pub fn start(address: &str, patience: Duration) -> io::Result<Self> {
+    pub fn start(address: &str, timeout: Duration) -> io::Result<Self> {
         let listener = TcpListener::bind(address)?;
         let address = listener.local_addr()?;
-        let page = Page { applications: Arc::default(), own: String::new(), is_listing: true, updated: Instant::now() };
+        let page =
+            MetricsPage { applications: Arc::default(), own: String::new(), is_listing: true, updated: Instant::now() };
         let page = Arc::new(Mutex::new(page));
         let shared = Arc::clone(&page);
         std::thread::spawn(move || {
@@ -44,7 +45,7 @@ impl Server {
                 for request in server.iter().flat_map(tiny_http::Server::incoming_requests) {
                     let page = lock(&shared).clone();
                     // A client that reads slowly must not hold up the others.
-                    let _ = std::thread::Builder::new().spawn(move || page.answer(request, patience));
+                    let _ = std::thread::Builder::new().spawn(move || page.answer(request, timeout));
                 }
                 drop(server);
                 std::thread::sleep(RESTART_PAUSE);
@@ -57,7 +58,7 @@ impl Server {
         let applications = watcher.take_change().then(|| Arc::new(prometheus::text(watcher.snapshots(), naming)));
         let own = watcher.own_snapshot();
         let mut page = lock(&self.page);
-        *page = Page {
+        *page = MetricsPage {
             applications: applications.unwrap_or_else(|| Arc::clone(&page.applications)),
             own: prometheus::text([&own], naming),
             is_listing: own.condition == Condition::Running,
@@ -66,17 +67,17 @@ impl Server {
     }
 }
 
-fn lock(page: &Mutex<Page>) -> MutexGuard<'_, Page> {
+fn lock(page: &Mutex<MetricsPage>) -> MutexGuard<'_, MetricsPage> {
     page.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Page {
-    fn answer(&self, request: Request, patience: Duration) -> io::Result<()> {
+impl MetricsPage {
+    fn answer(&self, request: Request, timeout: Duration) -> io::Result<()> {
         let (status, body) = match request.url().split('?').next().unwrap_or_default() {
             _ if !matches!(request.method(), Method::Get | Method::Head) => (405, ["only GET and HEAD\n", ""]),
             "/metrics" => (200, [&**self.applications, &self.own]),
             "/healthz" if !self.is_listing => (503, ["the log directory cannot be listed\n", ""]),
-            "/healthz" if self.updated.elapsed() > patience => (503, ["polling has stalled\n", ""]),
+            "/healthz" if self.updated.elapsed() > timeout => (503, ["polling has stalled\n", ""]),
             "/healthz" => (200, ["ok\n", ""]),
             path => (if path == "/" { 200 } else { 404 }, ["emberlens serves /metrics and /healthz\n", ""]),
         };

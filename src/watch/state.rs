@@ -11,7 +11,7 @@ use anyhow::Context;
 use twox_hash::XxHash64;
 
 use super::Ledger;
-use super::ledger::Entry;
+use super::ledger::LedgerEntry;
 use crate::files;
 
 pub struct StateFile(pub PathBuf);
@@ -44,7 +44,7 @@ impl StateFile {
         let mut ledger = Ledger::from_json(&saved)
             .with_context(|| format!("{} is no usable state file; delete it to start afresh", self.0.display()))?;
         // The last line is cut off if the process was killed while it wrote.
-        for (key, entry) in text(&self.journal())?.lines().flat_map(serde_json::from_str::<(String, Entry)>) {
+        for (key, entry) in text(&self.journal())?.lines().flat_map(serde_json::from_str::<(String, LedgerEntry)>) {
             ledger.record(&key, entry);
         }
         Ok(ledger)
@@ -62,7 +62,7 @@ impl StateFile {
         ledger.save(write).with_context(|| format!("cannot write {}", self.0.display()))
     }
 
-    pub(super) fn append(&self, key: &str, entry: &Entry) -> io::Result<()> {
+    pub(super) fn append(&self, key: &str, entry: &LedgerEntry) -> io::Result<()> {
         let line = format!("\n{}", serde_json::to_string(&(key, entry))?);
         fs::OpenOptions::new().append(true).create(true).open(self.journal())?.write_all(line.as_bytes())
     }

@@ -1,7 +1,7 @@
 //! The simulator: cases worked out by hand, laws that hold for any workload, and real runs.
 
 use emberlens::report::{Amount, Fix, FixKind, Question, SimulationReport};
-use emberlens::simulation::Scaling;
+use emberlens::simulation::AllocationOverrides;
 use emberlens::timeline::Run;
 use emberlens::units::Millis;
 use proptest::prelude::*;
@@ -79,9 +79,13 @@ fn without_the_straggler_its_losing_copy_is_gone_too() {
 #[test]
 fn dynamic_allocation_ramps_up_and_releases_idle_executors() {
     let run = App::new(4, 1).stage(tasks(4, task(100_000))).think(100_000).run();
-    let scaling = Scaling { initial_executors: Some(1), idle_timeout: Some(Millis::seconds(10)), ..Scaling::default() };
+    let allocation = AllocationOverrides {
+        initial_executors: Some(1),
+        idle_timeout: Some(Millis::seconds(10)),
+        ..AllocationOverrides::default()
+    };
     let question =
-        Question { executors: vec![(Amount::Count(4), Amount::Count(4), None)], scaling, ..Question::default() };
+        Question { executors: vec![(Amount::Count(4), Amount::Count(4), None)], allocation, ..Question::default() };
     let row = SimulationReport::new(&run, &question).unwrap().simulation[0];
     // One more executor after 1 s of backlog and two after 2 s, each kept for its task and 10 s more.
     assert_eq!(row.wall_ms, Millis(202_000));

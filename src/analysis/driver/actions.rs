@@ -30,7 +30,7 @@ pub(super) struct Action {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Key<'a> {
+enum ActionKey<'a> {
     Batch(&'a Text, u64),
     Query(QueryId),
     Job(JobIndex),
@@ -41,22 +41,24 @@ pub(super) fn find(run: &Run, graph: &mut Graph) -> Vec<Action> {
     let queries: FxHashMap<_, _> = run.queries.iter().map(|query| (query.id, query)).collect();
     let batches = run.streams.iter().flat_map(|stream| stream.batches.iter().map(move |batch| (&stream.id, batch)));
     let batches: FxHashMap<_, _> = batches
-        .map(|(stream, batch)| (Key::Batch(stream, batch.id), Span::new(batch.start, batch.start + batch.duration_ms)))
+        .map(|(stream, batch)| {
+            (ActionKey::Batch(stream, batch.id), Span::new(batch.start, batch.start + batch.duration_ms))
+        })
         .collect();
     let key = |&position: &JobIndex| match &run.jobs[position] {
         job if job.batch.is_some() => {
-            job.batch.as_ref().map_or(Key::Job(position), |(stream, batch)| Key::Batch(stream, *batch))
+            job.batch.as_ref().map_or(ActionKey::Job(position), |(stream, batch)| ActionKey::Batch(stream, *batch))
         }
-        job => job.query.map_or(Key::Job(position), |query| Key::Query(run.queries[query].root)),
+        job => job.query.map_or(ActionKey::Job(position), |query| ActionKey::Query(run.queries[query].root)),
     };
     let spanned = run.jobs.keys().into_group_map_by(key).into_iter().map(|(key, jobs)| {
-        let root = if let Key::Query(id) = key { queries.get(&id).copied() } else { None };
+        let root = if let ActionKey::Query(id) = key { queries.get(&id).copied() } else { None };
         let frame = root.map(|query| query.span).or(batches.get(&key).copied());
         let span = jobs.iter().map(|&job| run.jobs[job].span).chain(frame).reduce(Span::cover).unwrap_or_default();
         (span.within(run.application.span), jobs, root)
     });
 
-    let feeds = feeding_jobs(run);
+    let shuffle_links = shuffle_links(run);
     let no_site = CallSite::default();
     let ordered = spanned.sorted_by_key(|(span, jobs, _)| (span.start, jobs[0]));
     let actions = ordered.map(|(span, jobs, root)| {
@@ -66,7 +68,7 @@ pub(super) fn find(run: &Run, graph: &mut Graph) -> Vec<Action> {
             .or(first.stages.last().map(|&stage| &run.stages[stage].site))
             .unwrap_or(&no_site);
         let start = graph.add(NodeKind::Marker, span.start, Vec::new());
-        let ends = order_jobs(run, &jobs, &feeds, start, graph);
+        let ends = order_jobs(run, &jobs, &shuffle_links, start, graph);
         Action {
             span,
             start,
@@ -84,12 +86,12 @@ pub(super) fn find(run: &Run, graph: &mut Graph) -> Vec<Action> {
 }
 
 /// Which other jobs' shuffles each job read, and whether each job's shuffle was read by another.
-struct Feeds {
+struct ShuffleLinks {
     read_from: PerJob<Vec<JobIndex>>,
     is_read: PerJob<bool>,
 }
 
-fn feeding_jobs(run: &Run) -> Feeds {
+fn shuffle_links(run: &Run) -> ShuffleLinks {
     let read_from = run.jobs.iter_enumerated().map(|(position, job)| {
         let parents = job.stages.iter().flat_map(|&stage| &run.stages[stage].parents);
         parents.map(|&parent| run.stages[parent].job).filter(|&other| other != position).collect_vec()
@@ -97,7 +99,7 @@ fn feeding_jobs(run: &Run) -> Feeds {
     let read_from: PerJob<_> = read_from.collect();
     let mut is_read = ti_vec![false; run.jobs.len()];
     read_from.iter().flatten().for_each(|&job| is_read[job] = true);
-    Feeds { read_from, is_read }
+    ShuffleLinks { read_from, is_read }
 }
 
 /// Planning the next job takes this long or more, so a smaller difference between two gaps says nothing.
@@ -110,7 +112,7 @@ const PLANNING_NOISE: Millis = Millis(100);
 fn order_jobs(
     run: &Run,
     jobs: &[JobIndex],
-    feeds: &Feeds,
+    shuffle_links: &ShuffleLinks,
     action_start: NodeIndex,
     graph: &mut Graph,
 ) -> Vec<NodeIndex> {
@@ -124,9 +126,9 @@ fn order_jobs(
         {
             running.pop_first();
             latest = node;
-            unclaimed.extend((!feeds.is_read[ended_job]).then_some(node));
+            unclaimed.extend((!shuffle_links.is_read[ended_job]).then_some(node));
         }
-        let shuffles = feeds.read_from[job].iter().filter_map(|parent| ends.get(parent).copied());
+        let shuffles = shuffle_links.read_from[job].iter().filter_map(|parent| ends.get(parent).copied());
         let mut after = shuffles.filter(|&end| graph.nodes[end].time <= span.start).collect_vec();
         if running.is_empty() {
             after.append(&mut unclaimed);

@@ -9,28 +9,28 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Action, Cause, Reading, TOGETHER};
+use super::{Action, Interpretation, StartCause, TOGETHER};
 use crate::timeline::Thread;
 use crate::units::Timestamp;
 
 /// For each action, the earlier ones whose end it waits for, besides its cause.
-pub(super) fn find(actions: &[Action], causes: &[Cause], reading: Reading) -> Vec<Vec<usize>> {
+pub(super) fn find(actions: &[Action], causes: &[StartCause], interpretation: Interpretation) -> Vec<Vec<usize>> {
     let (mut next, mut forks) = (vec![None; actions.len()], vec![false; actions.len()]);
     for (position, cause) in causes.iter().enumerate() {
         match *cause {
-            Cause::Fork(anchor) => forks[anchor] = true,
+            StartCause::Fork(anchor) => forks[anchor] = true,
             cause => cause.ended().into_iter().for_each(|earlier| next[earlier] = Some(position)),
         }
     }
     let mut joins = vec![Vec::new(); actions.len()];
-    let mut loose_ends: Vec<usize> = Vec::new();
+    let mut unjoined: Vec<usize> = Vec::new();
     let mut last_calls: FxHashMap<u64, Timestamp> = FxHashMap::default();
     let mut rounds: Vec<Timestamp> = Vec::new();
     let (mut last_on_main, mut busy_until) = (None::<usize>, Timestamp::default());
     for (position, action) in actions.iter().enumerate() {
         let now = action.span.start;
         let last_call = last_calls.insert(action.code, now);
-        if let Cause::End(cause) = causes[position] {
+        if let StartCause::End(cause) = causes[position] {
             // No other thread is running a job, or between two.
             let is_alone = busy_until <= now;
             let (cause, is_round) = (&actions[cause], forks[position]);
@@ -45,18 +45,21 @@ pub(super) fn find(actions: &[Action], causes: &[Cause], reading: Reading) -> Ve
                 let is_sure = end.code == cause.code && (is_round || main_resumes || is_sibling);
                 let is_likely =
                     is_round && !outlived_a_round || is_new_code && (is_round || action.thread != Thread::Spawned);
-                is_sure || is_alone && (reading == Reading::Tight || reading == Reading::Likely && is_likely)
+                is_sure
+                    || is_alone
+                        && (interpretation == Interpretation::Tight
+                            || interpretation == Interpretation::Likely && is_likely)
             };
             if is_alone || is_round || main_resumes || action.code != cause.code {
                 let has_ended_for = |end: &mut usize| actions[*end].span.end <= now && waits_for(&actions[*end]);
-                let recent = loose_ends.len().saturating_sub(MAX_LOOSE_ENDS);
-                joins[position].extend(loose_ends.extract_if(recent.., has_ended_for));
+                let recent = unjoined.len().saturating_sub(MAX_UNJOINED);
+                joins[position].extend(unjoined.extract_if(recent.., has_ended_for));
             }
             rounds.extend(is_round.then_some(now));
         }
         // The main thread makes one call at a time, and starts other threads only between its calls.
-        let is_started_by_main =
-            causes.get(position + 1) == Some(&Cause::Fork(position)) && actions[position + 1].thread == Thread::Main;
+        let is_started_by_main = causes.get(position + 1) == Some(&StartCause::Fork(position))
+            && actions[position + 1].thread == Thread::Main;
         if action.thread == Thread::Main || is_started_by_main {
             joins[position].extend(
                 last_on_main.filter(|&main| actions[main].span.end <= now && causes[position].ended() != Some(main)),
@@ -64,10 +67,10 @@ pub(super) fn find(actions: &[Action], causes: &[Cause], reading: Reading) -> Ve
         }
         last_on_main = if action.thread == Thread::Main { Some(position) } else { last_on_main };
         busy_until = busy_until.max(next[position].map_or(action.span.end, |next| actions[next].span.start));
-        loose_ends.extend(next[position].is_none().then_some(position));
+        unjoined.extend(next[position].is_none().then_some(position));
     }
     joins
 }
 
-/// Older loose ends are left to the application's end, which keeps the search linear.
-const MAX_LOOSE_ENDS: usize = 256;
+/// Older unjoined actions are left to the application's end, which keeps the search linear.
+const MAX_UNJOINED: usize = 256;

@@ -9,7 +9,7 @@ mod queues;
 mod threads;
 
 use actions::Action;
-use threads::Cause;
+use threads::StartCause;
 pub use threads::TOGETHER;
 
 use crate::timeline::{JobIndex, Run, index_type};
@@ -49,7 +49,7 @@ pub struct Node {
     /// The user's code ran, or a person thought, during the delay; not Spark.
     pub between_actions: bool,
     /// A trigger or timer: it never happens before its recorded time.
-    pub keeps_time: bool,
+    pub is_timed: bool,
     /// It waits for any thread of a pool instead of `after`.
     pub is_queued: bool,
     /// It frees a thread of this pool.
@@ -92,7 +92,7 @@ impl Graph {
 
 /// How to read what the log leaves open.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reading {
+enum Interpretation {
     Likely,
     /// Threads wait for each other as little as the log allows, and as much.
     Loose,
@@ -105,23 +105,29 @@ pub(super) fn infer(run: &Run) -> (Graph, Vec<Graph>) {
     inside.add(NodeKind::Marker, run.application.span.start, Vec::new());
     let actions = actions::find(run, &mut inside);
     let causes = threads::causes(&actions);
-    let is_concurrent = causes.iter().any(|cause| matches!(cause, Cause::Fork(_)))
+    let is_concurrent = causes.iter().any(|cause| matches!(cause, StartCause::Fork(_)))
         || actions.windows(2).any(|pair| pair[1].span.start < pair[0].span.end);
-    let read = |graph, reading| connect(graph, &actions, &causes, reading, run.application.span.end);
-    let mut others: Vec<_> = [Reading::Loose, Reading::Tight]
+    let read = |graph, interpretation| connect(graph, &actions, &causes, interpretation, run.application.span.end);
+    let mut others: Vec<_> = [Interpretation::Loose, Interpretation::Tight]
         .into_iter()
         .filter(|_| is_concurrent)
-        .map(|reading| read(inside.clone(), reading))
+        .map(|interpretation| read(inside.clone(), interpretation))
         .collect();
-    let likely = read(inside, Reading::Likely);
+    let likely = read(inside, Interpretation::Likely);
     others.retain(|other| *other != likely);
     (likely, others)
 }
 
-fn connect(mut graph: Graph, actions: &[Action], causes: &[Cause], reading: Reading, end: Timestamp) -> Graph {
-    let mut joins = joins::find(actions, causes, reading);
+fn connect(
+    mut graph: Graph,
+    actions: &[Action],
+    causes: &[StartCause],
+    interpretation: Interpretation,
+    end: Timestamp,
+) -> Graph {
+    let mut joins = joins::find(actions, causes, interpretation);
     let mut is_awaited = vec![false; actions.len()];
-    let pools = queues::find(actions, causes, &joins, reading);
+    let pools = queues::find(actions, causes, &joins, interpretation);
     for pool in &pools {
         // Any thread may take the last item, so whoever waits for one of them waits for every item.
         if let Some(joiner) = pool.joiner {
@@ -136,7 +142,7 @@ fn connect(mut graph: Graph, actions: &[Action], causes: &[Cause], reading: Read
         if !graph.nodes[action.start].is_queued {
             ended.iter().for_each(|&earlier| is_awaited[earlier] = true);
         }
-        let anchor = if let Cause::Fork(earlier) | Cause::Timer(earlier) = cause {
+        let anchor = if let StartCause::Fork(earlier) | StartCause::Timer(earlier) = cause {
             actions[earlier].start
         } else {
             NodeIndex::START
@@ -144,8 +150,8 @@ fn connect(mut graph: Graph, actions: &[Action], causes: &[Cause], reading: Read
         graph.wait(action.start, ended.iter().map(|&earlier| actions[earlier].end).chain([anchor]).collect());
         let node = &mut graph.nodes[action.start];
         node.between_actions = true;
-        if let Cause::Trigger(_) | Cause::Tick(_) = cause {
-            (node.keeps_time, node.delay) = (true, Millis::ZERO);
+        if let StartCause::Trigger(_) | StartCause::Tick(_) = cause {
+            (node.is_timed, node.delay) = (true, Millis::ZERO);
         }
     }
     let open = actions.iter().zip(is_awaited).filter(|(_, is_awaited)| !is_awaited).map(|(action, _)| action.end);

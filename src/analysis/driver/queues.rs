@@ -7,14 +7,14 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{Action, Cause, Reading};
+use super::{Action, Interpretation, StartCause};
 use crate::timeline::Thread;
 use crate::units::Millis;
 
 /// Two threads that end this close together may have reached the queue in either order.
 const RACE: Millis = Millis(20);
 
-pub(super) struct Pool {
+pub(super) struct ThreadPool {
     /// The first action of each item that had to wait for a thread, in order.
     pub queued: Vec<usize>,
     /// The last action of every item.
@@ -23,23 +23,28 @@ pub(super) struct Pool {
     pub joiner: Option<usize>,
 }
 
-pub(super) fn find(actions: &[Action], causes: &[Cause], joins: &[Vec<usize>], reading: Reading) -> Vec<Pool> {
+pub(super) fn find(
+    actions: &[Action],
+    causes: &[StartCause],
+    joins: &[Vec<usize>],
+    interpretation: Interpretation,
+) -> Vec<ThreadPool> {
     // Threads that were forked together, by the first of them and the code that they start with.
-    let mut crews: BTreeMap<(usize, u64), Vec<usize>> = BTreeMap::new();
-    let mut founders: Vec<usize> = (0..actions.len()).collect();
+    let mut fork_groups: BTreeMap<(usize, u64), Vec<usize>> = BTreeMap::new();
+    let mut fork_roots: Vec<usize> = (0..actions.len()).collect();
     for (position, cause) in causes.iter().enumerate() {
-        if let Cause::Fork(anchor) = *cause {
-            let founder = founders[anchor];
-            founders[position] = founder;
-            for head in [founder, position] {
-                crews.entry((founder, actions[head].code)).or_default().push(head);
+        if let StartCause::Fork(anchor) = *cause {
+            let root = fork_roots[anchor];
+            fork_roots[position] = root;
+            for head in [root, position] {
+                fork_groups.entry((root, actions[head].code)).or_default().push(head);
             }
         }
     }
-    let is_head: std::collections::BTreeSet<_> = crews.values().flatten().copied().collect();
+    let is_head: std::collections::BTreeSet<_> = fork_groups.values().flatten().copied().collect();
     let (mut next, mut awaited_by) = (vec![None; actions.len()], vec![None; actions.len()]);
     for (position, action) in actions.iter().enumerate() {
-        let Cause::End(earlier) = causes[position] else { continue };
+        let StartCause::End(earlier) = causes[position] else { continue };
         if joins[position].is_empty() && action.thread != Thread::Main && !is_head.contains(&position) {
             next[earlier] = Some(position);
         } else {
@@ -60,10 +65,10 @@ pub(super) fn find(actions: &[Action], causes: &[Cause], joins: &[Vec<usize>], r
         let last_handout = item_ends.iter().map(|&end| actions[end].span.end).max()?;
         let thread_ends = threads.iter().filter_map(|thread| thread.last().copied()).collect_vec();
         let none_stopped_early = thread_ends.iter().all(|&end| actions[end].span.end + RACE >= last_handout);
-        let is_pool = match reading {
-            Reading::Likely => !first.in_loop,
-            Reading::Loose => true,
-            Reading::Tight => false,
+        let is_pool = match interpretation {
+            Interpretation::Likely => !first.in_loop,
+            Interpretation::Loose => true,
+            Interpretation::Tight => false,
         };
         let last_end = thread_ends.iter().map(|&end| actions[end].span.end).max()?;
         let joiners = thread_ends.iter().filter_map(|&end| awaited_by[end]);
@@ -71,7 +76,7 @@ pub(super) fn find(actions: &[Action], causes: &[Cause], joins: &[Vec<usize>], r
         let joiner = joiners.filter(|&joiner| joiner > last_action && actions[joiner].span.start >= last_end).min();
         item_ends.extend(thread_ends);
         queued.sort_unstable();
-        (threads.len() > 1 && none_stopped_early && is_pool).then_some(Pool { queued, item_ends, joiner })
+        (threads.len() > 1 && none_stopped_early && is_pool).then_some(ThreadPool { queued, item_ends, joiner })
     };
-    crews.into_values().filter_map(pool).collect()
+    fork_groups.into_values().filter_map(pool).collect()
 }

@@ -19,7 +19,7 @@ use crate::units::{Millis, Timestamp};
 
 /// Each variant but the first holds an earlier action.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Cause {
+pub(super) enum StartCause {
     ApplicationStart,
     /// The thread that waited for that action went on.
     End(usize),
@@ -33,15 +33,15 @@ pub(super) enum Cause {
     Trigger(usize),
 }
 
-impl Cause {
+impl StartCause {
     /// The action whose end this is.
     pub(super) fn ended(self) -> Option<usize> {
         if let Self::End(action) | Self::Tick(action) | Self::Trigger(action) = self { Some(action) } else { None }
     }
 }
 
-/// How many of the latest ends are candidates for a habit, and how many threads may be between two calls at once.
-const HABIT_CANDIDATES: usize = 4;
+/// How many of the latest ends are candidates for a recurring gap, and how many threads may be between two calls at once.
+const RECENT_ENDS: usize = 4;
 const MAX_OPEN_THREADS: usize = 32;
 /// Gaps that differ by less than this, plus a percent, are the same gap.
 const JITTER: Millis = Millis(12);
@@ -57,14 +57,14 @@ const OTHER_KIND_OF_THREAD: f64 = 0.3;
 const ONE_OFF_AGAIN: f64 = 0.07;
 /// Each thread seems to keep a job group or pool of its own, and this explanation would mix them.
 const CROSSES_CONTEXTS: f64 = 0.05;
-/// The thread sat out a lull, in which nothing ran, and someone else went first after it.
-const PAST_A_LULL: f64 = 0.25;
+/// The thread sat out a gap in which nothing ran, and someone else went first after it.
+const PAST_IDLE_GAP: f64 = 0.25;
 
 /// For each line of code: how often it was called, and the sorted gaps that were seen before its calls.
 #[derive(Default)]
-struct Habits(FxHashMap<u64, (usize, Vec<Millis>)>);
+struct GapStats(FxHashMap<u64, (usize, Vec<Millis>)>);
 
-impl Habits {
+impl GapStats {
     fn record(&mut self, action: &Action, earlier: impl IntoIterator<Item = Timestamp>) {
         let (calls, gaps) = self.0.entry(action.code).or_default();
         *calls += 1;
@@ -102,10 +102,10 @@ impl Habits {
 
 /// What the whole run says about each line of code.
 #[derive(Default)]
-struct History {
-    after_end: Habits,
-    after_start: Habits,
-    periods: Habits,
+struct CallHistory {
+    after_end: GapStats,
+    after_start: GapStats,
+    periods: GapStats,
     /// For each action, the one before it from the same line.
     previous_calls: Vec<Option<usize>>,
     /// Lines whose calls ran side by side at some time.
@@ -114,7 +114,7 @@ struct History {
     last_in_context: FxHashMap<u64, usize>,
 }
 
-impl History {
+impl CallHistory {
     fn new(actions: &[Action]) -> Self {
         let ends = actions.iter().map(|action| action.span.end).sorted().collect_vec();
         let (mut history, mut last_calls) = (Self::default(), FxHashMap::default());
@@ -128,14 +128,14 @@ impl History {
                 previous_start.is_some_and(|start| now - start <= TOGETHER && ended.last() <= Some(&start));
             history
                 .after_end
-                .record(action, ended.iter().rev().take(if follows_a_start { 0 } else { HABIT_CANDIDATES }).copied());
+                .record(action, ended.iter().rev().take(if follows_a_start { 0 } else { RECENT_ENDS }).copied());
             history.after_start.record(action, previous_start);
             history.periods.record(action, previous_call.map(|call| actions[call].span.start));
             history.overlapping.extend(previous_call.filter(|&call| actions[call].span.end > now).map(|_| action.code));
             history.previous_calls.push(previous_call);
             history.last_in_context.insert(action.context, position);
         }
-        [&mut history.after_end, &mut history.after_start, &mut history.periods].into_iter().for_each(Habits::sort);
+        [&mut history.after_end, &mut history.after_start, &mut history.periods].into_iter().for_each(GapStats::sort);
         history
     }
 }
@@ -147,7 +147,7 @@ struct Threads {
     open: BTreeSet<(Timestamp, usize)>,
     last_on_main: Option<usize>,
     busy_until: Timestamp,
-    /// When the last lull ended.
+    /// When the last idle gap ended.
     resumed: Timestamp,
 }
 
@@ -157,19 +157,21 @@ impl Threads {
         self.last_on_main.filter(|&main| action.thread == Thread::Main && actions[main].span.end <= action.span.start)
     }
 
-    fn likeliest(&self, actions: &[Action], position: usize, history: &History) -> Cause {
+    fn likeliest(&self, actions: &[Action], position: usize, history: &CallHistory) -> StartCause {
         let (action, now) = (&actions[position], actions[position].span.start);
         let on_main = self.on_main(actions, action);
         let ended = self.open.range(..=(now, usize::MAX)).rev().take(MAX_OPEN_THREADS).map(|&(_, earlier)| earlier);
         let has_own_thread = ended.clone().any(|earlier| actions[earlier].context == action.context);
         let continuations = ended.chain(on_main).map(|earlier| {
             let (other, is_main) = (&actions[earlier], Some(earlier) == on_main);
-            let lull = if other.span.end < self.resumed && !is_main && !action.in_loop { PAST_A_LULL } else { 1.0 };
+            let idle_gap =
+                if other.span.end < self.resumed && !is_main && !action.in_loop { PAST_IDLE_GAP } else { 1.0 };
             let goes_on_elsewhere =
                 other.context != action.context && history.last_in_context[&other.context] > position;
-            let odds =
-                resemblance(other, action) * lull * if goes_on_elsewhere && !is_main { CROSSES_CONTEXTS } else { 1.0 };
-            (Cause::End(earlier), history.after_end.likelihood(action, other.span.end) * odds)
+            let odds = resemblance(other, action)
+                * idle_gap
+                * if goes_on_elsewhere && !is_main { CROSSES_CONTEXTS } else { 1.0 };
+            (StartCause::End(earlier), history.after_end.likelihood(action, other.span.end) * odds)
         });
         let fork = position.checked_sub(1).filter(|_| self.busy_until > now).and_then(|previous| {
             let other = &actions[previous];
@@ -183,18 +185,21 @@ impl Threads {
                 }
                 None => NEW_THREAD,
             };
-            Some((Cause::Fork(previous), history.after_start.likelihood(action, other.span.start) * odds))
+            Some((StartCause::Fork(previous), history.after_start.likelihood(action, other.span.start) * odds))
         });
         let timer = history.previous_calls[position].map(|previous| {
-            let cause =
-                if history.overlapping.contains(&action.code) { Cause::Timer(previous) } else { Cause::Tick(previous) };
+            let cause = if history.overlapping.contains(&action.code) {
+                StartCause::Timer(previous)
+            } else {
+                StartCause::Tick(previous)
+            };
             (cause, history.periods.regularity(action, actions[previous].span.start) * NEW_THREAD)
         });
         let explanations = continuations.chain(fork).chain(timer).filter(|&(_, likelihood)| likelihood > 0.0);
-        explanations.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Cause::ApplicationStart, |(cause, _)| cause)
+        explanations.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(StartCause::ApplicationStart, |(cause, _)| cause)
     }
 
-    fn start(&mut self, actions: &[Action], position: usize, cause: Cause) {
+    fn start(&mut self, actions: &[Action], position: usize, cause: StartCause) {
         let action = &actions[position];
         for earlier in cause.ended().into_iter().chain(self.on_main(actions, action)) {
             self.open.remove(&(actions[earlier].span.end, earlier));
@@ -210,12 +215,13 @@ impl Threads {
     }
 }
 
-pub(super) fn causes(actions: &[Action]) -> Vec<Cause> {
-    let (history, mut threads, mut last_batches) = (History::new(actions), Threads::default(), FxHashMap::default());
+pub(super) fn causes(actions: &[Action]) -> Vec<StartCause> {
+    let (history, mut threads, mut last_batches) =
+        (CallHistory::new(actions), Threads::default(), FxHashMap::default());
     let causes = actions.iter().enumerate().map(|(position, action)| {
         let cause = match action.stream.as_ref().and_then(|stream| last_batches.insert(stream, position)) {
-            Some(batch) if actions[batch].span.end <= action.span.start => Cause::Trigger(batch),
-            Some(batch) => Cause::Timer(batch),
+            Some(batch) if actions[batch].span.end <= action.span.start => StartCause::Trigger(batch),
+            Some(batch) => StartCause::Timer(batch),
             None => threads.likeliest(actions, position, &history),
         };
         threads.start(actions, position, cause);

@@ -14,7 +14,7 @@ use itertools::Itertools;
 pub use lanes::{held, lanes};
 pub use marks::{Mark, TaskMarks};
 pub use spread::Spread;
-use sums::{Executors, Stretch, Sums};
+use sums::{ExecutorSums, StepSums, Sums};
 
 use super::Analysis;
 use crate::timeline::{ExecutorIndex, Measured};
@@ -30,7 +30,7 @@ pub struct Series<'a> {
     pub grid: Grid,
     analysis: &'a Analysis<'a>,
     measured: Measured,
-    sums: Executors<'a>,
+    sums: ExecutorSums<'a>,
 }
 
 /// One host or executor, from its arrival to its end.
@@ -76,7 +76,7 @@ impl<'a> Series<'a> {
     }
 
     pub fn on(analysis: &'a Analysis, grid: Grid) -> Self {
-        Self { grid, analysis, measured: analysis.measured(), sums: Executors::new(analysis, grid) }
+        Self { grid, analysis, measured: analysis.measured(), sums: ExecutorSums::new(analysis, grid) }
     }
 
     /// A point for each step of the grid.
@@ -99,12 +99,12 @@ impl<'a> Series<'a> {
     }
 
     fn track(&self, name: &Text, host: &Text, executors: &[ExecutorIndex]) -> Track {
-        let stretch = self.sums.sum(executors);
-        Track { name: name.clone(), host: host.clone(), first_step: stretch.first, points: self.points(&stretch) }
+        let step_sums = self.sums.sum(executors);
+        Track { name: name.clone(), host: host.clone(), first_step: step_sums.first, points: self.points(&step_sums) }
     }
 
-    fn points(&self, stretch: &Stretch) -> Vec<Point> {
+    fn points(&self, step_sums: &StepSums) -> Vec<Point> {
         let point = |(sums, step): (&Sums, usize)| sums.point(self.grid.span(step).length(), self.measured);
-        stretch.steps.iter().zip(stretch.first..).map(point).collect()
+        step_sums.steps.iter().zip(step_sums.first..).map(point).collect()
     }
 }

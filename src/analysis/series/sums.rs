@@ -61,12 +61,12 @@ impl Sums {
 }
 
 /// The sums of consecutive steps.
-pub(super) struct Stretch {
+pub(super) struct StepSums {
     pub first: usize,
     pub steps: Vec<Sums>,
 }
 
-impl Stretch {
+impl StepSums {
     fn over(grid: Grid, span: Span) -> Self {
         let steps = grid.steps_in(span);
         Self { first: *steps.start(), steps: vec![Sums::default(); steps.count()] }
@@ -85,22 +85,22 @@ impl Stretch {
     }
 
     fn of_executor(executor: &Executor, grid: Grid) -> Self {
-        let mut stretch = Self::over(grid, executor.life);
-        stretch.spread(grid, executor.life, |sums, time| {
+        let mut step_sums = Self::over(grid, executor.life);
+        step_sums.spread(grid, executor.life, |sums, time| {
             (sums.alive, sums.allocated) = (time, time * f64::from(executor.cores));
         });
-        let mut latest = vec![None; stretch.steps.len()];
+        let mut latest = vec![None; step_sums.steps.len()];
         for sample in &executor.samples {
-            let step = grid.step_at(sample.time).saturating_sub(stretch.first).min(latest.len() - 1);
-            stretch.steps[step].heap = stretch.steps[step].heap.max(sample.heap);
+            let step = grid.step_at(sample.time).saturating_sub(step_sums.first).min(latest.len() - 1);
+            step_sums.steps[step].heap = step_sums.steps[step].heap.max(sample.heap);
             latest[step] = Some(sample.heap);
         }
         let mut held = Bytes::ZERO;
-        for (sums, latest) in stretch.steps.iter_mut().zip(latest) {
+        for (sums, latest) in step_sums.steps.iter_mut().zip(latest) {
             sums.heap = if latest.is_some() { sums.heap } else { held };
             (sums.fullest_heap, held) = (sums.heap, latest.unwrap_or(held));
         }
-        stretch
+        step_sums
     }
 
     fn add_task(&mut self, grid: Grid, task: &Task, held: Span, cpus: u32) {
@@ -119,14 +119,14 @@ impl Stretch {
 }
 
 /// Works out one executor's sums at a time: those of thousands of executors at once would take gigabytes.
-pub(super) struct Executors<'a> {
+pub(super) struct ExecutorSums<'a> {
     analysis: &'a Analysis<'a>,
     grid: Grid,
     /// The stage of each task, and its position there.
     tasks: PerExecutor<Vec<(StageIndex, u32)>>,
 }
 
-impl<'a> Executors<'a> {
+impl<'a> ExecutorSums<'a> {
     pub(super) fn new(analysis: &'a Analysis, grid: Grid) -> Self {
         let mut tasks: PerExecutor<_> = ti_vec![Vec::new(); analysis.run.executors.len()];
         for (position, stage) in analysis.run.stages.iter_enumerated() {
@@ -136,18 +136,18 @@ impl<'a> Executors<'a> {
     }
 
     /// The sums over these executors, from the first one's arrival to the last one's end.
-    pub(super) fn sum(&self, positions: &[ExecutorIndex]) -> Stretch {
+    pub(super) fn sum(&self, positions: &[ExecutorIndex]) -> StepSums {
         let lives = positions.iter().map(|&position| self.analysis.run.executors[position].life);
-        let mut total = Stretch::over(self.grid, lives.reduce(Span::cover).unwrap_or_default());
+        let mut total = StepSums::over(self.grid, lives.reduce(Span::cover).unwrap_or_default());
         self.add_to(&mut total, positions);
         total
     }
 
-    pub(super) fn add_to(&self, total: &mut Stretch, positions: &[ExecutorIndex]) {
+    pub(super) fn add_to(&self, total: &mut StepSums, positions: &[ExecutorIndex]) {
         let Analysis { run, slots, .. } = self.analysis;
         for &position in positions {
             let executor = &run.executors[position];
-            let mut own = Stretch::of_executor(executor, self.grid);
+            let mut own = StepSums::of_executor(executor, self.grid);
             for (stage, at) in self.tasks[position].iter().map(|&(stage, at)| (stage, at as usize)) {
                 let (task, cpus) = (&run.stages[stage].tasks[at], run.stages[stage].task_cpus);
                 own.add_task(self.grid, task, super::held(task, slots[stage][at]).within(executor.life), cpus);
@@ -158,17 +158,17 @@ impl<'a> Executors<'a> {
 }
 
 /// A task waits from its stage's submission to its first launch, or to the stage's end if it never gets one.
-pub(super) fn waiting(run: &Run, grid: Grid) -> Stretch {
-    let mut stretch = Stretch::over(grid, run.application.span);
+pub(super) fn waiting(run: &Run, grid: Grid) -> StepSums {
+    let mut step_sums = StepSums::over(grid, run.application.span);
     for stage in &run.stages {
         let firsts = stage.launched().filter(|task| task.attempt == 0).map(|task| task.span.start);
         let (mut since, mut waiting) = (stage.span.start, stage.planned_tasks);
         for until in firsts.chain([stage.span.end]) {
             if until > since {
-                stretch.spread(grid, Span::new(since, until), |sums, time| sums.waiting += time * f64::from(waiting));
+                step_sums.spread(grid, Span::new(since, until), |sums, time| sums.waiting += time * f64::from(waiting));
             }
             (since, waiting) = (since.max(until), waiting.saturating_sub(1));
         }
     }
-    stretch
+    step_sums
 }

@@ -63,14 +63,14 @@ impl ResultArgs {
     }
 
     /// Refuses to write over a log. The report of an earlier run may well lie among them.
-    pub(super) fn spare(&self, found: &Found) -> anyhow::Result<()> {
+    pub(super) fn refuse_overwrite(&self, found: &Found) -> anyhow::Result<()> {
         let Some(name) = self.output.file().and_then(Path::file_name) else { return Ok(()) };
-        let namesakes = found.logs.iter().flat_map(|log| &log.parts).filter(|file| name == file.name());
+        let same_named = found.logs.iter().flat_map(|log| &log.parts).filter(|file| name == file.name());
         let is_log = |file: &&crate::source::File| {
             crate::source::find(file.path.as_ref())
                 .is_ok_and(|logs| logs.iter().any(|log| crate::load::identify(log).is_ok()))
         };
-        namesakes.filter(is_log).try_for_each(|file| self.output.spare(file.path.as_ref()))
+        same_named.filter(is_log).try_for_each(|file| self.output.refuse_overwrite(file.path.as_ref()))
     }
 
     pub(super) fn write(&self, report: &FleetReport, is_part: bool) -> anyhow::Result<()> {

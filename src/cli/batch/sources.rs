@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow};
 use itertools::Itertools;
 
 use crate::cli::output::OutputArgs;
-use crate::fleet::{self, Filter, Found, Place, Scan, exchange};
+use crate::fleet::{self, Filter, Found, Location, Scan, exchange};
 use crate::load::LoadError;
 use crate::source::{self, File};
 
@@ -34,7 +34,7 @@ pub(super) struct SourceArgs {
 impl SourceArgs {
     /// A place that cannot be listed is an entry of the report, unless the user typed it and there is no other.
     pub(super) fn find(&self) -> anyhow::Result<Found> {
-        let mut places = self.paths.iter().map(|path| Place { location: path.clone(), alone: false }).collect_vec();
+        let mut places = self.paths.iter().map(|path| Location { location: path.clone(), alone: false }).collect_vec();
         if let Some(list) = &self.sources {
             for file in source::list(list)? {
                 places.extend(exchange::read_sources(&text(&file)?).with_context(|| format!("in {}", file.path))?);
@@ -48,8 +48,12 @@ impl SourceArgs {
     }
 
     /// Refuses to write over a list or a piece. Which files are logs is known only once they are found.
-    pub(super) fn spare(&self, output: &OutputArgs) -> anyhow::Result<()> {
-        self.paths.iter().filter(|_| self.merge).chain(&self.sources).try_for_each(|input| output.spare(input))
+    pub(super) fn refuse_overwrite(&self, output: &OutputArgs) -> anyhow::Result<()> {
+        self.paths
+            .iter()
+            .filter(|_| self.merge)
+            .chain(&self.sources)
+            .try_for_each(|input| output.refuse_overwrite(input))
     }
 
     pub(super) fn merged(&self, filter: &Filter) -> anyhow::Result<Scan> {

@@ -8,7 +8,7 @@ use std::io::{self, Read};
 use encoding_rs::{Encoding, UTF_8};
 use framing::Corrupt;
 pub(super) use framing::{Framing, Inflater};
-use stream::Stream;
+use stream::StreamDecoder;
 
 /// Text is decoded in pieces of this size, while it is still in the processor's cache.
 pub(super) const TEXT_BYTES: usize = 1 << 20;
@@ -58,7 +58,7 @@ pub(super) struct Chunker {
     /// Read but not yet used, from `used` on.
     pending: Vec<u8>,
     used: usize,
-    stream: Option<Stream>,
+    stream: Option<StreamDecoder>,
     /// Set after damage, until the next frame's magic bytes.
     lost: bool,
 }
@@ -92,7 +92,7 @@ impl Chunker {
 
     /// Whether the input so far stops inside a compressed block.
     pub(super) fn is_mid_block(&self) -> bool {
-        !self.unused().is_empty() || matches!(self.stream, Some(Stream::Gzip(_) | Stream::Zstd(_)))
+        !self.unused().is_empty() || matches!(self.stream, Some(StreamDecoder::Gzip(_) | StreamDecoder::Zstd(_)))
     }
 
     fn unused(&self) -> &[u8] {
@@ -138,11 +138,11 @@ impl Chunker {
             self.stream = match codec {
                 _ if self.unused().is_empty() => return Ok(None),
                 Codec::Plain => return Ok(None),
-                Codec::Gzip => Some(Stream::gzip()),
-                Codec::Utf16(encoding) => Some(Stream::Utf16(encoding.new_decoder())),
+                Codec::Gzip => Some(StreamDecoder::gzip()),
+                Codec::Utf16(encoding) => Some(StreamDecoder::Utf16(encoding.new_decoder())),
                 Codec::Framed(framing) => match self.whole_frames(framing)? {
                     None if framing == Framing::Zstd && (drained || self.unused().len() >= MAX_ZSTD_FRAME) => {
-                        Some(Stream::Zstd(zstd::stream::raw::Decoder::new().map_err(|_| Corrupt)?))
+                        Some(StreamDecoder::Zstd(zstd::stream::raw::Decoder::new().map_err(|_| Corrupt)?))
                     }
                     frames => return Ok(frames),
                 },

@@ -5,7 +5,7 @@ use zstd::stream::raw::Operation;
 
 use super::framing::Corrupt;
 
-pub enum Stream {
+pub enum StreamDecoder {
     Gzip(Decompress),
     /// A frame that is too long to hand out whole, or not yet finished.
     Zstd(zstd::stream::raw::Decoder<'static>),
@@ -19,7 +19,7 @@ pub struct Step {
     pub ended: bool,
 }
 
-impl Stream {
+impl StreamDecoder {
     pub fn gzip() -> Self {
         Self::Gzip(Decompress::new_gzip(15))
     }

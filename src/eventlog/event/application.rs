@@ -129,11 +129,11 @@ pub struct BlockManagerId {
 #[derive(Debug, Deserialize)]
 pub struct BlockUpdated {
     #[serde(rename = "Block Updated Info")]
-    pub block: Block,
+    pub block: BlockInfo,
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Block {
+pub struct BlockInfo {
     #[serde(rename = "Block Manager ID")]
     pub manager: BlockManagerId,
     #[serde(rename = "Block ID")]
@@ -146,7 +146,7 @@ pub struct Block {
     pub disk: Bytes,
 }
 
-impl Block {
+impl BlockInfo {
     /// The RDD and partition that this block caches, if it is not a broadcast or the like.
     pub fn partition(&self) -> Option<(RddId, u32)> {
         let (rdd, partition) = self.id.strip_prefix("rdd_")?.split_once('_')?;

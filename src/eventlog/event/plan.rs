@@ -70,7 +70,7 @@ impl EncodedPlan {
         let mut json = serde_json::Deserializer::from_str(&text);
         json.disable_recursion_limit();
         let mut tree = Tree { nodes: Vec::new(), too_deep: false };
-        match (Node { tree: &mut tree, parent: None, depth: 1 }).deserialize(&mut json) {
+        match (NodeSeed { tree: &mut tree, parent: None, depth: 1 }).deserialize(&mut json) {
             Ok(()) => Ok(tree.nodes),
             Err(_) if tree.too_deep => Err(PlanError::TooDeep),
             Err(_) => Err(PlanError::Unreadable),
@@ -85,7 +85,7 @@ struct Tree {
 }
 
 /// Reads one node or, as a visitor of a sequence, a list of siblings.
-struct Node<'a> {
+struct NodeSeed<'a> {
     tree: &'a mut Tree,
     parent: Option<usize>,
     depth: usize,
@@ -100,7 +100,7 @@ struct Metadata {
     location: Option<String>,
 }
 
-impl<'de> DeserializeSeed<'de> for Node<'_> {
+impl<'de> DeserializeSeed<'de> for NodeSeed<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
@@ -108,7 +108,7 @@ impl<'de> DeserializeSeed<'de> for Node<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Node<'_> {
+impl<'de> Visitor<'de> for NodeSeed<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -116,7 +116,7 @@ impl<'de> Visitor<'de> for Node<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut siblings: A) -> Result<(), A::Error> {
-        while siblings.next_element_seed(OneNode(Node { tree: self.tree, ..self }))?.is_some() {}
+        while siblings.next_element_seed(OneNode(NodeSeed { tree: self.tree, ..self }))?.is_some() {}
         Ok(())
     }
 
@@ -134,7 +134,11 @@ impl<'de> Visitor<'de> for Node<'_> {
                 "metadata" => node.location = fields.next_value::<Option<Metadata>>()?.and_then(|data| data.location),
                 "metrics" => node.metrics = fields.next_value()?,
                 "children" => {
-                    fields.next_value_seed(Node { tree: self.tree, parent: Some(position), depth: self.depth + 1 })?;
+                    fields.next_value_seed(NodeSeed {
+                        tree: self.tree,
+                        parent: Some(position),
+                        depth: self.depth + 1,
+                    })?;
                 }
                 _ => drop(fields.next_value::<IgnoredAny>()?),
             }
@@ -145,7 +149,7 @@ impl<'de> Visitor<'de> for Node<'_> {
 }
 
 /// Refuses a list inside a list, which could otherwise nest past the depth limit.
-struct OneNode<'a>(Node<'a>);
+struct OneNode<'a>(NodeSeed<'a>);
 
 impl<'de> DeserializeSeed<'de> for OneNode<'_> {
     type Value = ();

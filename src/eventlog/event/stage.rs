@@ -173,11 +173,11 @@ pub struct RddInfo {
 /// A scope is JSON inside a string.
 fn scope_name<'de, D: Deserializer<'de>>(field: D) -> Result<Option<CompactString>, D::Error> {
     #[derive(Deserialize)]
-    struct Scope {
+    struct RddScope {
         name: CompactString,
     }
     let json = Option::<String>::deserialize(field)?;
-    Ok(json.and_then(|json| serde_json::from_str::<Scope>(&json).ok()).map(|scope| scope.name))
+    Ok(json.and_then(|json| serde_json::from_str::<RddScope>(&json).ok()).map(|scope| scope.name))
 }
 
 #[derive(Debug, Deserialize)]

@@ -8,7 +8,7 @@ use ureq::Agent;
 use ureq::http::{HeaderValue, Request};
 use url::Url;
 
-use super::{DeliveryError, Refusal, with_retries};
+use super::{DeliveryError, SendFailure, with_retries};
 use crate::http;
 use crate::secrets::{MASK, printable};
 use crate::words::shorten;
@@ -75,12 +75,12 @@ impl Endpoint {
     }
 
     /// A server may repeat the credentials in its answer.
-    fn refusal(&self, reason: &str, error: &ureq::Error, retry_after: Option<Duration>) -> Refusal {
+    fn refusal(&self, reason: &str, error: &ureq::Error, retry_after: Option<Duration>) -> SendFailure {
         let login =
             self.url.password().map(|password| BASE64_STANDARD.encode(format!("{}:{password}", self.url.username())));
         let secrets = [self.api_key.as_deref(), login.as_deref(), self.url.password()].into_iter().flatten();
         let reason = secrets.fold(reason.to_owned(), |reason, secret| reason.replace(secret, MASK));
-        Refusal {
+        SendFailure {
             reason: shorten(printable(&reason).trim(), MAX_REASON_CHARS),
             is_transient: http::is_transient(error),
             is_of_content: matches!(error, ureq::Error::StatusCode(400 | 413 | 422)),

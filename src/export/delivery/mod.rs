@@ -30,7 +30,7 @@ pub struct DeliveryError {
 }
 
 /// Why one try failed.
-struct Refusal {
+struct SendFailure {
     reason: String,
     is_transient: bool,
     is_of_content: bool,
@@ -40,14 +40,14 @@ struct Refusal {
 
 fn with_retries(
     receiver: &dyn std::fmt::Display,
-    send: impl FnMut() -> Result<(), Refusal>,
+    send: impl FnMut() -> Result<(), SendFailure>,
 ) -> Result<(), DeliveryError> {
     let pauses = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_times(RETRIES).with_jitter();
-    let honour = |refusal: &Refusal, pause: Duration| {
+    let honour = |refusal: &SendFailure, pause: Duration| {
         std::thread::sleep(refusal.retry_after.unwrap_or_default().min(LONGEST_PAUSE).saturating_sub(pause));
     };
     let result = send.retry(pauses).when(|refusal| refusal.is_transient).notify(honour).call();
-    result.map_err(|Refusal { reason, is_of_content, .. }| DeliveryError {
+    result.map_err(|SendFailure { reason, is_of_content, .. }| DeliveryError {
         receiver: receiver.to_string(),
         reason,
         is_of_content,

@@ -7,7 +7,7 @@ use std::{fmt, io};
 
 use url::Url;
 
-use super::{DeliveryError, Refusal, with_retries};
+use super::{DeliveryError, SendFailure, with_retries};
 
 /// A receiver's buffer holds about a hundred datagrams and drops the rest silently, so they go in bursts.
 const BURST: usize = 16;
@@ -34,7 +34,7 @@ impl Socket {
     /// UDP confirms nothing. What can be noticed is a name that does not resolve and a port that is closed.
     pub(super) fn send(&self, datagrams: &[impl AsRef<[u8]>]) -> Result<(), DeliveryError> {
         with_retries(self, || {
-            self.try_send(datagrams).map_err(|error| Refusal {
+            self.try_send(datagrams).map_err(|error| SendFailure {
                 reason: error.to_string(),
                 is_transient: true,
                 is_of_content: false,

@@ -17,7 +17,7 @@ const USUAL_STEPS: u64 = 200;
 const MOST_USUAL_STEPS: u64 = 10_080;
 const MAX_STEPS: u64 = 10 * MOST_USUAL_STEPS;
 
-pub struct History {
+pub struct MetricHistory {
     pub subject: Option<Subject>,
     /// Each in order of time.
     pub series: BTreeMap<Key, Vec<(Timestamp, f64)>>,
@@ -32,7 +32,7 @@ struct Ended {
     metrics: TaskMetrics,
 }
 
-impl History {
+impl MetricHistory {
     /// `last` is how the run stood at its end. It adds the figures that have no history.
     pub fn new(analysis: &Analysis, last: &Snapshot, step: Option<Millis>, with_hosts: bool) -> Self {
         let (run, wall) = (analysis.run, analysis.wall());

@@ -9,12 +9,12 @@ mod readings;
 mod totals;
 
 pub use catalog::{Definition, Metric};
-pub use history::History;
+pub use history::MetricHistory;
 use itertools::Itertools;
 pub use naming::{Name, Naming, System};
 pub use readings::{Figure, Key, Readings};
 use serde::{Deserialize, Serialize};
-pub use totals::Totals;
+pub use totals::MetricTotals;
 
 use crate::analysis::Analysis;
 use crate::report::Report;
@@ -70,7 +70,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// A run that is still going. `totals` are of all of it, where `run` may hold only its active part.
-    pub fn running(run: &Run, totals: Totals) -> Self {
+    pub fn running(run: &Run, totals: MetricTotals) -> Self {
         Self::new(run, totals, Condition::Running)
     }
 
@@ -83,7 +83,8 @@ impl Snapshot {
             true => Condition::Finished,
             false => unended,
         };
-        let mut snapshot = Self::new(run, Totals::from_analysis(run, &analysis.accounts, &analysis.stages), condition);
+        let mut snapshot =
+            Self::new(run, MetricTotals::from_analysis(run, &analysis.accounts, &analysis.stages), condition);
         let readings = &mut snapshot.readings;
         if condition != Condition::Running {
             readings.add(Metric::Failed, has_failed);
@@ -94,7 +95,7 @@ impl Snapshot {
         snapshot
     }
 
-    fn new(run: &Run, totals: Totals, condition: Condition) -> Self {
+    fn new(run: &Run, totals: MetricTotals, condition: Condition) -> Self {
         let mut readings = totals.into_readings();
         readings.add(Metric::Running, condition == Condition::Running);
         levels::measure(run, &mut readings);

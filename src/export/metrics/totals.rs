@@ -10,13 +10,13 @@ use crate::timeline::{Executor, Measured, PerExecutor, PerStage, Run, Stage, Sta
 use crate::units::{Millis, Span, Timestamp};
 
 #[derive(Clone, Debug, Default)]
-pub struct Totals {
+pub struct MetricTotals {
     sums: Readings,
     /// By how much the slowest task of a finished stage outlasted the median one, at most; and that as a ratio.
     skew: Option<(Millis, f64)>,
 }
 
-impl Totals {
+impl MetricTotals {
     pub fn of(run: &Run) -> Self {
         let stats = run.stages.iter().map(StageStats::new).collect();
         Self::from_analysis(run, &Accounts::of(run), &stats)
@@ -144,7 +144,7 @@ pub(super) fn add_task_metrics(sums: &mut Readings, metrics: &TaskMetrics, measu
 }
 
 #[derive(Clone, Default)]
-struct Work {
+struct ExecutorWork {
     started: u64,
     succeeded: u64,
     failed: u64,
@@ -153,7 +153,7 @@ struct Work {
 }
 
 fn count_by_executor(run: &Run, sums: &mut Readings) {
-    let mut all: PerExecutor<_> = ti_vec![Work::default(); run.executors.len()];
+    let mut all: PerExecutor<_> = ti_vec![ExecutorWork::default(); run.executors.len()];
     for task in run.stages.iter().flat_map(|stage| &stage.tasks) {
         let work = &mut all[task.executor];
         work.started += 1;
@@ -162,7 +162,7 @@ fn count_by_executor(run: &Run, sums: &mut Readings) {
         work.time += task.duration() * task.end.is_some().into();
         work.metrics += &task.metrics;
     }
-    let runs_tasks = |(executor, _): &(&Executor, Work)| executor.cores > 0;
+    let runs_tasks = |(executor, _): &(&Executor, ExecutorWork)| executor.cores > 0;
     for (executor, work) in run.executors.iter().zip(all).filter(runs_tasks) {
         let amounts = [
             (ExecutorStartedTasks, work.started),

@@ -7,7 +7,7 @@ use super::tables::{self, Section};
 use crate::fleet::FleetReport;
 use crate::render::Document;
 use crate::render::cells::optional;
-use crate::render::html::{Cell, Page, Table};
+use crate::render::html::{Cell, HtmlTable, Page};
 
 /// More would make the page slow to open. CSV and JSON have every row.
 const ROWS: usize = 1000;
@@ -33,11 +33,11 @@ pub fn dashboard(report: &FleetReport, pages: &str, top: Option<usize>, out: &mu
     page.document(&summary::head(report));
     page.table(
         &summary::changes_title(&report.changes),
-        Table::new(&["Saves", "<Job", "<User", "<Seen in", "<Finding", "<Try"], changes),
+        HtmlTable::new(&["Saves", "<Job", "<User", "<Seen in", "<Finding", "<Try"], changes),
     );
     for Section { heading, table, pages, histories } in tables::all(report, top.unwrap_or(ROWS)) {
         let trend = table.columns.iter().position(|(heading, _)| heading == "Trend");
-        let mut table = Table::from(&table);
+        let mut table = HtmlTable::from(&table);
         for (at, row) in table.rows.iter_mut().enumerate() {
             if let Some((column, history)) = trend.zip(histories.get(at)) {
                 row[column] = std::mem::take(&mut row[column]).with_sparkline(history);

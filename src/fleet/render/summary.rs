@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::tables::{self, day};
-use crate::fleet::{Change, FleetReport, Kind, Status, Totals};
+use crate::fleet::{EntryStatus, FleetReport, FleetTotals, Kind, Recommendation};
 use crate::render::Document;
 use crate::render::cells::{self, optional, share};
 use crate::render::document::{Block, Item};
@@ -70,7 +70,7 @@ fn in_money(money: Option<f64>) -> String {
 }
 
 fn verdict(report: &FleetReport) -> String {
-    let Totals { applications, spend, unreadable, skipped, .. } = &report.totals;
+    let FleetTotals { applications, spend, unreadable, skipped, .. } = &report.totals;
     match (applications, spend.wasted_share) {
         (0, _) if *unreadable == 0 && skipped.filtered_out > 0 => "No application matches the filters.".to_owned(),
         (0, _) => "No application could be read.".to_owned(),
@@ -100,7 +100,7 @@ fn verdict(report: &FleetReport) -> String {
     }
 }
 
-fn subject(totals: &Totals) -> String {
+fn subject(totals: &FleetTotals) -> String {
     let days = [day(totals.first_start), day(totals.last_start)].into_iter().dedup().join(" to ");
     let counts = [
         (totals.partial, format!("{} partial", number(totals.partial))),
@@ -114,7 +114,7 @@ fn subject(totals: &Totals) -> String {
 }
 
 /// In money where there are prices, and else in cores or, for a smaller heap, in memory.
-pub(super) fn saving(change: &Change) -> String {
+pub(super) fn saving(change: &Recommendation) -> String {
     match change.saves.money.filter(|&money| money > 0.0) {
         Some(money) => amount(money),
         None if change.saves.core_hours > 0.0 => format!("{} core-h", amount(change.saves.core_hours)),
@@ -122,17 +122,17 @@ pub(super) fn saving(change: &Change) -> String {
     }
 }
 
-pub(super) fn runs(change: &Change) -> String {
+pub(super) fn runs(change: &Recommendation) -> String {
     format!("{} of {}", number(change.runs), count(change.of_runs, "run"))
 }
 
-pub(super) fn changes_title(changes: &[Change]) -> String {
+pub(super) fn changes_title(changes: &[Recommendation]) -> String {
     let unit = if changes.iter().any(|change| change.saves.money.is_some()) { ", in money" } else { "" };
     format!("Top changes{unit} (estimates over all runs; may overlap)")
 }
 
-fn changes(page: &mut Document, changes: &[Change], limit: usize) {
-    let item = |change: &Change| {
+fn changes(page: &mut Document, changes: &[Recommendation], limit: usize) {
+    let item = |change: &Recommendation| {
         let owner = optional(change.user.as_ref().map(|user| format!("{user}, ")));
         Item {
             figure: saving(change),
@@ -151,11 +151,12 @@ fn changes(page: &mut Document, changes: &[Change], limit: usize) {
 }
 
 pub(super) fn problems(page: &mut Document, report: &FleetReport, limit: usize) {
-    let left_out = report.applications.iter().filter(|entry| entry.status == Status::Partial && entry.kind.is_none());
+    let left_out =
+        report.applications.iter().filter(|entry| entry.status == EntryStatus::Partial && entry.kind.is_none());
     for entry in left_out.take(limit) {
         page.warning(format!("Not counted: {}: {}", entry.source, optional(entry.reason.as_ref())));
     }
-    let unreadable = report.applications.iter().filter(|entry| entry.status == Status::Unreadable);
+    let unreadable = report.applications.iter().filter(|entry| entry.status == EntryStatus::Unreadable);
     for entry in unreadable.take(limit) {
         page.warning(format!("Cannot read {}: {}", entry.source, optional(entry.reason.as_ref())));
     }

@@ -1,6 +1,6 @@
 //! The tables of a fleet report, for text, Markdown and the dashboard alike.
 
-use crate::fleet::{Entry, FleetReport, Group, Job, Kind, Measure, Regression, Spend, Status};
+use crate::fleet::{Entry, EntryStatus, FleetReport, Group, Kind, Measure, RecurringJob, Regression, Spend};
 use crate::render::cells::{optional, or_unknown, share};
 use crate::render::document::Table;
 use crate::report::Cost;
@@ -55,7 +55,7 @@ fn waste(spend: &Spend) -> [String; 3] {
 pub(super) fn jobs(report: &FleetReport, kind: Kind, limit: usize) -> Section<'_> {
     let jobs: Vec<_> = report.jobs.iter().filter(|job| job.kind == kind).collect();
     let heading = ["Batch jobs", "Streaming jobs", "Interactive clusters"][kind as usize];
-    let row = |job: &&Job| {
+    let row = |job: &&RecurringJob| {
         let trend = optional(job.trend.map(|trend| format!("{:+}%", ((trend - 1.0) * 100.0).round() as i64)));
         let runs = number(job.runs) + if job.partial_runs > 0 { "*" } else { "" };
         waste(&job.spend).into_iter().chain([runs, trend, optional(job.user.as_ref()), job.name.clone()])
@@ -67,7 +67,7 @@ pub(super) fn jobs(report: &FleetReport, kind: Kind, limit: usize) -> Section<'_
         (&jobs, limit),
         row,
     );
-    let history = |job: &&Job| job.history_core_ms.iter().map(|time| time.as_f64()).collect();
+    let history = |job: &&RecurringJob| job.history_core_ms.iter().map(|time| time.as_f64()).collect();
     Section {
         histories: jobs.iter().take(limit).map(history).collect(),
         ..section.linked(jobs.iter().map(|job| &job.report))
@@ -76,7 +76,7 @@ pub(super) fn jobs(report: &FleetReport, kind: Kind, limit: usize) -> Section<'_
 
 pub(super) fn regressions(report: &FleetReport, limit: usize) -> Section<'_> {
     let worse: Vec<_> = report.jobs.iter().filter_map(|job| Some((job, job.regression.as_ref()?))).collect();
-    let row = |(job, step): &(&Job, &Regression)| {
+    let row = |(job, step): &(&RecurringJob, &Regression)| {
         let measure = if step.measure == Measure::CoreTime { "cost" } else { "time" };
         let (change, input) = (format!("{} {measure}", times(step.ratio)), optional(step.input_ratio.map(times)));
         [change, input, day(step.start), step.id.clone().unwrap_or(step.source.clone()), job.name.clone()]
@@ -106,7 +106,7 @@ fn note(entry: &Entry) -> String {
     match entry.application.as_ref().map(|application| application.outcome) {
         _ if !entry.attempts.is_empty() => count(entry.attempts.len() as u64, "attempt"),
         Some(Outcome::Failed) => "failed".to_owned(),
-        _ => optional((entry.status == Status::Partial).then_some("partial")),
+        _ => optional((entry.status == EntryStatus::Partial).then_some("partial")),
     }
 }
 

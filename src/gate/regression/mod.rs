@@ -10,12 +10,12 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::check::{Check, Status, Unit};
-use super::reading::{Reading, Standing};
-use super::shape::Shape;
+use super::check::{Check, CheckStatus, Unit};
+use super::measurement::{BaselineStats, Measurement};
+use super::shape::ShapeMetric;
 use crate::compare::document::story;
-use crate::compare::profile::Work;
-use crate::compare::{Attribution, Cause, Change, Pairing, Profile, Split, StagePair};
+use crate::compare::profile::WorkProfile;
+use crate::compare::{Attribution, Cause, Pairing, Profile, Split, StagePair, WorkChange};
 use crate::units::Millis;
 use crate::words::{count, list, percent, times};
 
@@ -31,23 +31,23 @@ const CORE_HOURS: &str = "core-hours";
 
 /// The names of the checks against a baseline.
 pub fn regression_checks() -> impl Iterator<Item = &'static str> {
-    [WALL, CORE_HOURS].into_iter().chain(Shape::ALL.map(|shape| shape.facts().0))
+    [WALL, CORE_HOURS].into_iter().chain(ShapeMetric::ALL.map(|shape| shape.facts().0))
 }
 
-pub(super) struct Regression<'a> {
+pub(super) struct RegressionCheck<'a> {
     run: &'a Profile,
     /// One for each baseline, and there is at least one.
     against: Vec<(Pairing<'a>, Attribution)>,
     allowed_growth: f64,
-    wall: Standing,
-    task_time: Standing,
+    wall: BaselineStats,
+    task_time: BaselineStats,
     /// The run could be put on the cluster of a baseline. If not, `wall` stands for task time.
     is_replayed: bool,
     /// The baselines that were set aside.
     outliers: Vec<&'a Profile>,
 }
 
-impl<'a> Regression<'a> {
+impl<'a> RegressionCheck<'a> {
     /// `None` without baselines.
     pub(super) fn new(run: &'a Profile, baselines: &[&'a Profile], allowed_growth: f64) -> Option<Self> {
         let pairings = baselines.par_iter().map(|baseline| Pairing::new(baseline, run));
@@ -59,15 +59,15 @@ impl<'a> Regression<'a> {
         let outliers = set_aside_outliers(&mut against);
         let is_replayed = against.iter().any(|(_, split)| split.wall.code_ms.is_some());
         against.retain(|(_, split)| split.wall.code_ms.is_some() == is_replayed);
-        let standing = |of: fn(&Attribution) -> Split| {
-            let readings = against.iter().map(|(_, attribution)| of(attribution)).map(|split| {
+        let stats = |of: fn(&Attribution) -> Split| {
+            let measurements = against.iter().map(|(_, attribution)| of(attribution)).map(|split| {
                 let expected = split.expected();
-                Reading { expected, actual: expected + split.code_ms.unwrap_or(0) as f64 }
+                Measurement { expected, actual: expected + split.code_ms.unwrap_or(0) as f64 }
             });
-            Standing::of(&readings.collect_vec())
+            BaselineStats::of(&measurements.collect_vec())
         };
-        let task_time = standing(|attribution| attribution.task_time)?;
-        let wall = if is_replayed { standing(|attribution| attribution.wall)? } else { task_time };
+        let task_time = stats(|attribution| attribution.task_time)?;
+        let wall = if is_replayed { stats(|attribution| attribution.wall)? } else { task_time };
         Some(Self { run, against, allowed_growth, wall, task_time, is_replayed, outliers })
     }
 
@@ -80,9 +80,9 @@ impl<'a> Regression<'a> {
         &self.against[self.wall.typical]
     }
 
-    fn standing(&self, read: impl Fn(&Pairing, &Attribution) -> Reading) -> Standing {
-        let readings = self.against.iter().map(|(pairing, attribution)| read(pairing, attribution)).collect_vec();
-        Standing::of(&readings).expect("there is a baseline")
+    fn stats(&self, read: impl Fn(&Pairing, &Attribution) -> Measurement) -> BaselineStats {
+        let measurements = self.against.iter().map(|(pairing, attribution)| read(pairing, attribution)).collect_vec();
+        BaselineStats::of(&measurements).expect("there is a baseline")
     }
 
     fn is_local(&self) -> bool {
@@ -94,14 +94,14 @@ impl<'a> Regression<'a> {
     }
 
     pub(super) fn checks(&self) -> Vec<Check> {
-        let standing = |shape: Shape| self.standing(|pairing, _| shape.read(pairing));
-        let shapes: BTreeMap<_, _> = Shape::ALL.into_par_iter().map(|shape| (shape, standing(shape))).collect();
+        let stats = |shape: ShapeMetric| self.stats(|pairing, _| shape.read(pairing));
+        let shapes: BTreeMap<_, _> = ShapeMetric::ALL.into_par_iter().map(|shape| (shape, stats(shape))).collect();
         let of = |shape| shapes[&shape];
         let mut checks = vec![self.wall(), self.core_hours()];
-        checks.extend(Shape::ALL.map(|shape| self.shape(shape, of)));
+        checks.extend(ShapeMetric::ALL.map(|shape| self.shape(shape, of)));
         if self.is_local() && self.run.record.as_ref().is_some_and(|record| record.lacks_plans()) {
             let message = "The log lacks SQL plans, which the gate rests on in local mode.".to_owned();
-            checks.push(Check::new(self.run, "plans", Status::Inconclusive, message));
+            checks.push(Check::new(self.run, "plans", CheckStatus::Inconclusive, message));
         }
         checks
     }
@@ -110,12 +110,12 @@ impl<'a> Regression<'a> {
     fn judged(
         &self,
         (name, subject, unit): (&str, &str, Unit),
-        standing: Standing,
+        stats: BaselineStats,
         limit: f64,
         excuse: Option<&str>,
     ) -> Check {
-        let Standing { actual, baseline, spread, .. } = standing;
-        let is_over = standing.is_above(limit);
+        let BaselineStats { actual, baseline, spread, .. } = stats;
+        let is_over = stats.is_above(limit);
         let [shown, usual, most] = [actual, baseline, limit].map(|value| unit.show(value));
         let growth = match actual / baseline {
             ratio if !is_over || !ratio.is_finite() || limit == baseline => String::new(),
@@ -132,15 +132,15 @@ impl<'a> Regression<'a> {
         };
         let mut message = format!("{subject}: {shown} against {usual}{growth}{limit_note}.");
         let status = match excuse {
-            _ if !is_over => Status::Pass,
+            _ if !is_over => CheckStatus::Pass,
             Some(excuse) => {
                 message += &format!(" Only a warning: {excuse}.");
-                Status::Warn
+                CheckStatus::Warn
             }
-            None => Status::Fail,
+            None => CheckStatus::Fail,
         };
         let (actual, baseline, limit, cause) =
-            (Some(actual), Some(baseline), Some(limit), (status == Status::Fail).then_some(Cause::Code));
+            (Some(actual), Some(baseline), Some(limit), (status == CheckStatus::Fail).then_some(Cause::Code));
         Check { unit: Some(unit), actual, baseline, limit, cause, ..Check::new(self.run, name, status, message) }
     }
 
@@ -176,7 +176,7 @@ impl<'a> Regression<'a> {
         let doubt = self.is_replay_in_doubt().then_some("a replay is not that certain");
         let excuse = self.time_excuse(self.wall.growth() / cores as f64).or(doubt);
         let mut check = self.judged((WALL, subject, Unit::Ms), self.wall, self.wall.limit(self.allowed_growth), excuse);
-        if check.status == Status::Fail {
+        if check.status == CheckStatus::Fail {
             self.blame_time(&mut check, pairing);
         }
         check
@@ -184,15 +184,15 @@ impl<'a> Regression<'a> {
 
     fn core_hours(&self) -> Check {
         let hours = |ms: f64| Millis::from_f64(ms).hours();
-        let standing = self.standing(|_, Attribution { core_time, .. }| Reading {
+        let stats = self.stats(|_, Attribution { core_time, .. }| Measurement {
             expected: hours(core_time.expected()),
             actual: core_time.after_ms.hours(),
         });
-        let (pairing, attribution) = &self.against[standing.typical];
-        let growth_ms = standing.growth() / Millis(pairing.before.cluster.cores.max(1)).hours();
+        let (pairing, attribution) = &self.against[stats.typical];
+        let growth_ms = stats.growth() / Millis(pairing.before.cluster.cores.max(1)).hours();
         let facts = (CORE_HOURS, "Core-hours for the same data", Unit::CoreHours);
-        let mut check = self.judged(facts, standing, standing.limit(self.allowed_growth), self.time_excuse(growth_ms));
-        if check.status != Status::Fail {
+        let mut check = self.judged(facts, stats, stats.limit(self.allowed_growth), self.time_excuse(growth_ms));
+        if check.status != CheckStatus::Fail {
             return check;
         }
         let is_code = if self.wall.exceeds(self.allowed_growth) {
@@ -227,14 +227,14 @@ impl<'a> Regression<'a> {
 
     fn blame(&self, check: &mut Check, pairing: &Pairing, weight: impl Fn(&StagePair) -> f64) {
         let suspects = pairing.stages().filter_map(|pair| Some((weight(pair), pair.after?, pair)));
-        check.blame(self.run, suspects, |_, pair| story(&Change::of_stage(pairing, pair)));
+        check.blame(self.run, suspects, |_, pair| story(&WorkChange::of_stage(pairing, pair)));
     }
 
-    fn shape(&self, shape: Shape, of: impl Fn(Shape) -> Standing) -> Check {
-        let standing = of(shape);
-        let share = if shape == Shape::Spill { self.allowed_growth.max(MIN_SPILL_GROWTH) } else { self.allowed_growth };
-        let limit =
-            shape.floor().map_or(standing.limit(0.0), |floor| standing.limit(share).max(standing.baseline + floor));
+    fn shape(&self, shape: ShapeMetric, of: impl Fn(ShapeMetric) -> BaselineStats) -> Check {
+        let stats = of(shape);
+        let share =
+            if shape == ShapeMetric::Spill { self.allowed_growth.max(MIN_SPILL_GROWTH) } else { self.allowed_growth };
+        let limit = shape.floor().map_or(stats.limit(0.0), |floor| stats.limit(share).max(stats.baseline + floor));
         let (pairing, attribution) = self.typical();
         let is_short =
             pairing.before.wall_ms.scaled(self.allowed_growth.max(super::DEFAULT_MAX_REGRESSION)) < MIN_CHANGE;
@@ -246,26 +246,28 @@ impl<'a> Regression<'a> {
             _ if !is_decisive && !self.task_time.exceeds(self.allowed_growth) => {
                 Some("the tasks cost little more for it")
             }
-            Shape::Tasks | Shape::Shuffle if !self.is_local() && !attribution.is_same_cluster => {
+            ShapeMetric::Tasks | ShapeMetric::Shuffle if !self.is_local() && !attribution.is_same_cluster => {
                 Some("the cluster differs")
             }
-            Shape::Spill if !attribution.is_same_cluster => Some("the cluster differs"),
-            Shape::Spill if self.has_more_input() => Some("more input no longer fits the same memory"),
-            Shape::Exchanges if of(Shape::Shuffle).actual < of(Shape::Shuffle).baseline * (1.0 - share) => {
+            ShapeMetric::Spill if !attribution.is_same_cluster => Some("the cluster differs"),
+            ShapeMetric::Spill if self.has_more_input() => Some("more input no longer fits the same memory"),
+            ShapeMetric::Exchanges
+                if of(ShapeMetric::Shuffle).actual < of(ShapeMetric::Shuffle).baseline * (1.0 - share) =>
+            {
                 Some("less is shuffled in all")
             }
-            Shape::Scans if of(Shape::Reads).growth() <= 0.0 => Some("no more records are read"),
+            ShapeMetric::Scans if of(ShapeMetric::Reads).growth() <= 0.0 => Some("no more records are read"),
             _ => None,
         };
-        let mut check = self.judged(shape.facts(), standing, limit, excuse);
-        if check.status != Status::Pass {
-            let pairing = &self.against[standing.typical].0;
+        let mut check = self.judged(shape.facts(), stats, limit, excuse);
+        if check.status != CheckStatus::Pass {
+            let pairing = &self.against[stats.typical].0;
             self.blame(&mut check, pairing, |pair| {
-                let Reading { expected, actual } = shape.read_stage(pairing, pair);
+                let Measurement { expected, actual } = shape.read_stage(pairing, pair);
                 actual - expected
             });
-            if matches!(shape, Shape::Joins | Shape::CrossJoins | Shape::Scans) {
-                let count = |work: Option<&Work>| work.map_or(0, |work| shape.of_work(work));
+            if matches!(shape, ShapeMetric::Joins | ShapeMetric::CrossJoins | ShapeMetric::Scans) {
+                let count = |work: Option<&WorkProfile>| work.map_or(0, |work| shape.of_work(work));
                 let grown = pairing.work.iter().filter(|pair| count(pair.after) > count(pair.before));
                 check.message += &format!(" See {}.", list(grown.map(|pair| &pair.either().label).unique(), 2));
             }
@@ -277,7 +279,7 @@ impl<'a> Regression<'a> {
 /// A baseline that moves far more data than the usual one had the fault itself, and must not widen any limit.
 fn set_aside_outliers<'a>(against: &mut Vec<(Pairing<'a>, Attribution)>) -> Vec<&'a Profile> {
     let mut outliers = Vec::new();
-    for shape in [Shape::Shuffle, Shape::Spill, Shape::Reads] {
+    for shape in [ShapeMetric::Shuffle, ShapeMetric::Spill, ShapeMetric::Reads] {
         let expected = against.iter().map(|(pairing, _)| shape.read(pairing).expected).collect_vec();
         let usual = expected.iter().copied().sorted_by(f64::total_cmp).nth(expected.len().saturating_sub(1) / 2);
         let limit = OUTLIER_FACTOR * usual.unwrap_or(0.0) + shape.floor().unwrap_or(0.0);

@@ -1,13 +1,13 @@
 //! How the data and the cluster differ from the baseline's, which is no one's fault.
 
-use super::Regression;
+use super::RegressionCheck;
 use crate::compare::document::signed;
 use crate::compare::{Attribution, Cause};
 use crate::gate::DEFAULT_MAX_REGRESSION;
 use crate::units::Millis;
 use crate::words::{list, percent, times};
 
-impl Regression<'_> {
+impl RegressionCheck<'_> {
     /// What moved time or cost, where nothing is to blame.
     pub(in crate::gate) fn benign_cause(&self) -> Option<Cause> {
         let (pairing, Attribution { wall, is_same_cluster, .. }) = self.typical();

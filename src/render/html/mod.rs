@@ -6,6 +6,6 @@ mod table;
 
 pub use page::{Page, document};
 pub use report::report;
-pub use table::{Cell, Column, Sparkline, Table};
+pub use table::{Cell, Column, HtmlTable, Sparkline};
 
 const BASE_STYLE: &str = include_str!("style/base.css");

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use askama::Template;
 
-use super::Table;
+use super::HtmlTable;
 use crate::render::document::{Block, Document};
 
 pub fn document(document: &Document, title: &str, out: &mut dyn Write) -> io::Result<()> {
@@ -21,7 +21,7 @@ pub struct Page {
 
 enum Part {
     Block(Block),
-    Table(Table),
+    Table(HtmlTable),
 }
 
 impl Page {
@@ -35,7 +35,7 @@ impl Page {
     }
 
     /// A table under a heading. Without rows, neither is added.
-    pub fn table(&mut self, heading: &str, table: Table) -> &mut Self {
+    pub fn table(&mut self, heading: &str, table: HtmlTable) -> &mut Self {
         if !table.rows.is_empty() {
             self.parts.extend([Part::Block(Block::Heading(heading.to_owned())), Part::Table(table)]);
         }

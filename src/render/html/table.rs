@@ -9,12 +9,12 @@ use crate::render::document;
 
 #[derive(Clone, Debug, Default, Template)]
 #[template(path = "table.html")]
-pub struct Table {
+pub struct HtmlTable {
     pub columns: Vec<Column>,
     pub rows: Vec<Vec<Cell>>,
 }
 
-impl askama::filters::HtmlSafe for Table {}
+impl askama::filters::HtmlSafe for HtmlTable {}
 
 #[derive(Clone, Debug, Default)]
 pub struct Column {
@@ -36,7 +36,7 @@ pub struct Cell {
     badge: Option<&'static str>,
 }
 
-impl Table {
+impl HtmlTable {
     /// A heading that starts with `<` marks a column of text.
     pub fn new<Row: IntoIterator<Item = Cell>>(headings: &[&str], rows: impl IntoIterator<Item = Row>) -> Self {
         let headed = Self::from(&document::Table::new::<[String; 0]>(headings, []));
@@ -56,7 +56,7 @@ impl Table {
     }
 }
 
-impl From<&document::Table> for Table {
+impl From<&document::Table> for HtmlTable {
     fn from(table: &document::Table) -> Self {
         let column = |(heading, is_text): &(String, bool)| Column { heading: heading.clone(), is_text: *is_text };
         Self {
@@ -127,7 +127,7 @@ mod tests {
 
     #[test]
     fn a_link_stays_relative_and_text_stays_text() {
-        let html = Table::new(&["<Name"], [[Cell::new("<b>").linked("javascript:a b/#1.html")]]).to_string();
+        let html = HtmlTable::new(&["<Name"], [[Cell::new("<b>").linked("javascript:a b/#1.html")]]).to_string();
         assert!(html.contains(r#"<a href="./javascript%3Aa%20b/%231.html">&#60;b&#62;</a>"#), "{html}");
     }
 }

@@ -21,7 +21,7 @@ use object_store::{GetOptions, GetRange, ObjectMeta, ObjectStoreExt};
 use tokio::runtime::Runtime;
 
 use super::File;
-use super::download::{BACKOFF, Body, Download, Origin};
+use super::download::{BACKOFF, Body, Download, DownloadSource};
 use super::layout::is_junk;
 
 /// Its one thread only keeps the timers. Requests run on the threads that ask for them.
@@ -102,7 +102,7 @@ struct Object {
     size: u64,
 }
 
-impl Origin for Object {
+impl DownloadSource for Object {
     /// Enough to hide 50 ms a request behind logs that take a millisecond each.
     const AT_ONCE: usize = 96;
 

@@ -6,9 +6,9 @@ use compact_str::CompactString;
 use rustc_hash::{FxHashMap, FxHashSet};
 use typed_index_collections::ti_vec;
 
-use super::Context;
+use super::BuildContext;
 use crate::eventlog::event::{
-    Block, BlockManager, ExecutorAdded, ExecutorRemoved, ProfileAdded, RddInfo, StageExecutorMetrics,
+    BlockInfo, BlockManager, ExecutorAdded, ExecutorRemoved, ProfileAdded, RddInfo, StageExecutorMetrics,
 };
 use crate::stats::levels;
 use crate::timeline::{
@@ -19,15 +19,15 @@ use crate::units::{Millis, ProfileId, RddId, Span, Timestamp};
 const DRIVER: &str = "driver";
 
 #[derive(Clone)]
-pub(super) struct Cluster {
-    executors: PerExecutor<Sighting>,
+pub(super) struct ClusterBuilder {
+    executors: PerExecutor<ExecutorDraft>,
     positions: FxHashMap<CompactString, ExecutorIndex>,
     profiles: FxHashMap<ProfileId, TaskNeeds>,
     cached: BTreeMap<RddId, CachedRdd>,
 }
 
 #[derive(Clone, Default)]
-struct Sighting {
+struct ExecutorDraft {
     executor: Executor,
     announced: Option<Timestamp>,
     /// The life of its block manager, which stands in where executor events are missing.
@@ -42,21 +42,23 @@ pub(super) struct TaskNeeds {
     pub per_executor: Option<u32>,
 }
 
-impl Default for Cluster {
+impl Default for ClusterBuilder {
     fn default() -> Self {
-        let driver =
-            Sighting { executor: Executor { id: DRIVER.into(), ..Executor::default() }, ..Sighting::default() };
+        let driver = ExecutorDraft {
+            executor: Executor { id: DRIVER.into(), ..Executor::default() },
+            ..ExecutorDraft::default()
+        };
         let positions = [DRIVER, "<driver>"].map(|id| (id.into(), ExecutorIndex::DRIVER)).into_iter().collect();
         Self { executors: ti_vec![driver], positions, profiles: FxHashMap::default(), cached: BTreeMap::new() }
     }
 }
 
-impl Cluster {
+impl ClusterBuilder {
     /// The position of an executor, which is created if this is the first word of it.
-    pub(super) fn position(&mut self, id: &str, host: &str, context: &mut Context) -> ExecutorIndex {
+    pub(super) fn position(&mut self, id: &str, host: &str, context: &mut BuildContext) -> ExecutorIndex {
         let position = self.positions.get(id).copied().unwrap_or_else(|| {
             let executor = Executor { id: context.texts.keep(id), ..Executor::default() };
-            let position = self.executors.push_and_get_key(Sighting { executor, ..Sighting::default() });
+            let position = self.executors.push_and_get_key(ExecutorDraft { executor, ..ExecutorDraft::default() });
             self.positions.insert(id.into(), position);
             position
         });
@@ -67,13 +69,13 @@ impl Cluster {
         position
     }
 
-    fn known(&mut self, id: &str) -> Option<&mut Sighting> {
+    fn known(&mut self, id: &str) -> Option<&mut ExecutorDraft> {
         self.positions.get(id).map(|&position| &mut self.executors[position])
     }
 
-    pub(super) fn added(&mut self, event: &ExecutorAdded, context: &mut Context) {
+    pub(super) fn added(&mut self, event: &ExecutorAdded, context: &mut BuildContext) {
         let position = self.position(&event.id, &event.info.host, context);
-        let Sighting { executor, announced, .. } = &mut self.executors[position];
+        let ExecutorDraft { executor, announced, .. } = &mut self.executors[position];
         if announced.is_some() {
             context.damage.repeated_events += 1;
         } else if event.info.cores > 0 {
@@ -83,35 +85,35 @@ impl Cluster {
         }
     }
 
-    pub(super) fn removed(&mut self, event: &ExecutorRemoved, context: &mut Context) {
+    pub(super) fn removed(&mut self, event: &ExecutorRemoved, context: &mut BuildContext) {
         let removal = Removal { time: context.time_or_now(event.time), reason: context.texts.error(&event.reason) };
         match self.known(&event.id) {
-            Some(sighting) => drop(sighting.executor.removal.get_or_insert(removal)),
+            Some(draft) => drop(draft.executor.removal.get_or_insert(removal)),
             None => context.damage.stray_events += 1,
         }
     }
 
     pub(super) fn excluded(&mut self, id: &str) {
-        if let Some(sighting) = self.known(id) {
-            sighting.executor.excluded = true;
+        if let Some(draft) = self.known(id) {
+            draft.executor.excluded = true;
         }
     }
 
-    pub(super) fn block_manager_added(&mut self, event: &BlockManager, context: &mut Context) {
+    pub(super) fn block_manager_added(&mut self, event: &BlockManager, context: &mut BuildContext) {
         let position = self.position(&event.id.executor, &event.id.host, context);
-        let sighting = &mut self.executors[position];
-        (sighting.registered, sighting.unregistered) = (sighting.registered.or(context.saw(event.time)), None);
-        sighting.executor.storage_memory = event.memory;
-        sighting.executor.off_heap_storage_memory = event.off_heap_memory;
+        let draft = &mut self.executors[position];
+        (draft.registered, draft.unregistered) = (draft.registered.or(context.saw(event.time)), None);
+        draft.executor.storage_memory = event.memory;
+        draft.executor.off_heap_storage_memory = event.off_heap_memory;
     }
 
-    pub(super) fn block_manager_removed(&mut self, event: &BlockManager, context: &mut Context) {
-        if let Some(sighting) = self.known(&event.id.executor) {
-            sighting.unregistered = context.saw(event.time);
+    pub(super) fn block_manager_removed(&mut self, event: &BlockManager, context: &mut BuildContext) {
+        if let Some(draft) = self.known(&event.id.executor) {
+            draft.unregistered = context.saw(event.time);
         }
     }
 
-    pub(super) fn stage_peaks(&mut self, event: &StageExecutorMetrics, context: &mut Context) {
+    pub(super) fn stage_peaks(&mut self, event: &StageExecutorMetrics, context: &mut BuildContext) {
         if let Some(&position) = self.positions.get(&event.executor) {
             self.sampled(position, &event.peaks, context.time_or_now(None));
         }
@@ -143,13 +145,13 @@ impl Cluster {
         }
     }
 
-    pub(super) fn persisted(&mut self, rdd: &RddInfo, context: &mut Context) {
+    pub(super) fn persisted(&mut self, rdd: &RddInfo, context: &mut BuildContext) {
         let cached = self.cached.entry(rdd.id).or_default();
         (cached.id, cached.partitions, cached.wants_memory) = (rdd.id, rdd.partitions, rdd.level.memory);
         cached.name = context.texts.keep(&rdd.name);
     }
 
-    pub(super) fn block_updated(&mut self, block: &Block) {
+    pub(super) fn block_updated(&mut self, block: &BlockInfo) {
         if let (Some((rdd, partition)), Some(&executor)) =
             (block.partition(), self.positions.get(&block.manager.executor))
             && let Some(cached) = self.cached.get_mut(&rdd).filter(|cached| !cached.released)
@@ -180,10 +182,10 @@ impl Cluster {
         };
         let gone: PerExecutor<_> = self.executors.keys().map(is_gone).collect();
         let mut new_positions = PerExecutor::new();
-        for (mut sighting, &is_gone) in std::mem::take(&mut self.executors).into_iter().zip(&gone) {
+        for (mut draft, &is_gone) in std::mem::take(&mut self.executors).into_iter().zip(&gone) {
             new_positions.push(self.executors.next_key());
-            sighting.executor.samples = sighting.executor.samples.pop().into_iter().collect();
-            self.executors.extend((!is_gone).then_some(sighting));
+            draft.executor.samples = draft.executor.samples.pop().into_iter().collect();
+            self.executors.extend((!is_gone).then_some(draft));
         }
         let renumber = |position: &mut ExecutorIndex| !gone[std::mem::replace(position, new_positions[*position])];
         self.positions.retain(|_, position| renumber(position));
@@ -192,10 +194,10 @@ impl Cluster {
         new_positions
     }
 
-    pub(super) fn finish(mut self, run: &mut Run, context: &mut Context) {
+    pub(super) fn finish(mut self, run: &mut Run, context: &mut BuildContext) {
         self.infer_unannounced(run, context);
         let whole = run.application.span;
-        let settle = |Sighting { executor, announced, registered, unregistered }| {
+        let settle = |ExecutorDraft { executor, announced, registered, unregistered }| {
             let end =
                 executor.removal.as_ref().map(|removal| removal.time).or(unregistered.filter(|_| announced.is_none()));
             let life = Span::new(announced.or(registered).unwrap_or(whole.start), end.unwrap_or(whole.end));
@@ -209,9 +211,9 @@ impl Cluster {
     }
 
     /// Gives cores to executors that ran tasks without an `ExecutorAdded`, which Spark before 1.3 never wrote.
-    fn infer_unannounced(&mut self, run: &Run, context: &mut Context) {
+    fn infer_unannounced(&mut self, run: &Run, context: &mut BuildContext) {
         let mut changes: BTreeMap<ExecutorIndex, Vec<(Timestamp, i64)>> = BTreeMap::new();
-        let is_all_announced = self.executors.iter().all(|sighting| sighting.announced.is_some());
+        let is_all_announced = self.executors.iter().all(|draft| draft.announced.is_some());
         for stage in run.stages.iter().filter(|_| !is_all_announced) {
             for task in stage.tasks.iter().filter(|task| self.executors[task.executor].announced.is_none()) {
                 // Run time, unlike the finish, cannot overlap the slot's next task.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use typed_index_collections::ti_vec;
 
-use super::Context;
+use super::BuildContext;
 use super::stages::Lineage;
 use crate::eventlog::event::{JobEnd, JobResult, JobStart};
 use crate::timeline::{Job, PerJob, PerStage, Run, Stage, StageIndex, Status};
@@ -15,13 +15,13 @@ const END_EVENT_LAG: Millis = Millis::seconds(5);
 
 #[derive(Clone, Default)]
 pub(super) struct Jobs {
-    jobs: Vec<Announced>,
+    jobs: Vec<JobDraft>,
     positions: FxHashMap<JobId, usize>,
     planned: FxHashMap<StageId, Planned>,
 }
 
 #[derive(Clone, Default)]
-struct Announced {
+struct JobDraft {
     job: Job,
     submitted: Option<Timestamp>,
     completed: Option<Timestamp>,
@@ -38,7 +38,7 @@ struct Planned {
 }
 
 impl Jobs {
-    pub(super) fn started(&mut self, event: JobStart, context: &mut Context) {
+    pub(super) fn started(&mut self, event: JobStart, context: &mut BuildContext) {
         if let Some(&known) = self.positions.get(&event.id) {
             // Ids restart with each application, so the same id at another time is the sign of a second one.
             if self.jobs[known].submitted == event.time {
@@ -72,15 +72,15 @@ impl Jobs {
         let stage_ids = event.stages.iter().map(|stage| stage.id).chain(event.stage_ids).sorted().dedup().collect();
         self.positions.insert(event.id, self.jobs.len());
         let (submitted, seen_at) = (event.time, context.time_or_now(event.time));
-        self.jobs.push(Announced { job, submitted, completed: None, seen_at, stage_ids, query: properties.query });
+        self.jobs.push(JobDraft { job, submitted, completed: None, seen_at, stage_ids, query: properties.query });
     }
 
-    pub(super) fn ended(&mut self, event: JobEnd, context: &mut Context) {
+    pub(super) fn ended(&mut self, event: JobEnd, context: &mut BuildContext) {
         let Some(&position) = self.positions.get(&event.id) else {
             context.damage.stray_events += 1;
             return;
         };
-        let Announced { job, completed, .. } = &mut self.jobs[position];
+        let JobDraft { job, completed, .. } = &mut self.jobs[position];
         *completed = context.saw(event.time);
         (job.status, job.error) = match event.result {
             JobResult::JobSucceeded => (Status::Succeeded, None),
@@ -90,13 +90,13 @@ impl Jobs {
 
     /// For each stage, when the first job that wanted it succeeded: by then the stage was over.
     pub(super) fn ends_by_stage(&self) -> FxHashMap<StageId, Timestamp> {
-        let succeeded = self.jobs.iter().rev().filter(|announced| announced.job.status == Status::Succeeded);
+        let succeeded = self.jobs.iter().rev().filter(|draft| draft.job.status == Status::Succeeded);
         succeeded.flat_map(|job| job.stage_ids.iter().filter_map(|&stage| Some((stage, job.completed?)))).collect()
     }
 
     pub(super) fn stages_of_running(&self) -> FxHashSet<StageId> {
-        let running = self.jobs.iter().filter(|announced| announced.job.status == Status::Unfinished);
-        running.flat_map(|announced| &announced.stage_ids).copied().collect()
+        let running = self.jobs.iter().filter(|draft| draft.job.status == Status::Unfinished);
+        running.flat_map(|draft| &draft.stage_ids).copied().collect()
     }
 
     pub(super) fn lists(&self, stage: StageId) -> bool {
@@ -104,24 +104,22 @@ impl Jobs {
     }
 
     pub(super) fn queries(&self) -> impl Iterator<Item = QueryId> {
-        self.jobs.iter().filter_map(|announced| announced.query)
+        self.jobs.iter().filter_map(|draft| draft.query)
     }
 
     /// A failed job stays until its query's end shows whether it was only replanned. The latest two DStream batches
     /// stay too: one may get further jobs, and then the other is the last completed.
     pub(super) fn forget_finished(&mut self, under_way: &FxHashSet<StageId>, is_running: impl Fn(QueryId) -> bool) {
         let batch_time = |job: &Job| job.batch.as_ref().filter(|(stream, _)| stream.is_empty()).map(|&(_, time)| time);
-        let latest =
-            self.jobs.iter().filter_map(|announced| batch_time(&announced.job)).unique().k_largest(2).collect_vec();
-        self.jobs.retain(|Announced { job, stage_ids, query, .. }| {
+        let latest = self.jobs.iter().filter_map(|draft| batch_time(&draft.job)).unique().k_largest(2).collect_vec();
+        self.jobs.retain(|JobDraft { job, stage_ids, query, .. }| {
             job.status == Status::Unfinished
                 || stage_ids.iter().any(|id| under_way.contains(id))
                 || job.status == Status::Failed && query.is_some_and(&is_running)
                 || batch_time(job).is_some_and(|time| latest.contains(&time))
         });
-        self.positions =
-            self.jobs.iter().enumerate().filter_map(|(at, announced)| Some((announced.job.id?, at))).collect();
-        let listed = self.jobs.iter().flat_map(|announced| &announced.stage_ids);
+        self.positions = self.jobs.iter().enumerate().filter_map(|(at, draft)| Some((draft.job.id?, at))).collect();
+        let listed = self.jobs.iter().flat_map(|draft| &draft.stage_ids);
         self.planned = listed.filter_map(|id| Some((*id, *self.planned.get(id)?))).collect();
     }
 
@@ -130,15 +128,15 @@ impl Jobs {
         mut self,
         run: &mut Run,
         lineages: &PerStage<Lineage>,
-        context: &mut Context,
+        context: &mut BuildContext,
     ) -> PerJob<Option<QueryId>> {
         let attempts: FxHashMap<_, _> =
             run.stages.iter_enumerated().map(|(index, stage)| (stage.id, index)).into_group_map().into_iter().collect();
         let mut is_wanted: PerStage<_> = ti_vec![false; run.stages.len()];
-        for announced in &mut self.jobs {
-            announced.claim_stages(&attempts, &self.planned, &run.stages);
-            announced.job.stages.iter().for_each(|&stage| is_wanted[stage] = true);
-            announced.settle_span(run, context);
+        for draft in &mut self.jobs {
+            draft.claim_stages(&attempts, &self.planned, &run.stages);
+            draft.job.stages.iter().for_each(|&stage| is_wanted[stage] = true);
+            draft.settle_span(run, context);
         }
         for (position, stage) in run.stages.iter_enumerated().filter(|(position, _)| !is_wanted[*position]) {
             context.damage.stages_without_job += 1;
@@ -149,11 +147,11 @@ impl Jobs {
                 stages: vec![position],
                 ..Job::default()
             };
-            self.jobs.push(Announced { job, ..Announced::default() });
+            self.jobs.push(JobDraft { job, ..JobDraft::default() });
         }
-        self.jobs.sort_by_key(|announced| (announced.job.span.start, announced.job.id));
+        self.jobs.sort_by_key(|draft| (draft.job.span.start, draft.job.id));
         let queries;
-        (run.jobs, queries) = self.jobs.into_iter().map(|announced| (announced.job, announced.query)).unzip();
+        (run.jobs, queries) = self.jobs.into_iter().map(|draft| (draft.job, draft.query)).unzip();
         for (index, job) in run.jobs.iter_enumerated().rev() {
             job.stages.iter().for_each(|&stage| run.stages[stage].job = index);
         }
@@ -162,7 +160,7 @@ impl Jobs {
     }
 }
 
-impl Announced {
+impl JobDraft {
     /// A job lists all its ancestors. It ran only those that were under way while it was.
     fn claim_stages(
         &mut self,
@@ -186,7 +184,7 @@ impl Announced {
         self.job.stages.sort_unstable();
     }
 
-    fn settle_span(&mut self, run: &Run, context: &mut Context) {
+    fn settle_span(&mut self, run: &Run, context: &mut BuildContext) {
         let (job, whole) = (&mut self.job, run.application.span);
         let stages = || job.stages.iter().map(|&stage| &run.stages[stage]);
         let ran = stages().map(|stage| stage.span).reduce(Span::cover);

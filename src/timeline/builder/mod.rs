@@ -11,7 +11,7 @@ mod streams;
 mod tasks;
 mod texts;
 
-use cluster::Cluster;
+use cluster::ClusterBuilder;
 use jobs::Jobs;
 use sql::Queries;
 use stages::Stages;
@@ -33,13 +33,13 @@ const MAX_SILENCE: Millis = Millis::seconds(45 * 24 * 3600);
 /// Collects the events of one application attempt.
 #[derive(Clone, Default)]
 pub struct Builder {
-    context: Context,
+    context: BuildContext,
     application: Application,
     start: Option<ApplicationStart>,
     end: Option<ApplicationEnd>,
     databricks_parts: Vec<u32>,
     settings: Settings,
-    cluster: Cluster,
+    cluster: ClusterBuilder,
     jobs: Jobs,
     stages: Stages,
     queries: Queries,
@@ -48,7 +48,7 @@ pub struct Builder {
 
 /// What every part of the builder needs.
 #[derive(Clone, Default)]
-struct Context {
+struct BuildContext {
     texts: Texts,
     damage: Damage,
     /// From the earliest to the latest time seen so far.
@@ -56,7 +56,7 @@ struct Context {
     longest_silence: Millis,
 }
 
-impl Context {
+impl BuildContext {
     /// Notes an event's time, and returns it.
     fn saw(&mut self, time: Option<Timestamp>) -> Option<Timestamp> {
         let instant = Span::new(time?, time?);

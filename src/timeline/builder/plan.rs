@@ -21,10 +21,10 @@ pub(super) struct Accumulator {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Plan(Vec<Unresolved>);
+pub(super) struct PlanDraft(Vec<OperatorDraft>);
 
 #[derive(Clone)]
-struct Unresolved {
+struct OperatorDraft {
     operator: Operator,
     metrics: Vec<(Text, MetricType, u64)>,
     /// The accumulator of the code-generated pipeline around it, which places operators that have no metric.
@@ -33,7 +33,7 @@ struct Unresolved {
 
 /// What a node passes on to its children.
 #[derive(Clone, Copy, Default)]
-struct Surroundings {
+struct Inherited {
     parent: Option<usize>,
     pipeline: Option<u64>,
     opens_pipeline: bool,
@@ -41,28 +41,28 @@ struct Surroundings {
     is_repeat: bool,
 }
 
-impl Plan {
+impl PlanDraft {
     pub(super) fn new(nodes: Vec<PlanNode>, texts: &mut Texts) -> Self {
-        let (mut operators, mut passed_on) = (Vec::<Unresolved>::new(), Vec::<Surroundings>::new());
+        let (mut operators, mut passed_on) = (Vec::<OperatorDraft>::new(), Vec::<Inherited>::new());
         let mut roles = FxHashMap::default();
         for node in nodes {
             let around = node.parent.map(|parent| passed_on[parent]).unwrap_or_default();
             passed_on.push(match node.name.as_str() {
                 _ if around.is_repeat => around,
-                name if name.starts_with("WholeStageCodegen") => Surroundings {
+                name if name.starts_with("WholeStageCodegen") => Inherited {
                     pipeline: node.metrics.first().map(|time| time.accumulator_id),
                     opens_pipeline: true,
                     ..around
                 },
-                "InputAdapter" => Surroundings { pipeline: None, opens_pipeline: false, ..around },
+                "InputAdapter" => Inherited { pipeline: None, opens_pipeline: false, ..around },
                 name if name == "AdaptiveSparkPlan" || name.ends_with("QueryStage") => around,
                 name => {
                     let position = operators.len();
                     if let Some(parent) = around.parent {
                         operators[parent].operator.inputs.push(position);
                     }
-                    operators.push(Unresolved::new(&node, around, texts, &mut roles));
-                    Surroundings {
+                    operators.push(OperatorDraft::new(&node, around, texts, &mut roles));
+                    Inherited {
                         parent: Some(position),
                         opens_pipeline: false,
                         is_repeat: name.starts_with("Reused"),
@@ -79,7 +79,7 @@ impl Plan {
         accumulators: &FxHashMap<u64, Accumulator>,
         stages: &FxHashMap<(StageId, u32), StageIndex>,
     ) -> Vec<Operator> {
-        let resolve = |Unresolved { operator, metrics, pipeline }| {
+        let resolve = |OperatorDraft { operator, metrics, pipeline }| {
             let touched = metrics.iter().map(|(.., id)| id).chain(&pipeline).filter_map(|id| accumulators.get(id));
             let stages = touched.flat_map(|metric| &metric.stages).filter_map(|key| stages.get(key).copied());
             let stages = stages.sorted().dedup().collect();
@@ -102,8 +102,8 @@ impl Plan {
     }
 }
 
-impl Unresolved {
-    fn new(node: &PlanNode, around: Surroundings, texts: &mut Texts, roles: &mut FxHashMap<Text, Role>) -> Self {
+impl OperatorDraft {
+    fn new(node: &PlanNode, around: Inherited, texts: &mut Texts, roles: &mut FxHashMap<Text, Role>) -> Self {
         let usable = node.metrics.iter().filter(|metric| metric.metric_type != MetricType::Other);
         let mut metrics =
             usable.map(|metric| (texts.keep(&metric.name), metric.metric_type, metric.accumulator_id)).collect_vec();

@@ -6,15 +6,15 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Context;
-use super::plan::{Accumulator, Plan};
+use super::BuildContext;
+use super::plan::{Accumulator, PlanDraft};
 use crate::eventlog::event::{DriverMetrics, EncodedPlan, PlanError, QueryEnd, QueryStart, StageInfo};
 use crate::timeline::{Job, JobIndex, PerJob, Query, Run, Settings, Status};
 use crate::units::{QueryId, Span};
 
 #[derive(Clone, Default)]
 pub(super) struct Queries {
-    executions: Vec<Execution>,
+    executions: Vec<QueryDraft>,
     positions: FxHashMap<QueryId, usize>,
     accumulators: FxHashMap<u64, Accumulator>,
     /// Most queries have the settings of the one before.
@@ -22,17 +22,17 @@ pub(super) struct Queries {
 }
 
 #[derive(Clone, Default)]
-struct Execution {
+struct QueryDraft {
     query: Query,
     /// The latest plan, until the query ends and it is decoded.
     pending: Option<EncodedPlan>,
-    plan: Plan,
+    plan: PlanDraft,
 }
 
-impl Execution {
-    fn decode_plan(&mut self, context: &mut Context) {
+impl QueryDraft {
+    fn decode_plan(&mut self, context: &mut BuildContext) {
         match self.pending.take().map(|plan| plan.decode()) {
-            Some(Ok(nodes)) => self.plan = Plan::new(nodes, &mut context.texts),
+            Some(Ok(nodes)) => self.plan = PlanDraft::new(nodes, &mut context.texts),
             Some(Err(PlanError::TooDeep)) => context.damage.plans_too_deep.push(self.query.id),
             Some(Err(PlanError::Unreadable)) => context.damage.unreadable_plans += 1,
             None => {}
@@ -41,7 +41,7 @@ impl Execution {
 }
 
 impl Queries {
-    pub(super) fn started(&mut self, event: QueryStart, plan: Option<EncodedPlan>, context: &mut Context) {
+    pub(super) fn started(&mut self, event: QueryStart, plan: Option<EncodedPlan>, context: &mut BuildContext) {
         let id = event.execution_id;
         if self.positions.contains_key(&id) {
             context.damage.repeated_events += 1;
@@ -62,7 +62,7 @@ impl Queries {
             ..Query::default()
         };
         self.positions.insert(id, self.executions.len());
-        self.executions.push(Execution { query, pending: plan, plan: Plan::default() });
+        self.executions.push(QueryDraft { query, pending: plan, plan: PlanDraft::default() });
     }
 
     pub(super) fn replanned(&mut self, id: QueryId, plan: EncodedPlan) {
@@ -71,7 +71,7 @@ impl Queries {
         }
     }
 
-    pub(super) fn ended(&mut self, event: &QueryEnd, context: &mut Context) {
+    pub(super) fn ended(&mut self, event: &QueryEnd, context: &mut BuildContext) {
         let end = context.time_or_now(event.time);
         let Some(&position) = self.positions.get(&event.execution_id) else {
             context.damage.partial_queries += 1;
@@ -106,20 +106,20 @@ impl Queries {
     /// The values of SQL metrics go too, since nothing says which query one belongs to until its plan is decoded.
     pub(super) fn forget_finished(&mut self, needed: &FxHashSet<QueryId>) {
         self.executions
-            .retain(|Execution { query, .. }| query.status == Status::Unfinished || needed.contains(&query.id));
+            .retain(|QueryDraft { query, .. }| query.status == Status::Unfinished || needed.contains(&query.id));
         self.positions = self.executions.iter().map(|execution| execution.query.id).zip(0..).collect();
         self.accumulators = FxHashMap::default();
     }
 
     /// Puts the queries into the run, given each job's execution id.
-    pub(super) fn finish(self, run: &mut Run, ids_by_job: &PerJob<Option<QueryId>>, context: &mut Context) {
+    pub(super) fn finish(self, run: &mut Run, ids_by_job: &PerJob<Option<QueryId>>, context: &mut BuildContext) {
         let stages = run.stages.iter_enumerated().map(|(index, stage)| ((stage.id, stage.attempt), index)).collect();
         let mut jobs = ids_by_job.iter_enumerated().filter_map(|(job, id)| Some(((*id)?, job))).into_group_map();
         let mut executions = self.executions;
         executions.sort_by_key(|execution| execution.query.span.start);
         executions.iter_mut().for_each(|execution| execution.decode_plan(context));
         let with_plan =
-            |Execution { query, plan, .. }| Query { plan: plan.finish(&self.accumulators, &stages), ..query };
+            |QueryDraft { query, plan, .. }| Query { plan: plan.finish(&self.accumulators, &stages), ..query };
         for mut query in executions.into_par_iter().map(with_plan).collect::<Vec<_>>() {
             query.jobs = jobs.remove(&query.id).unwrap_or_default();
             if query.status == Status::Unfinished {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Cluster, Context, Jobs, tasks};
+use super::{BuildContext, ClusterBuilder, Jobs, tasks};
 use crate::eventlog::event::{StageInfo, TaskAttempt, TaskReader, TaskStart};
 use crate::timeline::{EndReason, ExecutorIndex, PerExecutor, PerStage, Run, Stage, Status, Task, TaskError};
 use crate::units::{RddId, Span, StageId, TaskId, Timestamp};
@@ -14,13 +14,13 @@ const MAX_RESERVED_TASKS: u32 = 1 << 16;
 
 #[derive(Clone, Default)]
 pub(super) struct Stages {
-    attempts: Vec<Attempt>,
+    attempts: Vec<StageDraft>,
     positions: FxHashMap<(StageId, u32), usize>,
     running: FxHashMap<TaskId, TaskStart>,
 }
 
 #[derive(Clone, Default)]
-struct Attempt {
+struct StageDraft {
     stage: Stage,
     submitted: Option<Timestamp>,
     completed: Option<Timestamp>,
@@ -35,15 +35,22 @@ pub(super) struct Lineage {
 }
 
 impl Stages {
-    fn attempt(&mut self, id: StageId, attempt: u32) -> &mut Attempt {
+    fn attempt(&mut self, id: StageId, attempt: u32) -> &mut StageDraft {
         let position = *self.positions.entry((id, attempt)).or_insert_with(|| {
-            self.attempts.push(Attempt { stage: Stage { id, attempt, ..Stage::default() }, ..Attempt::default() });
+            self.attempts
+                .push(StageDraft { stage: Stage { id, attempt, ..Stage::default() }, ..StageDraft::default() });
             self.attempts.len() - 1
         });
         &mut self.attempts[position]
     }
 
-    pub(super) fn update(&mut self, info: &StageInfo, completed: bool, cluster: &mut Cluster, context: &mut Context) {
+    pub(super) fn update(
+        &mut self,
+        info: &StageInfo,
+        completed: bool,
+        cluster: &mut ClusterBuilder,
+        context: &mut BuildContext,
+    ) {
         let attempt = self.attempt(info.id, info.attempt);
         let stage = &mut attempt.stage;
         attempt.submitted = context.saw(info.submitted).or(attempt.submitted);
@@ -74,7 +81,7 @@ impl Stages {
         self.running.insert(start.id, start);
     }
 
-    pub(super) fn task_ended(&mut self, event: TaskAttempt, cluster: &mut Cluster, context: &mut Context) {
+    pub(super) fn task_ended(&mut self, event: TaskAttempt, cluster: &mut ClusterBuilder, context: &mut BuildContext) {
         self.running.remove(&event.id);
         let stage = &mut self.attempt(event.stage, event.stage_attempt).stage;
         // This is a second end for a task that had succeeded. It took no further time; its rerun has a new id.
@@ -116,7 +123,7 @@ impl Stages {
     }
 
     /// Files the tasks that started and never ended.
-    pub(super) fn recover_running_tasks(&mut self, cluster: &mut Cluster, context: &mut Context) {
+    pub(super) fn recover_running_tasks(&mut self, cluster: &mut ClusterBuilder, context: &mut BuildContext) {
         let mut reader = TaskReader::default();
         for start in std::mem::take(&mut self.running).into_values().sorted_by_key(|start| start.id) {
             match start.decode(&mut reader) {
@@ -135,7 +142,7 @@ impl Stages {
         let running = self.running_tasks().collect_vec();
         let busy: FxHashSet<_> = running.iter().map(|task| (task.stage, task.stage_attempt)).collect();
         let mut under_way = FxHashSet::default();
-        for Attempt { stage, submitted, completed, .. } in &mut self.attempts {
+        for StageDraft { stage, submitted, completed, .. } in &mut self.attempts {
             let key = (stage.id, stage.attempt);
             let awaits_tasks = busy.contains(&key) && !completed.or(*submitted).is_none_or(&is_long_past);
             if awaits_tasks || stage.status == Status::Unfinished && wanted.contains(&stage.id) {
@@ -155,17 +162,22 @@ impl Stages {
         let last_end = self.attempts.iter().filter_map(|attempt| attempt.completed).max();
         self.attempts
             .retain(|attempt| is_needed(attempt.stage.id) || last_end.is_some() && attempt.completed == last_end);
-        self.positions = self.attempts.iter().map(|Attempt { stage, .. }| (stage.id, stage.attempt)).zip(0..).collect();
+        self.positions =
+            self.attempts.iter().map(|StageDraft { stage, .. }| (stage.id, stage.attempt)).zip(0..).collect();
     }
 
-    pub(super) fn executors_in_use(&self, cluster: &mut Cluster, context: &mut Context) -> FxHashSet<ExecutorIndex> {
+    pub(super) fn executors_in_use(
+        &self,
+        cluster: &mut ClusterBuilder,
+        context: &mut BuildContext,
+    ) -> FxHashSet<ExecutorIndex> {
         let running = self.running_tasks();
         let ended = self.attempts.iter().flat_map(|attempt| &attempt.stage.tasks).map(|task| task.executor);
         running.map(|task| cluster.position(&task.executor, &task.host, context)).chain(ended).collect()
     }
 
     pub(super) fn renumber_executors(&mut self, new_positions: &PerExecutor<ExecutorIndex>) {
-        for Attempt { stage, .. } in &mut self.attempts {
+        for StageDraft { stage, .. } in &mut self.attempts {
             let of_errors = stage.errors.iter_mut().map(|error| &mut error.executor);
             for executor in stage.tasks.iter_mut().map(|task| &mut task.executor).chain(of_errors) {
                 *executor = new_positions[*executor];
@@ -178,8 +190,8 @@ impl Stages {
         self,
         run: &mut Run,
         jobs: &Jobs,
-        cluster: &Cluster,
-        context: &mut Context,
+        cluster: &ClusterBuilder,
+        context: &mut BuildContext,
     ) -> PerStage<Lineage> {
         let attempt_counts = self.attempts.iter().counts_by(|attempt| attempt.stage.id);
         let job_ends = jobs.ends_by_stage();
@@ -189,7 +201,7 @@ impl Stages {
         let repeats: u64 = attempts.par_iter_mut().map(|attempt| tasks::order(&mut attempt.stage)).sum();
         context.damage.repeated_events += repeats;
 
-        for Attempt { stage, submitted, completed, .. } in &mut attempts {
+        for StageDraft { stage, submitted, completed, .. } in &mut attempts {
             let needs = cluster.task_needs(stage.profile, &run.settings);
             (stage.task_cpus, stage.tasks_per_executor) =
                 (needs.cpus.unwrap_or(1).clamp(1, u16::MAX.into()), needs.per_executor);

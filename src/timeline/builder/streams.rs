@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Context;
+use super::BuildContext;
 use crate::eventlog::event::{SourceProgress, StreamProgress, StreamStarted, StreamTerminated};
 use crate::timeline::{Batch, Stream};
 use crate::units::{Text, Timestamp};
@@ -12,18 +12,18 @@ use crate::units::{Text, Timestamp};
 pub(super) struct Streams(BTreeMap<Text, Stream>);
 
 impl Streams {
-    fn stream(&mut self, id: &str, name: Option<&str>, context: &mut Context) -> &mut Stream {
+    fn stream(&mut self, id: &str, name: Option<&str>, context: &mut BuildContext) -> &mut Stream {
         let id = context.texts.keep(id);
         let stream = self.0.entry(id.clone()).or_insert_with(|| Stream { id, ..Stream::default() });
         stream.name = context.texts.optional(name).or(stream.name.take());
         stream
     }
 
-    pub(super) fn started(&mut self, event: &StreamStarted, context: &mut Context) {
+    pub(super) fn started(&mut self, event: &StreamStarted, context: &mut BuildContext) {
         self.stream(&event.id, event.name.as_deref(), context).terminated = false;
     }
 
-    pub(super) fn progressed(&mut self, event: &StreamProgress, context: &mut Context) {
+    pub(super) fn progressed(&mut self, event: &StreamProgress, context: &mut BuildContext) {
         let start = context.time_or_now(event.timestamp);
         let stream = self.stream(&event.id, event.name.as_deref(), context);
         // An idle query reports progress too, but runs no batch.
@@ -45,7 +45,7 @@ impl Streams {
         });
     }
 
-    pub(super) fn terminated(&mut self, event: &StreamTerminated, context: &mut Context) {
+    pub(super) fn terminated(&mut self, event: &StreamTerminated, context: &mut BuildContext) {
         let error = event.exception.as_ref().map(|exception| context.texts.error(exception));
         let stream = self.stream(&event.id, None, context);
         (stream.terminated, stream.error) = (true, error);

@@ -10,9 +10,9 @@ use super::{Detail, cut_note};
 use crate::analysis::root_cause;
 use crate::analysis::series::by_number;
 use crate::render::cells::optional;
-use crate::render::html::{Cell, Table};
+use crate::render::html::{Cell, HtmlTable};
 use crate::render::tables;
-use crate::report::{Executor, Failure, Job, Report, Share};
+use crate::report::{ExecutorSummary, FailureSummary, GroupShare, JobSummary, Report};
 use crate::words::list;
 
 const ROWS: usize = 300;
@@ -26,7 +26,7 @@ pub(super) struct View<'a> {
 
 struct Section {
     heading: &'static str,
-    table: Table,
+    table: HtmlTable,
     sorts: bool,
     cut: Option<String>,
 }
@@ -41,14 +41,14 @@ impl Section {
         row: impl Fn(T) -> [Cell; N],
     ) -> Self {
         let all = items.len();
-        let table = Table::new(&columns, items.take(detail.limit(ROWS)).map(row)).without_idle_columns();
+        let table = HtmlTable::new(&columns, items.take(detail.limit(ROWS)).map(row)).without_idle_columns();
         Self { heading, cut: cut_note(table.rows.len(), all, order, "--format json has them all."), table, sorts: true }
     }
 }
 
 impl<'a> View<'a> {
     pub(super) fn new(report: &'a Report, detail: Detail) -> Self {
-        let shares = |heading, shares: &[Share]| {
+        let shares = |heading, shares: &[GroupShare]| {
             Section::new(
                 (heading, "costliest"),
                 ["<Name", "Jobs", "Core time", "Share"],
@@ -88,7 +88,7 @@ fn failures(report: &Report, detail: Detail) -> Section {
         columns,
         report.failures.iter(),
         detail,
-        |failure: &Failure| {
+        |failure: &FailureSummary| {
             [
                 Cell::new(&failure.cause),
                 tally(failure.count),
@@ -111,26 +111,32 @@ fn executors(report: &Report, detail: Detail) -> Section {
         ["Executor", "<Host", "Cores", "Joined at", "Lived", "Tasks", "Failed", "Utilization", "Peak heap", "<Removed"];
     let executors =
         report.executors.iter().sorted_by_key(|&executor| (Reverse(executor.failed_tasks), by_number(&executor.id)));
-    Section::new(("Executors", "first, after any with failures"), columns, executors, detail, |executor: &Executor| {
-        [
-            text(&executor.id),
-            text(&executor.host).with_badge(executor.excluded.then_some("excluded")),
-            tally(executor.cores.into()),
-            time(executor.start_ms),
-            time(executor.duration_ms),
-            tally(executor.tasks),
-            tally(executor.failed_tasks),
-            gauge(executor.utilization),
-            size(executor.peak_heap_bytes),
-            text(&optional(executor.removed_reason.as_ref())),
-        ]
-    })
+    Section::new(
+        ("Executors", "first, after any with failures"),
+        columns,
+        executors,
+        detail,
+        |executor: &ExecutorSummary| {
+            [
+                text(&executor.id),
+                text(&executor.host).with_badge(executor.excluded.then_some("excluded")),
+                tally(executor.cores.into()),
+                time(executor.start_ms),
+                time(executor.duration_ms),
+                tally(executor.tasks),
+                tally(executor.failed_tasks),
+                gauge(executor.utilization),
+                size(executor.peak_heap_bytes),
+                text(&optional(executor.removed_reason.as_ref())),
+            ]
+        },
+    )
 }
 
 fn jobs(report: &Report, detail: Detail) -> Section {
     let columns = ["Job", "<What", "Start", "Time", "Core time", "Stages", "<Error"];
     let jobs = report.jobs.iter().sorted_by_key(|job| Reverse((job.error.is_some(), job.core_ms)));
-    Section::new(("Jobs", "that failed or cost most"), columns, jobs, detail, |job: &Job| {
+    Section::new(("Jobs", "that failed or cost most"), columns, jobs, detail, |job: &JobSummary| {
         [
             Cell::new(job.id),
             text(&job.label).with_badge(badge(job.status)),

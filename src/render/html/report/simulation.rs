@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::render::cells;
-use crate::render::html::Table;
+use crate::render::html::HtmlTable;
 use crate::render::simulation::size_table;
 use crate::report::{Choice, Cost, Report, Row};
 use crate::words::{about, amount, count, percent};
@@ -19,7 +19,7 @@ pub(super) struct View<'a> {
     cost_unit: &'static str,
     /// The recommended sizes, each with its goal and its figures in words.
     choices: Vec<(&'static str, String, &'a Choice)>,
-    table: Table,
+    table: HtmlTable,
     data: Value,
 }
 
@@ -69,7 +69,7 @@ impl<'a> View<'a> {
             noun,
             cost_unit: if report.cost.money.is_some() { "at your prices" } else { "core-hours" },
             choices: choices.collect(),
-            table: Table::from(&size_table(rows, by_cores, report.model_error, true).without_empty_columns()),
+            table: HtmlTable::from(&size_table(rows, by_cores, report.model_error, true).without_empty_columns()),
             data: json!({
                 "axis": format!("{noun}s"), "rows": points(rows), "fixed": points(&scaling.with_fixes),
                 "recorded": recorded, "recommended": recommended,

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::cells::{badge, tally, text, time};
 use super::{Detail, cut_note};
-use crate::render::html::{Cell, Table};
-use crate::report::{Operator, Query, Report};
+use crate::render::html::{Cell, HtmlTable};
+use crate::report::{OperatorSummary, QuerySummary, Report};
 use crate::timeline::{MetricType, OperatorMetric};
 use crate::units::{Bytes, Millis, Nanos, QueryId, StageId};
 use crate::words::{count, number, shorten};
@@ -19,22 +19,22 @@ const DESCRIPTION_CHARS: usize = 500;
 #[derive(Template)]
 #[template(path = "sql.html")]
 pub(super) struct View<'a> {
-    pub table: Table,
+    pub table: HtmlTable,
     cut: Option<String>,
-    data: Vec<Plan<'a>>,
+    data: Vec<PlanView<'a>>,
 }
 
 #[derive(Serialize)]
-struct Plan<'a> {
+struct PlanView<'a> {
     id: QueryId,
     label: &'a str,
     description: String,
     error: Option<String>,
-    operators: Vec<Node<'a>>,
+    operators: Vec<OperatorNode<'a>>,
 }
 
 #[derive(Serialize)]
-struct Node<'a> {
+struct OperatorNode<'a> {
     parent: Option<usize>,
     name: &'a str,
     label: &'a str,
@@ -48,11 +48,12 @@ struct Node<'a> {
 
 impl<'a> View<'a> {
     pub(super) fn new(report: &'a Report, detail: Detail) -> Self {
-        let is_cited = |query: &Query| report.findings.iter().any(|finding| finding.place.query == Some(query.id));
+        let is_cited =
+            |query: &QuerySummary| report.findings.iter().any(|finding| finding.place.query == Some(query.id));
         let shown = report.queries.iter().enumerate();
         let shown = shown.filter(|(rank, query)| *rank < detail.limit(QUERIES) || is_cited(query));
         let shown = shown.map(|(_, query)| query).collect_vec();
-        let row = |query: &&Query| {
+        let row = |query: &&QuerySummary| {
             [
                 Cell::keyed(query.id, Some(query.id)).leading_to(format_args!("sql/{}", query.id)),
                 text(&query.label).with_badge(badge(query.status)),
@@ -63,27 +64,27 @@ impl<'a> View<'a> {
             ]
         };
         let (mut room, chars) = (detail.limit(OPERATORS), detail.limit(DESCRIPTION_CHARS).max(60));
-        let plan = |query: &&'a Query| {
+        let plan = |query: &&'a QuerySummary| {
             let operators = if query.plan.len() <= room { &query.plan[..] } else { &[] };
             room -= operators.len();
-            Plan {
+            PlanView {
                 id: query.id,
                 label: &query.label,
                 description: shorten(&query.description, chars),
                 error: query.error.as_ref().map(|error| shorten(error, chars)),
-                operators: operators.iter().map(|operator| Node::new(operator, chars)).collect(),
+                operators: operators.iter().map(|operator| OperatorNode::new(operator, chars)).collect(),
             }
         };
         Self {
-            table: Table::new(&["Query", "<What", "Start", "Time", "Core time", "Jobs"], shown.iter().map(row)),
+            table: HtmlTable::new(&["Query", "<What", "Start", "Time", "Core time", "Jobs"], shown.iter().map(row)),
             cut: cut_note(shown.len(), report.queries.len(), "costliest", "--format json has them all."),
             data: shown.iter().map(plan).collect(),
         }
     }
 }
 
-impl<'a> Node<'a> {
-    fn new(operator: &'a Operator, chars: usize) -> Self {
+impl<'a> OperatorNode<'a> {
+    fn new(operator: &'a OperatorSummary, chars: usize) -> Self {
         Self {
             parent: operator.parent,
             name: &operator.name,

@@ -12,8 +12,8 @@ use super::{Detail, cut_note};
 use crate::analysis::series::Spread;
 use crate::analysis::{Analysis, Quantiles};
 use crate::render::cells::{self, or_unknown, stage_id};
-use crate::render::html::{Cell, Table};
-use crate::report::{Report, Stage};
+use crate::render::html::{Cell, HtmlTable};
+use crate::report::{Report, StageSummary};
 use crate::timeline::StageIndex;
 use crate::units::Millis;
 use crate::words::{list, number, shorten};
@@ -27,7 +27,7 @@ const MAX_ERROR_CHARS: usize = 400;
 #[derive(Template)]
 #[template(path = "stages.html")]
 pub(super) struct View {
-    table: Table,
+    table: HtmlTable,
     cut: Option<String>,
     data: Vec<Value>,
 }
@@ -37,8 +37,9 @@ impl View {
         let findings = report.findings.iter();
         let cited: HashSet<_> =
             findings.flat_map(|finding| finding.stage.iter().chain(finding.stages.iter().take(4))).collect();
-        let importance =
-            |(_, stage): &(StageIndex, &Stage)| (cited.contains(&stage.id), stage.error.is_some(), stage.core_ms);
+        let importance = |(_, stage): &(StageIndex, &StageSummary)| {
+            (cited.contains(&stage.id), stage.error.is_some(), stage.core_ms)
+        };
         let shown = analysis.stages.keys().zip(&report.stages).k_largest_by_key(detail.limit(STAGES), importance);
         let shown = shown.sorted_by_key(|(_, stage)| std::cmp::Reverse(stage.core_ms)).collect_vec();
         let points = (detail.limit(POINTS) / shown.len().max(1)).clamp(8, STAGE_POINTS);
@@ -57,14 +58,14 @@ impl View {
             "Disk spill",
         ];
         Self {
-            table: Table::new(&headings, shown.iter().map(|(_, stage)| row(stage))).without_idle_columns(),
+            table: HtmlTable::new(&headings, shown.iter().map(|(_, stage)| row(stage))).without_idle_columns(),
             cut: cut_note(shown.len(), report.stages.len(), "that matter most", "export --to csv has them all."),
             data: shown.par_iter().map(|&(position, stage)| in_detail(analysis, position, stage, points)).collect(),
         }
     }
 }
 
-fn row(stage: &Stage) -> [Cell; 12] {
+fn row(stage: &StageSummary) -> [Cell; 12] {
     let (id, totals) = (stage_id(stage), stage.totals);
     [
         Cell::keyed(&id, Some(&id)).leading_to(format_args!("stages/{id}")),
@@ -82,7 +83,7 @@ fn row(stage: &Stage) -> [Cell; 12] {
     ]
 }
 
-fn in_detail(analysis: &Analysis, position: StageIndex, stage: &Stage, points: usize) -> Value {
+fn in_detail(analysis: &Analysis, position: StageIndex, stage: &StageSummary, points: usize) -> Value {
     let spread = Spread::new(analysis, position, points).map(|spread| {
         let sample = spread.sample.iter().filter(|task| task.measured.any).map(|task| {
             let is_outlier = analysis.stages[position].outlier(task).is_some();

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Detail, cut_note};
 use crate::render::summary::stream_health;
-use crate::report::{Report, Stream};
+use crate::report::{Report, StreamSummary};
 use crate::timeline::Batch;
 use crate::units::Text;
 
@@ -31,7 +31,7 @@ impl View {
             let [input, processed] = rates.map(|rate| rate.map(|rate| (rate * 10.0).round() / 10.0));
             (batch.start - origin, batch.duration_ms, input, processed, batch.state_rows)
         };
-        let data = |stream: &&Stream| json!({ "trigger": stream.health.trigger_ms, "batches": stream.batches.iter().map(batch).collect_vec() });
+        let data = |stream: &&StreamSummary| json!({ "trigger": stream.health.trigger_ms, "batches": stream.batches.iter().map(batch).collect_vec() });
         Self {
             streams: shown.iter().map(|stream| (stream_health(stream), stream.error.clone())).collect(),
             cut: cut_note(shown.len(), report.streams.len(), "with most batches", "--format json has them all."),

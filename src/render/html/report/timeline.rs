@@ -8,7 +8,7 @@ use super::{Detail, cells};
 use crate::analysis::Analysis;
 use crate::analysis::series::{Mark, TaskMarks, lanes};
 use crate::render::cells::stage_id;
-use crate::report::{Report, Stage};
+use crate::report::{Report, StageSummary};
 use crate::units::{Bytes, Millis, Span, StageId, TaskId, Timestamp};
 use crate::words::{number, shorten};
 
@@ -30,8 +30,8 @@ struct Data<'a> {
     chain: Vec<Bar>,
     jobs: Vec<Bar>,
     stages: Vec<Bar>,
-    executors: Vec<Executor<'a>>,
-    tasks: Vec<Task>,
+    executors: Vec<ExecutorRow<'a>>,
+    tasks: Vec<TaskBar>,
 }
 
 #[derive(Default, Serialize)]
@@ -50,12 +50,12 @@ struct Bar {
 
 /// Id, host, first row, row after the last, arrival, lifetime.
 #[derive(Serialize)]
-struct Executor<'a>(&'a str, &'a str, usize, usize, Millis, Millis);
+struct ExecutorRow<'a>(&'a str, &'a str, usize, usize, Millis, Millis);
 
 /// Row, start, length, stage, number of tasks; then of the longest: id, duration, bytes read, and how it stands out;
 /// and how full the row was, in percent.
 #[derive(Serialize)]
-struct Task(usize, Millis, Millis, StageId, u64, TaskId, Millis, Option<Bytes>, &'static str, u8);
+struct TaskBar(usize, Millis, Millis, StageId, u64, TaskId, Millis, Option<Bytes>, &'static str, u8);
 
 impl<'a> View<'a> {
     pub(super) fn new(analysis: &'a Analysis, report: &Report, detail: Detail) -> Self {
@@ -64,7 +64,7 @@ impl<'a> View<'a> {
         let tasks = TaskMarks::new(analysis, detail.limit(TASK_MARKS));
         let executors = tasks.executors.iter().map(|(position, rows)| {
             let (executor, life) = (&run.executors[*position], run.executors[*position].life);
-            Executor(&executor.id, &executor.host, rows.start, rows.end, life.start - origin, life.length())
+            ExecutorRow(&executor.id, &executor.host, rows.start, rows.end, life.start - origin, life.length())
         });
         let task = |mark: &Mark| {
             let task = mark.task;
@@ -76,7 +76,7 @@ impl<'a> View<'a> {
             let (start, stage) = (mark.span.start - origin, run.stages[mark.stage].id);
             let fill = (mark.fill() * 100.0).round() as u8;
             let read = task.measured.any.then(|| task.metrics.read());
-            Task(mark.row, start, mark.span.length(), stage, mark.tasks, task.id, task.duration(), read, kind, fill)
+            TaskBar(mark.row, start, mark.span.length(), stage, mark.tasks, task.id, task.duration(), read, kind, fill)
         };
         let is_merged = tasks.marks.iter().any(|mark| mark.tasks > 1);
         let notes = [
@@ -122,7 +122,7 @@ fn chain(analysis: &Analysis, report: &Report, limit: usize) -> Vec<Bar> {
     pauses.map(|link| Bar::new(link.start_ms, link.duration_ms, &link.label)).chain(stages).collect()
 }
 
-fn stage_label(stage: &Stage) -> String {
+fn stage_label(stage: &StageSummary) -> String {
     format!("Stage {}: {}", stage_id(stage), stage.label)
 }
 

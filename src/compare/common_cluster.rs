@@ -9,13 +9,13 @@ const MIN_CPU_SHARE: f64 = 0.5;
 
 /// A run's wall and allocated core time on some cluster.
 #[derive(Clone, Copy)]
-pub(super) struct Level {
+pub(super) struct RunOnCluster {
     pub wall: Millis,
     pub range: (Millis, Millis),
     pub allocated: Millis,
 }
 
-impl Level {
+impl RunOnCluster {
     pub(super) fn recorded(run: &Profile) -> Self {
         Self { wall: run.wall_ms, range: (run.wall_ms, run.wall_ms), allocated: run.allocated_core_ms }
     }
@@ -52,14 +52,17 @@ pub(super) fn has_same_room(before: &Profile, after: &Profile) -> bool {
 }
 
 /// Both runs on one cluster: the earlier one's if possible.
-pub(super) fn on_common_cluster(pairing @ Pairing { before, after, .. }: &Pairing) -> Option<(Level, Level)> {
-    let (old, new) = (Level::recorded(before), Level::recorded(after));
+pub(super) fn on_common_cluster(
+    pairing @ Pairing { before, after, .. }: &Pairing,
+) -> Option<(RunOnCluster, RunOnCluster)> {
+    let (old, new) = (RunOnCluster::recorded(before), RunOnCluster::recorded(after));
     if has_same_room(before, after) {
         return Some((old, new));
     }
     let crowding = crowding(pairing).unwrap_or(1.0);
-    let on_earlier = Level::replayed(after, before).map(|new| (old, new.with_tasks_scaled(1.0 / crowding, after)));
-    on_earlier.or(Level::replayed(before, after).map(|old| (old.with_tasks_scaled(crowding, before), new)))
+    let on_earlier =
+        RunOnCluster::replayed(after, before).map(|new| (old, new.with_tasks_scaled(1.0 / crowding, after)));
+    on_earlier.or(RunOnCluster::replayed(before, after).map(|old| (old.with_tasks_scaled(crowding, before), new)))
 }
 
 /// How much longer the later run's tasks take for each second of CPU, if the cluster is the likely reason.

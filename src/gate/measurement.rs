@@ -14,14 +14,14 @@ const MIN_OUTLIER_SHARE: f64 = 0.1;
 
 /// A figure against one baseline, both for the same data and cluster.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Reading {
+pub(super) struct Measurement {
     pub expected: f64,
     pub actual: f64,
 }
 
-impl Sum for Reading {
-    fn sum<I: Iterator<Item = Self>>(readings: I) -> Self {
-        readings.fold(Self::default(), |sum, next| Self {
+impl Sum for Measurement {
+    fn sum<I: Iterator<Item = Self>>(measurements: I) -> Self {
+        measurements.fold(Self::default(), |sum, next| Self {
             expected: sum.expected + next.expected,
             actual: sum.actual + next.actual,
         })
@@ -29,7 +29,7 @@ impl Sum for Reading {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Standing {
+pub(super) struct BaselineStats {
     pub actual: f64,
     /// The median of the baselines, and how far they lie apart.
     pub baseline: f64,
@@ -38,14 +38,15 @@ pub(super) struct Standing {
     pub typical: usize,
 }
 
-impl Standing {
-    pub(super) fn of(readings: &[Reading]) -> Option<Self> {
-        let actual = median(readings.iter().map(|reading| reading.actual))?;
+impl BaselineStats {
+    pub(super) fn of(measurements: &[Measurement]) -> Option<Self> {
+        let actual = median(measurements.iter().map(|measurement| measurement.actual))?;
         // Baselines of different clusters each have their own replay of the run.
-        let on_one_scale =
-            |reading: &Reading| reading.expected * if reading.actual > 0.0 { actual / reading.actual } else { 1.0 };
+        let on_one_scale = |measurement: &Measurement| {
+            measurement.expected * if measurement.actual > 0.0 { actual / measurement.actual } else { 1.0 }
+        };
         let (positions, expected): (Vec<_>, Vec<_>) =
-            readings.iter().map(on_one_scale).enumerate().sorted_by(|a, b| a.1.total_cmp(&b.1)).unzip();
+            measurements.iter().map(on_one_scale).enumerate().sorted_by(|a, b| a.1.total_cmp(&b.1)).unzip();
         let usual = without_outliers(&expected)?;
         let typical = positions[usual.start + (usual.len() - 1) / 2];
         let spread = expected[usual.end - 1] - expected[usual.start];
@@ -90,16 +91,16 @@ fn without_outliers(sorted: &[f64]) -> Option<Range<usize>> {
 mod tests {
     use super::*;
 
-    fn standing(actual: f64, baselines: &[f64]) -> Standing {
-        Standing::of(&baselines.iter().map(|&expected| Reading { expected, actual }).collect_vec()).unwrap()
+    fn stats(actual: f64, baselines: &[f64]) -> BaselineStats {
+        BaselineStats::of(&baselines.iter().map(|&expected| Measurement { expected, actual }).collect_vec()).unwrap()
     }
 
     #[test]
     fn growth_must_pass_both_the_share_and_the_spread() {
-        assert!(standing(111.0, &[100.0]).exceeds(0.1));
-        assert!(!standing(110.0, &[100.0]).exceeds(0.1));
-        assert!(!standing(125.0, &[85.0, 100.0, 115.0]).exceeds(0.1));
-        assert!(standing(131.0, &[85.0, 100.0, 115.0]).exceeds(0.1));
+        assert!(stats(111.0, &[100.0]).exceeds(0.1));
+        assert!(!stats(110.0, &[100.0]).exceeds(0.1));
+        assert!(!stats(125.0, &[85.0, 100.0, 115.0]).exceeds(0.1));
+        assert!(stats(131.0, &[85.0, 100.0, 115.0]).exceeds(0.1));
     }
 
     #[test]
@@ -107,9 +108,9 @@ mod tests {
         for good in 1..12 {
             let usual = (0..good).map(|day| 100.0 + f64::from(day % 3));
             for bad in [300.0, 800_000.0] {
-                assert!(standing(120.0, &usual.clone().chain([bad]).collect_vec()).exceeds(0.1), "{good} and {bad}");
+                assert!(stats(120.0, &usual.clone().chain([bad]).collect_vec()).exceeds(0.1), "{good} and {bad}");
             }
         }
-        assert!(standing(120.0, &[1.0, 100.0, 101.0, 102.0, 103.0]).exceeds(0.1));
+        assert!(stats(120.0, &[1.0, 100.0, 101.0, 102.0, 103.0]).exceeds(0.1));
     }
 }

@@ -7,21 +7,21 @@ use std::time::{Duration, Instant};
 
 use crate::analysis::Analysis;
 use crate::eventlog::ReadError;
-use crate::export::metrics::{Condition, Snapshot, Totals};
+use crate::export::metrics::{Condition, MetricTotals, Snapshot};
 use crate::load::{self, LoadError};
 use crate::redact::Redactor;
-use crate::report::{Options, Report};
+use crate::report::{Report, ReportOptions};
 use crate::source::Log;
 use crate::timeline::Platform;
 use crate::units::Timestamp;
 
-pub(super) struct Analyst {
+pub(super) struct BackgroundAnalyzer {
     requests: Sender<(String, Log, bool)>,
-    results: Receiver<Reread>,
+    results: Receiver<AnalyzedLog>,
     pub backlog: usize,
 }
 
-pub(super) struct Reread {
+pub(super) struct AnalyzedLog {
     pub key: String,
     /// As they were listed.
     pub size: u64,
@@ -29,13 +29,13 @@ pub(super) struct Reread {
     pub outcome: Result<Snapshot, LoadError>,
 }
 
-impl Analyst {
-    pub(super) fn start(options: Options, redactor: Option<Arc<Redactor>>) -> Self {
+impl BackgroundAnalyzer {
+    pub(super) fn start(options: ReportOptions, redactor: Option<Arc<Redactor>>) -> Self {
         let ((requests, queue), (done, results)) = (mpsc::channel::<(String, Log, bool)>(), mpsc::channel());
         std::thread::spawn(move || {
             queue.into_iter().try_for_each(|(key, log, is_over)| {
                 let outcome = load::guarded(&log.path, || analyze(&log, is_over, &options, redactor.as_deref()));
-                done.send(Reread { key, size: super::size(&log), modified: log.modified(), outcome }).ok()
+                done.send(AnalyzedLog { key, size: super::size(&log), modified: log.modified(), outcome }).ok()
             })
         });
         Self { requests, results, backlog: 0 }
@@ -43,26 +43,31 @@ impl Analyst {
 
     /// `is_over` says that the log will not grow, whether or not it has an end.
     pub(super) fn request(&mut self, key: &str, log: Log, is_over: bool) {
-        self.requests.send((key.to_owned(), log, is_over)).expect("the analyst runs as long as the watcher");
+        self.requests.send((key.to_owned(), log, is_over)).expect("the analyzer runs as long as the watcher");
         self.backlog += 1;
     }
 
-    pub(super) fn next(&mut self, deadline: Option<Instant>) -> Option<Reread> {
-        let patience = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
-        let result = (self.backlog > 0).then(|| self.results.recv_timeout(patience).ok())??;
+    pub(super) fn next(&mut self, deadline: Option<Instant>) -> Option<AnalyzedLog> {
+        let timeout = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+        let result = (self.backlog > 0).then(|| self.results.recv_timeout(timeout).ok())??;
         self.backlog -= 1;
         Some(result)
     }
 }
 
-fn analyze(log: &Log, is_over: bool, options: &Options, redactor: Option<&Redactor>) -> Result<Snapshot, LoadError> {
+fn analyze(
+    log: &Log,
+    is_over: bool,
+    options: &ReportOptions,
+    redactor: Option<&Redactor>,
+) -> Result<Snapshot, LoadError> {
     let mut run = load::read(log, &load::Options::default())?;
     if let Some(redactor) = redactor {
         redactor.redact_names(&mut run);
     }
     // A Databricks log counts as complete whenever its cluster is idle.
     if !is_over && (!run.application.complete || run.application.platform == Platform::Databricks) {
-        return Ok(Snapshot::running(&run, Totals::of(&run)));
+        return Ok(Snapshot::running(&run, MetricTotals::of(&run)));
     }
     let analysis = Analysis::new(&run);
     let report = Report::of(&analysis, options);
