@@ -64,6 +64,6 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        _ = fs::remove_file(&self.path);
+        let _ = fs::remove_file(&self.path);
     }
 }

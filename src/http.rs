@@ -27,7 +27,10 @@ pub fn config() -> ConfigBuilder<AgentScope> {
 /// The proxy that curl would use. ureq by itself sends every scheme to the first proxy that is set.
 pub fn proxy(url: &Url) -> Option<Proxy> {
     static RULES: LazyLock<Matcher> = LazyLock::new(Matcher::from_env);
-    RULES.intercept(&url.as_str().parse().ok()?).filter(|_| !is_loopback(url))?;
+    if is_loopback(url) {
+        return None;
+    }
+    RULES.intercept(&url.as_str().parse().ok()?)?;
     let names = [format!("{}_proxy", url.scheme()), "all_proxy".to_owned()];
     Proxy::new(&names.iter().find_map(|name| variable(name).or_else(|| variable(&name.to_uppercase())))?).ok()
 }

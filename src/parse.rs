@@ -83,7 +83,13 @@ pub fn parse_duration(text: &str) -> Option<Millis> {
     };
     // The length bounds the recursion.
     let is_short = text.len() < 64;
-    let rest = if next == text.len() { Millis::ZERO } else { parse_duration(is_short.then_some(&text[next..])?)? };
+    let rest = if next == text.len() {
+        Millis::ZERO
+    } else if is_short {
+        parse_duration(&text[next..])?
+    } else {
+        return None;
+    };
     Some(Millis(unit).scaled(number) + rest)
 }
 

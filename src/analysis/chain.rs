@@ -110,13 +110,14 @@ impl Chain {
             } else {
                 let time = walker.back_to(driver.nodes[cause].time);
                 let split = &mut walker.chain.split;
-                let (kind, account) = match () {
-                    () if node.is_timed => (PauseKind::Trigger, &mut split.trigger_wait_ms),
-                    () if is_interactive && node.between_actions && time >= MIN_HUMAN_PAUSE => {
-                        (PauseKind::Idle, &mut split.idle_ms)
-                    }
-                    () if cause == NodeIndex::START => (PauseKind::Startup, &mut split.startup_ms),
-                    () => (PauseKind::Work, &mut split.driver_ms),
+                let (kind, account) = if node.is_timed {
+                    (PauseKind::Trigger, &mut split.trigger_wait_ms)
+                } else if is_interactive && node.between_actions && time >= MIN_HUMAN_PAUSE {
+                    (PauseKind::Idle, &mut split.idle_ms)
+                } else if cause == NodeIndex::START {
+                    (PauseKind::Startup, &mut split.startup_ms)
+                } else {
+                    (PauseKind::Work, &mut split.driver_ms)
                 };
                 *account += time;
                 walker.chain.pauses.push(Pause { kind, span: Span::new(walker.now, until), node: position, next_job });
@@ -179,7 +180,11 @@ impl Walker<'_> {
         let waited = self.back_to(start);
         let split = &mut self.chain.split;
         split.executor_wait_ms += waited - with_executors;
-        *(if had_slot { &mut split.overhead_ms } else { &mut split.queued_ms }) += with_executors;
+        if had_slot {
+            split.overhead_ms += with_executors;
+        } else {
+            split.queued_ms += with_executors;
+        }
     }
 
     fn task(&mut self, stage: &Stage, task: &Task, not_before: Timestamp) {

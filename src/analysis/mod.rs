@@ -55,7 +55,9 @@ impl<'run> Analysis<'run> {
         let (((accounts, slots), (driver, other_drivers)), stages) =
             rayon::join(|| (on_executors(), driver::infer(run)), || stages::measure(run));
         let mut totals = TaskMetrics::default();
-        stages.iter().for_each(|stats| totals += &TaskMetrics { run: stats.run_time, ..stats.totals });
+        for stats in &stages {
+            totals += &TaskMetrics { run: stats.run_time, ..stats.totals };
+        }
         let chain = Chain::walk(run, &driver, &slots, &accounts);
         let query_places = par_map(&run.queries, |_, query| Place::of_query(run, query));
         let (memory, failures) = (Memory::new(run), failures::group(run));

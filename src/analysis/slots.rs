@@ -51,7 +51,9 @@ impl Default for Wait {
 pub(super) fn task_spans(run: &Run) -> PerExecutor<Vec<TaskSpan>> {
     // Growing these lists by doubling would cost more memory than the tasks' slots do.
     let mut counts: PerExecutor<_> = ti_vec![0; run.executors.len()];
-    run.stages.iter().flat_map(|stage| &stage.tasks).for_each(|task| counts[task.executor] += 1);
+    for task in run.stages.iter().flat_map(|stage| &stage.tasks) {
+        counts[task.executor] += 1;
+    }
     let mut task_spans: PerExecutor<_> = counts.into_iter().map(Vec::with_capacity).collect();
     for (position, stage) in run.stages.iter_enumerated() {
         for (task, &index) in stage.launched().zip(&stage.launch_order) {
@@ -63,7 +65,9 @@ pub(super) fn task_spans(run: &Run) -> PerExecutor<Vec<TaskSpan>> {
             });
         }
     }
-    task_spans.iter_mut().for_each(|task_spans| task_spans.sort_by_key(|task_span| task_span.span.start));
+    for task_spans in &mut task_spans {
+        task_spans.sort_by_key(|task_span| task_span.span.start);
+    }
     task_spans
 }
 
@@ -102,9 +106,10 @@ fn assign_on(
             (lanes - 1, executor.life.start)
         });
         let submitted = submitted(task_span.stage);
-        let wait = match free_since <= submitted {
-            true => Wait::SinceSubmission((launch - submitted).compact()),
-            false => Wait::SinceRelease((launch - free_since).compact()),
+        let wait = if free_since <= submitted {
+            Wait::SinceSubmission((launch - submitted).compact())
+        } else {
+            Wait::SinceRelease((launch - free_since).compact())
         };
         slots[task_span.stage][task_span.task as usize] = Slot { lane, overlap_ms: 0, wait };
         running.push(Reverse((task_span.span.end, position)));

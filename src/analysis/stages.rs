@@ -81,7 +81,9 @@ pub(super) fn measure(run: &Run) -> PerStage<StageStats> {
         for (in_plan, operator) in query.plan.iter().enumerate() {
             // A cached plan reappears in later queries, with the stages that first ran it.
             let own = operator.stages.iter().filter(|&&stage| run.jobs[run.stages[stage].job].query == Some(position));
-            own.for_each(|&stage| all[stage].operators.push(in_plan));
+            for &stage in own {
+                all[stage].operators.push(in_plan);
+            }
         }
     }
     all
@@ -105,11 +107,17 @@ impl StageStats {
                 durations.push(task.duration());
                 writes.push(task.metrics.written());
                 records.push(task.metrics.records_read());
-                reads.extend(task.measured.any.then(|| task.metrics.read()));
+                if task.measured.any {
+                    reads.push(task.metrics.read());
+                }
             } else if task.end.is_none() {
                 stats.unfinished += 1;
             } else {
-                *(if task.killed() { &mut stats.killed } else { &mut stats.failed }) += 1;
+                if task.killed() {
+                    stats.killed += 1;
+                } else {
+                    stats.failed += 1;
+                }
                 stats.lost_time += task.duration();
             }
         }

@@ -164,15 +164,20 @@ impl Args {
 
     fn refuse_overwriting_inputs(&self, baselines: &[PathBuf]) -> anyhow::Result<()> {
         let saved = OutputArgs { output: self.regression.save_baseline.clone() };
-        self.logs.iter().try_for_each(|log| saved.refuse_overwrite(log))?;
+        for log in &self.logs {
+            saved.refuse_overwrite(log)?;
+        }
         let outputs = self.also.iter().map(|(file, _)| OutputArgs { output: Some(file.clone()) });
         let outputs = outputs.chain([self.output.clone()]).collect_vec();
         let files = outputs.iter().chain([&saved]).filter_map(|output| std::path::absolute(output.file()?).ok());
         if let Some(file) = files.duplicates().next() {
             bail!("{} is named for two outputs, and one would overwrite the other", file.display());
         }
-        let mut pairs = outputs.iter().cartesian_product(baselines.iter().chain(&self.logs));
-        pairs.try_for_each(|(output, input)| output.refuse_overwrite(input))
+        let pairs = outputs.iter().cartesian_product(baselines.iter().chain(&self.logs));
+        for (output, input) in pairs {
+            output.refuse_overwrite(input)?;
+        }
+        Ok(())
     }
 }
 

@@ -40,7 +40,9 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let config = args.config.load()?;
-    [&args.before, &args.after].into_iter().try_for_each(|input| args.output.refuse_overwrite(input))?;
+    for input in [&args.before, &args.after] {
+        args.output.refuse_overwrite(input)?;
+    }
     let request = CompareRequest { before: args.before.clone(), after: args.after.clone(), read: args.input.options() };
     let comparison = crate::compare(&request, &config, &ReadProgress::new())?;
     let page = |full| document::comparison(&comparison, full);

@@ -107,9 +107,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
             if to == Target::Ganglia {
                 hosts::add_means(&analysis, &mut snapshot.readings);
             }
-            match args.target.delivers() {
-                true => sender.send(&[&snapshot])?,
-                false => args.output.write(|out| sender.show(&[&snapshot], out))?,
+            if args.target.delivers() {
+                sender.send(&[&snapshot])?
+            } else {
+                args.output.write(|out| sender.show(&[&snapshot], out))?
             }
         }
         (None, Target::Trace) => args.output.write(|out| trace::write(&analysis, &report, out))?,

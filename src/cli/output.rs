@@ -89,5 +89,7 @@ pub(super) fn diagnostic(message: std::fmt::Arguments) {
 
 /// For formats that a program reads, where a person would not see the report's own warnings.
 pub(super) fn warn(warnings: &[String]) {
-    warnings.iter().for_each(|warning| diagnostic(format_args!("warning: {warning}")));
+    for warning in warnings {
+        diagnostic(format_args!("warning: {warning}"));
+    }
 }

@@ -65,7 +65,9 @@ impl ReadProgress {
 
 impl Progress for ReadProgress {
     fn begin(&self, total: Option<u64>) {
-        total.into_iter().for_each(|total| _ = self.bytes.total.set(total));
+        if let Some(total) = total {
+            self.bytes.total.get_or_init(|| total);
+        }
     }
 
     fn advance(&self, bytes: u64) {
@@ -73,7 +75,7 @@ impl Progress for ReadProgress {
         self.show();
     }
     fn begin_logs(&self, logs: u64) {
-        _ = self.logs.total.set(logs);
+        self.logs.total.get_or_init(|| logs);
     }
 
     fn finish_log(&self) {

@@ -148,7 +148,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let session = Session::open(args.clone())?;
     let delivering = Arc::clone(&session.delivering);
     let (ended, end) = mpsc::channel();
-    thread::spawn(move || drop(ended.send(session.run())));
+    thread::spawn(move || {
+        // Nobody listens once a signal has ended the wait.
+        let _ = ended.send(session.run());
+    });
     while !stop.load(Relaxed) {
         match end.recv_timeout(SIGNAL_CHECK) {
             Err(RecvTimeoutError::Timeout) => {}
@@ -216,7 +219,9 @@ impl Session {
         let guard = self.delivering.lock().unwrap_or_else(PoisonError::into_inner);
         // The journal of deliveries counts only beside a state file.
         let save = |watcher: &mut Watcher| {
-            if let Some(Err(error)) = self.state.as_ref().map(|state| state.save(&mut watcher.ledger)) {
+            if let Some(state) = &self.state
+                && let Err(error) = state.save(&mut watcher.ledger)
+            {
                 watcher.health.failed(WatchStep::Save, error);
             }
         };
@@ -239,6 +244,8 @@ impl Session {
     }
 
     fn tell(&mut self) {
-        self.watcher.health.take_messages().iter().for_each(|message| output::diagnostic(format_args!("{message}")));
+        for message in &self.watcher.health.take_messages() {
+            output::diagnostic(format_args!("{message}"));
+        }
     }
 }

@@ -190,9 +190,12 @@ impl StagePair<'_> {
     /// How much longer the stage took than its data and the cluster explain, in milliseconds on the earlier cluster.
     pub fn unexplained_time(&self, Pairing { before, after, .. }: &Pairing) -> f64 {
         // Durations on different clusters cannot be compared, but what the tasks would need on one of them can.
-        let time = |stage: &StageProfile| match before.cluster.cores == after.cluster.cores {
-            true => stage.own_time(&before.cluster).as_f64(),
-            false => stage.time_on(before.cluster.cores).as_f64(),
+        let time = |stage: &StageProfile| {
+            if before.cluster.cores == after.cluster.cores {
+                stage.own_time(&before.cluster).as_f64()
+            } else {
+                stage.time_on(before.cluster.cores).as_f64()
+            }
         };
         let [old, new] = [self.before, self.after].map(|stage| stage.map_or(0.0, time));
         let (change, (least, most)) = (new - old, self.data_range(before));

@@ -22,13 +22,15 @@ pub fn comparison(comparison: &Comparison, full: bool) -> Document {
         format!("{} | {} -> {}", [&before.name, &after.name].iter().dedup().join(" -> "), before.source, after.source);
     page.push(Block::Lead { verdict: comparison.summary.clone(), subject });
     page.table(None, shares(comparison));
-    ranking(&mut page, "Stages", "stage", &comparison.stages, rows);
-    ranking(&mut page, "Queries", "query", &comparison.queries, rows);
-    ranking(&mut page, "Jobs outside queries", "job", &comparison.jobs, rows);
+    ranking(&mut page, "Stages", "stage", &comparison.stages, has_new_time, rows);
+    ranking(&mut page, "Queries", "query", &comparison.queries, has_new_time_or_plan, rows);
+    ranking(&mut page, "Jobs outside queries", "job", &comparison.jobs, has_new_time, rows);
     settings(&mut page, comparison, rows);
     findings(&mut page, comparison, rows);
     page.table(None, totals(comparison));
-    comparison.warnings.iter().for_each(|warning| page.warning(warning));
+    for warning in &comparison.warnings {
+        page.warning(warning);
+    }
     page
 }
 
@@ -65,8 +67,22 @@ pub fn story(change: &WorkChange) -> String {
     [&time].into_iter().chain(&change.details).join("; ")
 }
 
-fn ranking(page: &mut Document, title: &str, noun: &str, changes: &[WorkChange], rows: usize) {
-    let is_news = |change: &&WorkChange| change.trend != Trend::Same || noun == "query" && !change.details.is_empty();
+fn has_new_time(change: &WorkChange) -> bool {
+    change.trend != Trend::Same
+}
+
+fn has_new_time_or_plan(query: &WorkChange) -> bool {
+    has_new_time(query) || !query.details.is_empty()
+}
+
+fn ranking(
+    page: &mut Document,
+    title: &str,
+    noun: &str,
+    changes: &[WorkChange],
+    is_news: fn(&WorkChange) -> bool,
+    rows: usize,
+) {
     let item = |change: &WorkChange| {
         let was = change
             .before_id
@@ -83,7 +99,7 @@ fn ranking(page: &mut Document, title: &str, noun: &str, changes: &[WorkChange],
             details: vec![story(change)],
         }
     };
-    let news = changes.iter().filter(is_news).collect_vec();
+    let news = changes.iter().filter(|change| is_news(change)).collect_vec();
     if !news.is_empty() {
         let title = format!("{title}: {} of {} changed{}", news.len(), changes.len(), more(news.len(), rows));
         page.push(Block::Ranking {

@@ -151,10 +151,16 @@ impl Matcher<'_> {
     fn by_key(&mut self, only_even: bool, key: impl Fn(&Item) -> u64) {
         let (before, after) = self.unpaired();
         let mut groups: FxHashMap<u64, (Vec<usize>, Vec<usize>)> = FxHashMap::default();
-        before.into_iter().for_each(|at| groups.entry(key(&self.before[at])).or_default().0.push(at));
-        after.into_iter().for_each(|at| groups.entry(key(&self.after[at])).or_default().1.push(at));
+        for at in before {
+            groups.entry(key(&self.before[at])).or_default().0.push(at);
+        }
+        for at in after {
+            groups.entry(key(&self.after[at])).or_default().1.push(at);
+        }
         for (old, new) in groups.into_values().filter(|(old, new)| !only_even || old.len() == new.len()) {
-            old.into_iter().zip(new).for_each(|(old, new)| self.pair(old, new));
+            for (old, new) in old.into_iter().zip(new) {
+                self.pair(old, new);
+            }
         }
     }
 
@@ -167,7 +173,9 @@ impl Matcher<'_> {
             scored.extend(near.filter_map(|&old| Some((self.before[old].score(&self.after[new])?, old, new))));
         }
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        scored.into_iter().for_each(|(_, old, new)| self.pair(old, new));
+        for (_, old, new) in scored {
+            self.pair(old, new);
+        }
     }
 }
 

@@ -126,17 +126,27 @@ pub(super) fn changes(before: &WorkProfile, after: &WorkProfile) -> Vec<String> 
 
 fn noun(operator: &str) -> Option<&str> {
     let has = |mark: &str| operator.contains(mark);
-    Some(match () {
-        () if INCIDENTAL.iter().any(|mark| has(mark)) => return None,
-        () if has("Exchange") => "shuffle",
-        () if has("InMemoryTableScan") => "cache read",
-        () if has("Scan") => "scan",
-        () if has("Aggregate") => "partial or final aggregation",
-        () if has("BatchEvalPython") => "row-at-a-time Python UDF",
-        () if has("ArrowEvalPython") => "vectorized Python UDF",
-        () if operator == "Sort" => "sort",
-        () if operator == "Window" => "window",
-        () => operator,
+    if INCIDENTAL.iter().any(|mark| has(mark)) {
+        return None;
+    }
+    Some(if has("Exchange") {
+        "shuffle"
+    } else if has("InMemoryTableScan") {
+        "cache read"
+    } else if has("Scan") {
+        "scan"
+    } else if has("Aggregate") {
+        "partial or final aggregation"
+    } else if has("BatchEvalPython") {
+        "row-at-a-time Python UDF"
+    } else if has("ArrowEvalPython") {
+        "vectorized Python UDF"
+    } else if operator == "Sort" {
+        "sort"
+    } else if operator == "Window" {
+        "window"
+    } else {
+        operator
     })
 }
 

@@ -91,7 +91,9 @@ impl From<Report> for SavedReport {
         // Most of a large report's bytes, and of no use here.
         for query in &mut report.queries {
             query.plan.retain(|operator| is_source(&operator.name));
-            query.plan.iter_mut().for_each(|operator| operator.metrics.clear());
+            for operator in &mut query.plan {
+                operator.metrics.clear();
+            }
         }
         let json = serde_json::to_string(&report).expect("a report has only string keys");
         serde_json::from_str(&json).expect("a report of this release can be read")

@@ -88,20 +88,20 @@ impl<const N: usize> Layouts<N> {
     #[inline]
     pub(super) fn read<'line>(&mut self, line: &'line [u8]) -> Option<[Value<'line>; N]> {
         let mut values = [Value::NULL; N];
-        self.fill(line, &mut values)?;
-        Some(values)
+        self.fill(line, &mut values).then_some(values)
     }
 
-    fn fill<'line>(&mut self, line: &'line [u8], values: &mut [Value<'line>]) -> Option<()> {
+    fn fill<'line>(&mut self, line: &'line [u8], values: &mut [Value<'line>]) -> bool {
         for position in 0..self.known.len() {
-            if self.known[position].fill(line, values).is_some() {
+            if self.known[position].fill(line, values) {
                 self.known.swap(0, position);
-                return Some(());
+                return true;
             }
             values.fill(Value::NULL);
         }
         self.known.truncate(MAX_LAYOUTS - 1);
-        self.known.insert(0, Layout::of(line, self.wanted)?);
+        let Some(layout) = Layout::of(line, self.wanted) else { return false };
+        self.known.insert(0, layout);
         self.known[0].fill(line, values)
     }
 }
@@ -134,7 +134,7 @@ impl Layout {
         after(b"}", rest)
     }
 
-    fn fill<'line>(&self, line: &'line [u8], values: &mut [Value<'line>]) -> Option<()> {
+    fn fill<'line>(&self, line: &'line [u8], values: &mut [Value<'line>]) -> bool {
         // The example from `from` on and the `rest` of the line are alike until `differs_at`.
         let (mut from, mut rest, mut differs_at) = (0, line, common_length(&self.example, line));
         for (range, place) in &self.values {
@@ -142,18 +142,18 @@ impl Layout {
                 &rest[range.start - from..range.end - from]
             } else if differs_at >= range.start {
                 let from_value = &rest[range.start - from..];
-                let value = leading_value(from_value)?;
+                let Some(value) = leading_value(from_value) else { return false };
                 (from, rest) = (range.end, &from_value[value.len()..]);
                 differs_at = from + common_length(&self.example[from..], rest);
                 value
             } else {
-                return None;
+                return false;
             };
             if let Some(place) = *place {
                 values[place] = Value(value);
             }
         }
-        (differs_at == self.example.len() && rest.len() == differs_at - from).then_some(())
+        differs_at == self.example.len() && rest.len() == differs_at - from
     }
 }
 

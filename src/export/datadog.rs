@@ -121,10 +121,12 @@ impl ServiceCheck {
 fn subject_tags(snapshot: &Snapshot, naming: &Naming) -> Vec<String> {
     let mut labels = super::prometheus::labels(snapshot.subject.as_ref(), naming);
     if let Some(subject) = &snapshot.subject {
-        labels.extend(naming.cluster.is_none().then_some(("cluster_name", &*subject.cluster)));
-        labels.extend(
-            naming.spark_names.then(|| ("spark_cluster", &**naming.cluster.as_ref().unwrap_or(&subject.cluster))),
-        );
+        if naming.cluster.is_none() {
+            labels.push(("cluster_name", &*subject.cluster));
+        }
+        if naming.spark_names {
+            labels.push(("spark_cluster", naming.cluster.as_ref().unwrap_or(&subject.cluster)));
+        }
     }
     labels.into_iter().map(|(name, value)| tag(name, value)).collect()
 }

@@ -13,7 +13,9 @@ pub fn text<'a>(snapshots: impl IntoIterator<Item = &'a Snapshot>, naming: &Nami
     let mut families = Families::new(naming);
     for snapshot in snapshots {
         families.turn_to(snapshot.subject.as_ref());
-        snapshot.readings.iter().for_each(|(key, value)| families.add(key, value, None));
+        for (key, value) in snapshot.readings.iter() {
+            families.add(key, value, None);
+        }
     }
     families.into_text(false)
 }
@@ -23,7 +25,9 @@ pub fn openmetrics(history: &MetricHistory, naming: &Naming) -> String {
     let mut families = Families::new(naming);
     families.turn_to(history.subject.as_ref());
     for (key, points) in &history.series {
-        points.iter().for_each(|&(time, value)| families.add(key, value, Some(time)));
+        for &(time, value) in points {
+            families.add(key, value, Some(time));
+        }
     }
     families.into_text(true) + "# EOF\n"
 }
@@ -55,7 +59,9 @@ impl<'a> Families<'a> {
     fn turn_to(&mut self, subject: Option<&Subject>) {
         self.labels.clear();
         self.executor_labels.clear();
-        labels(subject, self.naming).into_iter().for_each(|label| push_label(&mut self.labels, label));
+        for label in labels(subject, self.naming) {
+            push_label(&mut self.labels, label);
+        }
         if let Some(Subject { id, name, .. }) = subject {
             push_label(&mut self.executor_labels, ("application_id", id));
             push_label(&mut self.executor_labels, ("application_name", name));
@@ -69,11 +75,14 @@ impl<'a> Families<'a> {
             if name.name.starts_with("metrics_executor_") {
                 out.push_str(&self.executor_labels);
             }
-            name.label.into_iter().for_each(|label| push_label(out, label));
+            if let Some(label) = name.label {
+                push_label(out, label);
+            }
             if out.pop() == Some(',') {
                 out.push('}');
             }
             let value = name.convert(value);
+            // Writing to a string cannot fail.
             let _ = match time {
                 Some(Timestamp(ms)) => writeln!(out, " {value} {}.{:03}", ms / 1000, ms % 1000),
                 None => writeln!(out, " {value}"),

@@ -90,9 +90,10 @@ impl Trace<'_> {
         let mut label = |name, tid, args| self.event(&TraceEvent { ph: 'M', name, pid, tid, ts: 0, dur: None, args });
         label("process_name", 0, json!({ "name": name }))?;
         label("process_sort_index", 0, json!({ "sort_index": pid }))?;
-        (0..lanes).try_for_each(|lane| {
-            label("thread_name", thread(pid, lane), json!({ "name": format!("{lane_name} {lane}") }))
-        })
+        for lane in 0..lanes {
+            label("thread_name", thread(pid, lane), json!({ "name": format!("{lane_name} {lane}") }))?;
+        }
+        Ok(())
     }
 
     fn slice(&mut self, pid: usize, lane: u32, name: &str, span: Span, args: impl Serialize) -> io::Result<()> {
@@ -173,9 +174,10 @@ impl Trace<'_> {
                 self.slice(process_of(executor), slot.lane, marked.as_ref().unwrap_or(&name), held(task, slot), args)?;
             }
         }
-        run.workers().try_for_each(|(position, executor)| {
+        for (position, executor) in run.workers() {
             let name = format!("Executor {} on {}", executor.id, executor.host);
-            self.process(process_of(position), &name, "slot", lanes[position])
-        })
+            self.process(process_of(position), &name, "slot", lanes[position])?;
+        }
+        Ok(())
     }
 }

@@ -34,14 +34,19 @@ impl Cache {
         fs::create_dir_all(&folder)?;
         // This shows that the folder can be written to, and marks it as used.
         tempfile::NamedTempFile::new_in(&folder)?;
-        fs::read_dir(root)?.flatten().filter(is_abandoned).for_each(|old| _ = fs::remove_dir_all(old.path()));
+        for old in fs::read_dir(root)?.flatten().filter(is_abandoned) {
+            let _ = fs::remove_dir_all(old.path());
+        }
         Ok(Self { folder, working_folder: std::env::current_dir()? })
     }
 
     pub(super) fn get(&self, log: &Log) -> Option<LogResult> {
         let stored = fs::read(self.file(log)?).ok()?;
         let (checksum, json) = stored.split_at_checked(CHECKSUM_BYTES)?;
-        serde_json::from_slice((checksum == self.checksum(log, json)?).then_some(json)?).ok()
+        if checksum != self.checksum(log, json)? {
+            return None;
+        }
+        serde_json::from_slice(json).ok()
     }
 
     /// Nothing is synced to disk: after a crash, the checksum finds what was lost.
@@ -50,7 +55,8 @@ impl Cache {
         let Some((path, checksum)) = self.file(log).zip(self.checksum(log, &json)) else { return Ok(()) };
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
         file.write_all(&[&checksum[..], &json].concat())?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
+        file.persist(path)?;
+        Ok(())
     }
 
     fn file(&self, log: &Log) -> Option<PathBuf> {

@@ -192,7 +192,9 @@ impl Entry {
 
     /// Works out every fraction anew, so that none depends on how a stored one was rounded.
     pub(super) fn price(&mut self, prices: Prices) {
-        self.attempts.iter_mut().for_each(|attempt| attempt.price(prices));
+        for attempt in &mut self.attempts {
+            attempt.price(prices);
+        }
         if let Some(cores) = &mut self.core_time {
             cores.utilization = cores.used_ms.over(cores.available_ms);
             (self.cost, self.waste) = (Some(self.allocated().cost(prices)), Some(self.wasted().cost(prices)));

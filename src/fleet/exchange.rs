@@ -46,13 +46,16 @@ fn write_line(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
 
 /// A line for each path. Rolling logs whose parts lie in one folder share it.
 pub fn write_sources<'a>(logs: impl Iterator<Item = &'a Log>, out: &mut dyn Write) -> io::Result<()> {
-    logs.unique_by(|log| &log.path).try_for_each(|log| {
-        write_line(&Source { schema_version: SCHEMA_VERSION, source: log.path.clone(), bytes: log.size() }, out)
-    })
+    for log in logs.unique_by(|log| &log.path) {
+        write_line(&Source { schema_version: SCHEMA_VERSION, source: log.path.clone(), bytes: log.size() }, out)?;
+    }
+    Ok(())
 }
 
 pub fn write_entries(entries: &[Entry], skipped: Option<Skipped>, out: &mut dyn Write) -> io::Result<()> {
-    entries.iter().try_for_each(|entry| write_line(entry, out))?;
+    for entry in entries {
+        write_line(entry, out)?;
+    }
     skipped.map_or(Ok(()), |skipped| write_line(&Trailer { schema_version: SCHEMA_VERSION, skipped }, out))
 }
 

@@ -89,7 +89,11 @@ impl LogReader<'_> {
         let renamed = renamed(log);
         let log = renamed.as_ref().unwrap_or(log);
         match source::logs_inside(log) {
-            Ok(logs) => logs.iter().for_each(|log| self.add(log, &options, &mut reading)),
+            Ok(logs) => {
+                for log in &logs {
+                    self.add(log, &options, &mut reading);
+                }
+            }
             Err(error) => reading.fail(log, &LoadError::Source(error)),
         }
         reading
@@ -100,11 +104,11 @@ impl LogReader<'_> {
             let run = if self.filter.looks_inside() {
                 load::read_if(log, options, &|opening| self.filter.may_keep_opening(opening))?
             } else {
-                Ok(load::read(log, options)?)
+                load::Filtered::Kept(Box::new(load::read(log, options)?))
             };
             match run {
-                Ok(run) => self.add_run(&log.path, run, reading),
-                Err(opening) => reading.passed_over.push(opening),
+                load::Filtered::Kept(run) => self.add_run(&log.path, *run, reading),
+                load::Filtered::Unwanted(opening) => reading.passed_over.push(opening),
             }
             Ok(())
         };
@@ -172,7 +176,10 @@ impl LogResult {
 fn renamed(log: &Log) -> Option<Log> {
     let finished = Some(source::final_name(&log.path)).filter(|finished| *finished != log.path)?;
     let is_gone = log.parts.first()?.content.opening().is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
-    source::group(source::list(is_gone.then_some(finished)?.as_ref()).ok()?).pop()
+    if !is_gone {
+        return None;
+    }
+    source::group(source::list(finished.as_ref()).ok()?).pop()
 }
 
 /// Safe on every file system, and the same from run to run.

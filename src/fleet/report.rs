@@ -87,7 +87,9 @@ pub struct Group {
 impl FleetReport {
     pub fn new(entries: Vec<Entry>, skipped: Skipped, prices: Prices) -> Self {
         let mut applications = merge::merge(entries);
-        applications.iter_mut().for_each(|entry| entry.price(prices));
+        for entry in &mut applications {
+            entry.price(prices);
+        }
         let runs = jobs::runs_by_job(&applications);
         Self {
             schema_version: SCHEMA_VERSION,

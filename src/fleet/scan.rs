@@ -77,20 +77,27 @@ pub fn scan(found: &Found, task: &LogReader, cache: Option<&Cache>, progress: &d
     let cache_error = OnceLock::new();
     let fresh = schedule::each(&unread, |log, threads| {
         let reading = task.read(log, threads, &LogProgress::new(log, progress));
-        if let Some(Err(error)) = cache.filter(|_| reading.can_be_cached()).map(|cache| cache.put(log, &reading)) {
+        if let Some(cache) = cache
+            && reading.can_be_cached()
+            && let Err(error) = cache.put(log, &reading)
+        {
             cache_error.get_or_init(|| error.to_string());
         }
         reading
     });
     scan.cache_error = cache_error.into_inner();
 
-    cached.into_iter().chain(fresh).for_each(|reading| scan.add(reading));
+    for reading in cached.into_iter().chain(fresh) {
+        scan.add(reading);
+    }
     let unlisted = found.failures.iter();
     scan.entries.extend(
         unlisted.map(|error| Entry::without_figures(&error.path, EntryStatus::Unreadable, &error.source.to_string())),
     );
     if task.pages.is_none() {
-        scan.entries.iter_mut().for_each(|entry| entry.report = None);
+        for entry in &mut scan.entries {
+            entry.report = None;
+        }
     }
     match task.redactor {
         Some(redactor) => scan.redact_failures(redactor),

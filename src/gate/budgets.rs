@@ -162,7 +162,7 @@ pub(super) fn deny(run: &Profile, record: &RunRecord, rule: &str) -> Check {
         } else {
             (CheckStatus::Pass, "")
         };
-        return Check::new(run, &name, status, format!("No {rule} finding{doubt}."));
+        return Check { is_denied_rule: true, ..Check::new(run, &name, status, format!("No {rule} finding{doubt}.")) };
     }
     let message = format!(
         "Rule {rule} is denied and has {}: {}.",
@@ -172,7 +172,7 @@ pub(super) fn deny(run: &Profile, record: &RunRecord, rule: &str) -> Check {
     let mut check = Check::new(run, &name, CheckStatus::Fail, message);
     let named = run.stages().filter(|stage| found.iter().any(|finding| finding.stages.contains(&stage.id)));
     check.blame(run, named.map(|stage| (1.0, stage, ())), |stage, ()| format!("took {}", stage.duration_ms));
-    Check { findings: found, ..check }
+    Check { findings: found, is_denied_rule: true, ..check }
 }
 
 /// Whether the run ended well and its log shows all of it.

@@ -54,6 +54,9 @@ pub struct Check {
     /// What is behind it, worst first. Empty if it passed.
     pub stages: Vec<Culprit>,
     pub findings: Vec<FindingProfile>,
+    /// It looks for the findings of a denied rule, and so has no figures.
+    #[serde(skip)]
+    pub is_denied_rule: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -25,7 +25,9 @@ pub fn outcome(outcome: &GateOutcome) -> Document {
         page.push(lead(verdicts.map(|(times, verdict)| format!("{times} {verdict}")).join(" | ")));
         several(&mut page, &outcome.applications);
     }
-    outcome.notes.iter().for_each(|note| page.warning(note));
+    for note in &outcome.notes {
+        page.warning(note);
+    }
     page
 }
 
@@ -90,7 +92,9 @@ fn explain(page: &mut Document, application: &ApplicationOutcome) {
         }
     }
     page.table(None, passed_table(&passed));
-    application.notes.iter().for_each(|note| page.warning(note));
+    for note in &application.notes {
+        page.warning(note);
+    }
 }
 
 /// The stages and findings behind some checks, each once, with a label.
@@ -114,9 +118,7 @@ fn plan_changes(comparison: &Comparison) -> impl Iterator<Item = (String, String
 
 fn passed_table(checks: &[&Check]) -> Table {
     let is_telling = |check: &&&Check| {
-        check.name.starts_with("deny")
-            || check.actual > Some(0.0)
-            || check.unit.is_some() && check.baseline != Some(0.0)
+        check.is_denied_rule || check.actual > Some(0.0) || check.unit.is_some() && check.baseline != Some(0.0)
     };
     let row = |check: &&Check| {
         let figures = [check.actual, check.baseline, check.limit];

@@ -40,7 +40,9 @@ impl Limits {
         let key = plain_key(key);
         let only = || texts.iter().exactly_one().map_err(|_| "expected one value".to_owned());
         match (key.as_str(), Budget::ALL.into_iter().find(|budget| budget.name() == key)) {
-            (_, Some(budget)) => _ = self.budgets.insert(budget, budget.parse(only()?)?),
+            (_, Some(budget)) => {
+                self.budgets.insert(budget, budget.parse(only()?)?);
+            }
             (MAX_REGRESSION, _) => {
                 self.max_regression = Some(parse::percentage(only()?).map_err(|error| error.to_string())?);
             }

@@ -90,12 +90,18 @@ pub fn read(log: &Log, options: &Options) -> Result<Run, LoadError> {
     finish(log, options, build(log, options, &mut |_| ControlFlow::Continue(()))?)
 }
 
+/// What [`read_if`] made of a log.
+pub enum Filtered {
+    Kept(Box<Run>),
+    Unwanted(Identity),
+}
+
 /// The run that one log records or, if its opening events show an application that is not wanted, whose it is.
 pub fn read_if(
     log: &Log,
     options: &Options,
     is_wanted: &(dyn Fn(&Identity) -> bool + Sync),
-) -> Result<Result<Run, Identity>, LoadError> {
+) -> Result<Filtered, LoadError> {
     let (mut opening, mut unwanted) = (Some(Opening::default()), None);
     let built = build(log, options, &mut |event| {
         if let Some(identity) = opening.as_mut().and_then(|opening| opening.identity(event)) {
@@ -104,8 +110,8 @@ pub fn read_if(
         if unwanted.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     match unwanted.or(opening.map(|_| Identity::default()).filter(|nobody| !is_wanted(nobody))) {
-        Some(identity) => Ok(Err(identity)),
-        None => finish(log, options, built).map(Ok),
+        Some(identity) => Ok(Filtered::Unwanted(identity)),
+        None => Ok(Filtered::Kept(Box::new(finish(log, options, built)?))),
     }
 }
 
@@ -131,7 +137,10 @@ fn finish(log: &Log, options: &Options, (mut builder, tally): (Builder, Tally)) 
 /// Reads only a log's opening events.
 pub fn identify(log: &Log) -> Result<Identity, LoadError> {
     let options = Options { attempt: None, scope: Scope::default(), threads: 1, progress: &() };
-    Ok(read_if(log, &options, &|_| false)?.err().unwrap_or_default())
+    match read_if(log, &options, &|_| false)? {
+        Filtered::Unwanted(identity) => Ok(identity),
+        Filtered::Kept(_) => Ok(Identity::default()),
+    }
 }
 
 /// A log of which only the opening events have been read.
@@ -196,7 +205,9 @@ fn stream(log: &Log, options: &Options, sink: &mut Sink) -> Result<Tally, LoadEr
     let (mut tally, mut not_a_log, mut stopped) = (Tally::default(), None, false);
     for (at, part) in log.parts.iter().enumerate() {
         // The first part may show that the others are not wanted.
-        log.parts[at + 1..].iter().take(at.min(PARTS_AHEAD)).for_each(|next| next.content.prefetch());
+        for next in log.parts[at + 1..].iter().take(at.min(PARTS_AHEAD)) {
+            next.content.prefetch();
+        }
         let mut reader = Reader::default();
         let mut sink = |event| {
             let flow = sink(event);

@@ -18,9 +18,11 @@ impl Document {
                 Block::Heading(text) => writeln!(out, "### {}", escape(text))?,
                 Block::Paragraph(text) => writeln!(out, "{}", escape(text))?,
                 Block::Warning(text) => writeln!(out, "> {}", escape(text))?,
-                Block::Facts(facts) => facts
-                    .iter()
-                    .try_for_each(|(label, text)| writeln!(out, "- **{}:** {}", escape(label), escape(text)))?,
+                Block::Facts(facts) => {
+                    for (label, text) in facts {
+                        writeln!(out, "- **{}:** {}", escape(label), escape(text))?;
+                    }
+                }
                 Block::Ranking { figure, title, items } => {
                     writeln!(out, "### {}\n", escape(title))?;
                     for (item, rank) in items.iter().zip(1..) {
@@ -31,7 +33,9 @@ impl Document {
                             escape(&figure.to_lowercase()),
                             escape(&item.figure)
                         )?;
-                        item.details.iter().try_for_each(|detail| writeln!(out, "    - {}", escape(detail)))?;
+                        for detail in &item.details {
+                            writeln!(out, "    - {}", escape(detail))?;
+                        }
                     }
                 }
                 Block::Table(content) => table(out, content)?,
@@ -49,7 +53,10 @@ impl Document {
 fn table(out: &mut dyn Write, Table { columns, rows }: &Table) -> io::Result<()> {
     writeln!(out, "| {} |", columns.iter().map(|(heading, _)| escape(heading)).join(" | "))?;
     writeln!(out, "|{}|", columns.iter().map(|&(_, is_text)| if is_text { ":--" } else { "--:" }).join("|"))?;
-    rows.iter().try_for_each(|row| writeln!(out, "| {} |", row.iter().map(|cell| escape(cell)).join(" | ")))
+    for row in rows {
+        writeln!(out, "| {} |", row.iter().map(|cell| escape(cell)).join(" | "))?;
+    }
+    Ok(())
 }
 
 /// Escapes markup, and breaks up what GitHub would turn into a link or a mention.

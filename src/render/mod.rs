@@ -30,7 +30,9 @@ pub fn report(report: &Report, full: bool) -> Document {
     if full {
         tables::append(&mut document, report);
     }
-    report.warnings.iter().for_each(|warning| document.warning(warning));
+    for warning in &report.warnings {
+        document.warning(warning);
+    }
     document
 }
 

@@ -4,12 +4,15 @@ use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
 
 /// A table, with its headings as the first row.
-pub fn write_rows(mut rows: impl Iterator<Item = Vec<String>>, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_rows(rows: impl Iterator<Item = Vec<String>>, out: &mut dyn Write) -> io::Result<()> {
     write_sheet(out, |sheet| {
-        rows.try_for_each(|row| {
-            row.iter().try_for_each(|cell| sheet.cell(Some(cell)))?;
-            sheet.end_row()
-        })
+        for row in rows {
+            for cell in &row {
+                sheet.cell(Some(cell))?;
+            }
+            sheet.end_row()?;
+        }
+        Ok(())
     })
 }
 

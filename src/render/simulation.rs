@@ -12,8 +12,8 @@ pub fn simulation(report: &SimulationReport) -> Document {
     let mut page = Document::default();
     let scaling = &report.scaling;
     let subject = cells::subject(&report.application, &report.cluster, report.time.wall_ms);
-    let verdict = verdict(report);
-    page.push(Block::Lead { verdict: verdict.clone(), subject });
+    let (verdict, notes) = verdict(report);
+    page.push(Block::Lead { verdict, subject });
 
     let by_cores = report.cluster.local && !report.asked_for_sizes;
     let rows = if by_cores && !scaling.by_cores.is_empty() { &scaling.by_cores } else { &report.simulation };
@@ -37,11 +37,13 @@ pub fn simulation(report: &SimulationReport) -> Document {
         ));
         page.conf(&choice.conf);
     }
-    let notes = scaling.notes.iter().filter(|note| !verdict.contains(*note)).join(" ");
+
     if !notes.is_empty() {
-        page.paragraph(notes);
+        page.paragraph(notes.join(" "));
     }
-    report.warnings.iter().for_each(|warning| page.warning(warning));
+    for warning in &report.warnings {
+        page.warning(warning);
+    }
     page
 }
 
@@ -50,7 +52,8 @@ fn size(report: &SimulationReport, choice: &Choice) -> String {
     if report.cluster.local { cores } else { format!("{} x {cores}", count(choice.executors.into(), "executor")) }
 }
 
-fn verdict(report: &SimulationReport) -> String {
+/// The first sentences, and the notes that they have not used.
+fn verdict(report: &SimulationReport) -> (String, &[String]) {
     let scaling = &report.scaling;
     let premise =
         optional((!report.changes.is_empty()).then(|| format!("Replayed with {}. ", list(&report.changes, 8))));
@@ -58,8 +61,9 @@ fn verdict(report: &SimulationReport) -> String {
         (choice.executors, Some(choice.cores_per_executor))
             == (report.cluster.peak_executors, report.cluster.cores_per_executor)
     };
+    let mut notes = &scaling.notes[..];
     let answer = match (&scaling.deadline, &scaling.keeps_time) {
-        _ if report.simulation.is_empty() => scaling.notes.join(" "),
+        _ if report.simulation.is_empty() => std::mem::take(&mut notes).join(" "),
         (Some(deadline), _) => match &deadline.cheapest {
             Some(choice) => {
                 format!("The cheapest cluster that meets {} is {}.", deadline.deadline_ms, size(report, choice))
@@ -69,11 +73,11 @@ fn verdict(report: &SimulationReport) -> String {
         (None, Some(choice)) if is_recorded(choice) => "No cheaper cluster keeps today's time.".to_owned(),
         (None, Some(choice)) => format!("The cheapest cluster that keeps today's time is {}.", size(report, choice)),
         (None, None) if scaling.reliable => {
-            scaling.notes.first().cloned().unwrap_or_else(|| "Estimates for other clusters:".to_owned())
+            notes.split_off_first().cloned().unwrap_or_else(|| "Estimates for other clusters:".to_owned())
         }
         (None, None) => "These estimates are unreliable; the notes below say why.".to_owned(),
     };
-    premise + &answer
+    (premise + &answer, notes)
 }
 
 /// Rows of one size are merged, and show all their percentages.

@@ -36,8 +36,12 @@ pub(super) fn summary(report: &Report, full: bool) -> Document {
     page.table(None, size_table(&shown, !report.scaling.by_cores.is_empty(), report.model_error, false));
     let is_needed = |_: &&String| full || !report.scaling.reliable || report.cluster.dynamic_allocation;
     let notes = report.scaling.notes.iter().filter(is_needed).take(if full { usize::MAX } else { 1 });
-    notes.for_each(|note| page.paragraph(note));
-    report.right_sizing.iter().for_each(|sizing| right_sizing(&mut page, sizing, full));
+    for note in notes {
+        page.paragraph(note);
+    }
+    if let Some(sizing) = &report.right_sizing {
+        right_sizing(&mut page, sizing, full);
+    }
     page
 }
 
@@ -113,20 +117,17 @@ fn facts(report: &Report) -> Vec<(String, String)> {
                 or_unknown(time.single_core_ms)
             ),
         ),
-        (
-            "Cores",
-            format!(
-                "{} used, {} idle in jobs, {} idle between them",
-                of_cores(cores.used_ms),
-                of_cores(cores.wasted_executor_ms),
-                of_cores(cores.wasted_driver_ms)
-            ),
-        ),
-        ("Cost", cells::cost(report.cost)),
     ];
-    facts.retain(|(label, text)| {
-        !text.is_empty() && (cores.available_ms > Millis::ZERO || !["Cores", "Cost"].contains(label))
-    });
+    if cores.available_ms > Millis::ZERO {
+        let usage = format!(
+            "{} used, {} idle in jobs, {} idle between them",
+            of_cores(cores.used_ms),
+            of_cores(cores.wasted_executor_ms),
+            of_cores(cores.wasted_driver_ms)
+        );
+        facts.extend([("Cores", usage), ("Cost", cells::cost(report.cost))]);
+    }
+    facts.retain(|(_, text)| !text.is_empty());
     facts.extend(report.streams.iter().take(ROWS).map(|stream| ("Stream", stream_health(stream))));
     let (label, users) =
         if report.notebooks.len() > 1 { ("Notebooks", &report.notebooks) } else { ("Job groups", &report.job_groups) };

@@ -205,7 +205,9 @@ fn sql(page: &mut Document, report: &Report) {
     page.table(Some("SQL queries by cost"), Table::new(&["Query", "Time", "Core time", "Jobs", "<What"], queries));
     if !report.streams.is_empty() {
         page.push(Block::Heading("Streaming queries".to_owned()));
-        report.streams.iter().for_each(|stream| page.paragraph(super::summary::stream_health(stream)));
+        for stream in &report.streams {
+            page.paragraph(super::summary::stream_health(stream));
+        }
     }
 }
 

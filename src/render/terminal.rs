@@ -28,7 +28,10 @@ impl Document {
         if in_colour {
             out.write_all(&text)
         } else {
-            anstream::adapter::strip_bytes(&text).try_for_each(|plain| out.write_all(plain))
+            for plain in anstream::adapter::strip_bytes(&text) {
+                out.write_all(plain)?;
+            }
+            Ok(())
         }
     }
 }
@@ -55,13 +58,17 @@ fn blocks(document: &Document, out: &mut dyn Write) -> io::Result<()> {
             Block::Warning(text) => wrapped(out, "! ", text, WARNING)?,
             Block::Facts(facts) => {
                 let width = facts.iter().map(|(label, _)| display_width(label)).max().unwrap_or(0);
-                facts
-                    .iter()
-                    .try_for_each(|(label, text)| wrapped(out, &format!("{label:width$}{GAP}"), text, Style::new()))?;
+                for (label, text) in facts {
+                    wrapped(out, &format!("{label:width$}{GAP}"), text, Style::new())?;
+                }
             }
             Block::Ranking { figure, title, items } => ranking(out, figure, title, items)?,
             Block::Table(content) => table(out, content)?,
-            Block::Verbatim(lines) => lines.iter().try_for_each(|line| writeln!(out, "{GAP}{}", printable(line)))?,
+            Block::Verbatim(lines) => {
+                for line in lines {
+                    writeln!(out, "{GAP}{}", printable(line))?;
+                }
+            }
         }
         previous = Some(block);
     }
@@ -89,7 +96,9 @@ fn ranking(out: &mut dyn Write, figure: &str, title: &str, items: &[Item]) -> io
     let indent = " ".repeat(2 + width + 2 * GAP.len());
     for (item, rank) in items.iter().zip(1..) {
         wrapped(out, &format!("{rank:>2}{GAP}{FIGURE}{:>width$}{FIGURE:#}{GAP}", item.figure), &item.title, STRONG)?;
-        item.details.iter().try_for_each(|detail| wrapped(out, &indent, detail, Style::new()))?;
+        for detail in &item.details {
+            wrapped(out, &indent, detail, Style::new())?;
+        }
     }
     Ok(())
 }
@@ -102,7 +111,9 @@ fn table(out: &mut dyn Write, Table { columns, rows }: &Table) -> io::Result<()>
     // The widest text gives way first.
     for _ in WIDTH..widths.iter().sum::<usize>() + GAP.len() * (columns.len() - 1) {
         let texts = widths.iter_mut().zip(columns).filter(|(width, (_, is_text))| *is_text && **width > MIN_TEXT_WIDTH);
-        texts.map(|(width, _)| width).rev().max().into_iter().for_each(|width| *width -= 1);
+        if let Some(width) = texts.map(|(width, _)| width).rev().max() {
+            *width -= 1;
+        }
     }
     for (row, style) in [(&headings, FAINT)].into_iter().chain(rows.iter().map(|row| (row, Style::new()))) {
         let mut line = String::new();

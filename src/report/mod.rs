@@ -105,7 +105,9 @@ impl Report {
     pub fn for_page(analysis: &Analysis, options: &ReportOptions) -> Self {
         let simulator = Simulator::new(analysis);
         let mut report = Self::from_analysis(analysis, simulator.as_ref(), options);
-        simulator.inspect(|simulator| report.add_fixed_curve(analysis, simulator, options.prices));
+        if let Some(simulator) = &simulator {
+            report.add_fixed_curve(analysis, simulator, options.prices);
+        }
         report
     }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Analysis, Intervals};
-use crate::timeline::{Peak, Stage, Task};
+use crate::timeline::{Measured, Peak, Stage, Task};
 use crate::units::{Bytes, Millis, Text};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -101,8 +101,12 @@ pub enum MetricUnit {
 }
 
 macro_rules! metrics {
-    ($stage:ident, $task:ident, $metrics:ident; $($name:literal $unit:ident $value:expr,)*) => {
+    ($stage:ident, $task:ident, $metrics:ident; $($name:literal $unit:ident $value:expr => $is_logged:ident,)*) => {
         const METRICS: &[(&str, MetricUnit)] = &[$(($name, MetricUnit::$unit)),*];
+
+        fn logged(measured: Measured) -> [bool; METRICS.len()] {
+            [$(measured.$is_logged),*]
+        }
 
         fn values($stage: &Stage, $task: &Task) -> [u64; METRICS.len()] {
             let $metrics = &$task.metrics;
@@ -113,25 +117,25 @@ macro_rules! metrics {
 
 metrics! {
     stage, task, metrics;
-    "task duration" Ms task.duration().0,
-    "run time" Ms stage.run_time(metrics).0,
-    "CPU time" Ns metrics.cpu.0,
-    "GC time" Ms metrics.gc.0,
-    "deserialization" Ms metrics.deserialize.0,
-    "input" Bytes metrics.input.0,
-    "output" Bytes metrics.output.0,
-    "shuffle read" Bytes metrics.shuffle_read.0,
-    "shuffle records read" Count metrics.shuffle_read_records,
-    "shuffle fetch wait" Ms metrics.fetch_wait.0,
-    "local shuffle blocks" Count metrics.local_blocks.into(),
-    "remote shuffle blocks" Count metrics.remote_blocks.into(),
-    "shuffle write" Bytes metrics.shuffle_write.0,
-    "shuffle records written" Count metrics.shuffle_write_records,
-    "shuffle write time" Ns metrics.shuffle_write_time.0,
-    "memory spill" Bytes metrics.memory_spill.0,
-    "disk spill" Bytes metrics.disk_spill.0,
-    "peak execution memory" Bytes metrics.peak_memory.0,
-    "result size" Bytes metrics.result_size.0,
+    "task duration" Ms task.duration().0 => any,
+    "run time" Ms stage.run_time(metrics).0 => any,
+    "CPU time" Ns metrics.cpu.0 => cpu,
+    "GC time" Ms metrics.gc.0 => any,
+    "deserialization" Ms metrics.deserialize.0 => any,
+    "input" Bytes metrics.input.0 => any,
+    "output" Bytes metrics.output.0 => any,
+    "shuffle read" Bytes metrics.shuffle_read.0 => any,
+    "shuffle records read" Count metrics.shuffle_read_records => any,
+    "shuffle fetch wait" Ms metrics.fetch_wait.0 => any,
+    "local shuffle blocks" Count metrics.local_blocks.into() => any,
+    "remote shuffle blocks" Count metrics.remote_blocks.into() => any,
+    "shuffle write" Bytes metrics.shuffle_write.0 => any,
+    "shuffle records written" Count metrics.shuffle_write_records => any,
+    "shuffle write time" Ns metrics.shuffle_write_time.0 => any,
+    "memory spill" Bytes metrics.memory_spill.0 => any,
+    "disk spill" Bytes metrics.disk_spill.0 => any,
+    "peak execution memory" Bytes metrics.peak_memory.0 => peak_memory,
+    "result size" Bytes metrics.result_size.0 => any,
 }
 
 #[derive(Clone, Copy)]
@@ -160,7 +164,9 @@ pub(super) fn task_metrics(analysis: &Analysis) -> Vec<TaskMetric> {
     let of_stage = |stage: &Stage| {
         let mut all = Aggregate::EMPTY;
         let measured = stage.tasks.iter().filter(|task| task.measured.any).map(|task| values(stage, task));
-        measured.for_each(|values| all.add(&Aggregate { tasks: 1, sum: values, min: values, max: values }));
+        for values in measured {
+            all.add(&Aggregate { tasks: 1, sum: values, min: values, max: values });
+        }
         all
     };
     let all = analysis.run.stages.raw.par_iter().map(of_stage).reduce_with(|mut all, other| {
@@ -168,8 +174,7 @@ pub(super) fn task_metrics(analysis: &Analysis) -> Vec<TaskMetric> {
         all
     });
     let (Some(all), measured) = (all.filter(|all| all.tasks > 0), analysis.measured()) else { return Vec::new() };
-    let is_logged =
-        |name: &str| (name != "CPU time" || measured.cpu) && (name != "peak execution memory" || measured.peak_memory);
+    let is_logged = logged(measured);
     let metric = |(at, &(name, unit)): (usize, &(&str, MetricUnit))| TaskMetric {
         name: name.to_owned(),
         unit,
@@ -178,5 +183,5 @@ pub(super) fn task_metrics(analysis: &Analysis) -> Vec<TaskMetric> {
         max: all.max[at],
         mean: all.sum[at] as f64 / all.tasks as f64,
     };
-    METRICS.iter().enumerate().filter(|(_, (name, _))| is_logged(name)).map(metric).collect()
+    METRICS.iter().enumerate().filter(|&(at, _)| is_logged[at]).map(metric).collect()
 }

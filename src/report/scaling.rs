@@ -171,7 +171,10 @@ impl SizeSweep<'_> {
             self.usual_sizes().iter().map(|(size, _)| size.executors).collect()
         };
         let known = known.into_iter().dedup().collect_vec();
-        known.par_iter().for_each(|&count| _ = self.scenario.estimate(sizes(count)));
+        // The scenario remembers its replays, so the searches below find these done.
+        known.par_iter().for_each(|&count| {
+            self.scenario.estimate(sizes(count));
+        });
         let most = if by_cores_alone { u16::MAX.into() } else { MAX_EXECUTORS };
         let cheapest_within = |time: Millis| {
             let smallest = self.scenario.smallest_within(time, &known, most, sizes)?;

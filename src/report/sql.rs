@@ -67,7 +67,9 @@ pub(super) fn queries(analysis: &Analysis) -> Vec<QuerySummary> {
             let plan = if operators < MAX_OPERATORS { plan(analysis, query) } else { Vec::new() };
             operators += plan.len();
             let mut counts = FxHashMap::<_, u64>::default();
-            query.plan.iter().for_each(|operator| *counts.entry(&operator.name).or_default() += 1);
+            for operator in &query.plan {
+                *counts.entry(&operator.name).or_default() += 1;
+            }
             QuerySummary {
                 id: query.id,
                 root: query.root,

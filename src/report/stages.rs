@@ -130,7 +130,9 @@ pub struct SlowTask {
 pub(super) fn stages(analysis: &Analysis) -> Vec<StageSummary> {
     let all_core_time = analysis.stages.keys().map(|stage| analysis.core_time(stage)).sum();
     let mut stages = par_map(&analysis.stages, |stage, _| StageSummary::new(analysis, stage, all_core_time));
-    analysis.chain.stages.iter().for_each(|link| stages[link.stage].critical_ms += link.span.length());
+    for link in &analysis.chain.stages {
+        stages[link.stage].critical_ms += link.span.length();
+    }
     stages.into()
 }
 

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use typed_index_collections::ti_vec;
 
-use crate::analysis::{Analysis, FailureKind, PauseKind};
-use crate::timeline::{self, JobIndex, PerJob, Status, par_map};
+use crate::analysis::{Analysis, FailureKind, Pause, PauseKind};
+use crate::timeline::{self, JobIndex, PerJob, StageIndex, Status, par_map};
 use crate::units::{JobId, Millis, QueryId, Span, StageId, Text};
 
 /// The critical chain is listed by its longest links.
@@ -37,7 +37,9 @@ pub struct JobSummary {
 pub(super) fn jobs(analysis: &Analysis) -> Vec<JobSummary> {
     let run = analysis.run;
     let mut is_critical: PerJob<_> = ti_vec![false; run.jobs.len()];
-    analysis.chain.stages.iter().for_each(|link| is_critical[run.stages[link.stage].job] = true);
+    for link in &analysis.chain.stages {
+        is_critical[run.stages[link.stage].job] = true;
+    }
     let job = |position: JobIndex, job: &timeline::Job| {
         Some(JobSummary {
             id: job.id?,
@@ -71,9 +73,14 @@ pub struct ChainLink {
 }
 
 pub(super) fn critical_chain(analysis: &Analysis) -> Vec<ChainLink> {
+    enum Step<'a> {
+        Stage(StageIndex),
+        Pause(&'a Pause),
+    }
+
     let (run, chain) = (analysis.run, &analysis.chain);
-    let stages = chain.stages.iter().map(|link| (link.span, Ok(link.stage)));
-    let links = stages.chain(chain.pauses.iter().map(|pause| (pause.span, Err(pause))));
+    let stages = chain.stages.iter().map(|link| (link.span, Step::Stage(link.stage)));
+    let links = stages.chain(chain.pauses.iter().map(|pause| (pause.span, Step::Pause(pause))));
     let longest = links
         .filter(|(span, _)| span.length() > Millis::ZERO)
         .k_largest_by_key(MAX_CHAIN_LINKS, |(span, _)| (span.length(), span.start));
@@ -85,8 +92,10 @@ pub(super) fn critical_chain(analysis: &Analysis) -> Vec<ChainLink> {
         label,
     };
     let described = longest.sorted_by_key(|(span, _)| *span).map(|(span, what)| match what {
-        Ok(stage) => link(span, Some(run.stages[stage].job), Some(run.stages[stage].id), analysis.place(stage).label()),
-        Err(pause) => {
+        Step::Stage(stage) => {
+            link(span, Some(run.stages[stage].job), Some(run.stages[stage].id), analysis.place(stage).label())
+        }
+        Step::Pause(pause) => {
             let next = || pause.next_job.map_or("the end".to_owned(), |job| analysis.job_place(job).label());
             let label = match pause.kind {
                 PauseKind::Startup => "start-up".to_owned(),

@@ -67,7 +67,10 @@ impl RuleSettings {
                 }
                 "min-share" => settings.min_share = settings.share(RULES, value).ok_or_else(|| bad(A_SHARE))?,
                 _ => match (rule(key)?, value) {
-                    (rule, toml::Value::Boolean(on)) => settings.off.extend((!on).then_some(rule.id)),
+                    (_, toml::Value::Boolean(true)) => {}
+                    (rule, toml::Value::Boolean(false)) => {
+                        settings.off.insert(rule.id);
+                    }
                     (rule, toml::Value::Table(keys)) => settings.tune(rule, keys)?,
                     _ => return Err(bad("true, false or a table of thresholds")),
                 },
@@ -84,7 +87,10 @@ impl RuleSettings {
                 found: value.to_string(),
             };
             if plain_key(key) == "enabled" {
-                self.off.extend((!value.as_bool().ok_or_else(|| bad("true or false"))?).then_some(rule.id));
+                let is_on = value.as_bool().ok_or_else(|| bad("true or false"))?;
+                if !is_on {
+                    self.off.insert(rule.id);
+                }
             } else if let Some(threshold) = rule.thresholds.iter().find(|threshold| threshold.name == plain_key(key)) {
                 let number = if threshold.is_share() {
                     self.share(&[rule], value).ok_or_else(|| bad(A_SHARE))?

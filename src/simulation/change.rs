@@ -74,10 +74,16 @@ impl Workload {
                     }
                 }
                 Change::Driver(savings) => workload.change_driver(analysis, |nodes| {
-                    savings.iter().for_each(|&(node, time)| nodes[node].delay = nodes[node].delay - time);
+                    for &(node, time) in savings {
+                        nodes[node].delay = nodes[node].delay - time;
+                    }
                 }),
                 Change::NoTriggers => {
-                    workload.change_driver(analysis, |nodes| nodes.iter_mut().for_each(|node| node.is_timed = false));
+                    workload.change_driver(analysis, |nodes| {
+                        for node in nodes {
+                            node.is_timed = false;
+                        }
+                    });
                 }
                 Change::NoColdStart => {}
             }
@@ -189,8 +195,10 @@ impl StageWork {
         };
         let (mut work_before, mut hot_keys) = (vec![0.0], FxHashMap::<usize, f64>::default());
         for (at, work) in old.iter().enumerate() {
-            let hot =
-                hot(work).map(f64::from).inspect(|time| *hot_keys.entry(at * count / old.len()).or_default() += time);
+            let hot = hot(work).map(f64::from);
+            if let Some(time) = hot {
+                *hot_keys.entry(at * count / old.len()).or_default() += time;
+            }
             work_before.push(work_before[at] + (with_retries(work) - fixed - hot.unwrap_or(0.0)).max(0.0));
         }
         let work_until = |task: usize| {

@@ -97,10 +97,9 @@ impl ClusterModel {
         for (_, executor) in run.workers() {
             let changes = kinds.entry((executor.profile, executor.cores)).or_default();
             changes.push((executor.life.start, Some(executor)));
-            changes.extend(
-                (executor.life.end < whole.end)
-                    .then_some((executor.life.end.max(executor.life.start + Millis(1)), None)),
-            );
+            if executor.life.end < whole.end {
+                changes.push((executor.life.end.max(executor.life.start + Millis(1)), None));
+            }
         }
         let (mut lanes, mut delays) = (Vec::new(), Vec::<Vec<Millis>>::new());
         for ((profile, cores), mut changes) in kinds {
@@ -140,11 +139,13 @@ impl ClusterModel {
         for (position, lane) in self.lanes.iter().enumerate() {
             let opens_profile = last_profile.replace(lane[0].profile) != Some(lane[0].profile);
             let copies = (up_to(position + 1) - up_to(position)).max(opens_profile.into());
-            groups.extend(lane.iter().filter(|_| copies > 0).map(|group| ExecutorGroup {
-                copies,
-                cores: size.cores.unwrap_or(group.cores),
-                ..*group
-            }));
+            if copies > 0 {
+                groups.extend(lane.iter().map(|group| ExecutorGroup {
+                    copies,
+                    cores: size.cores.unwrap_or(group.cores),
+                    ..*group
+                }));
+            }
         }
         SimulatedCluster { groups, allocation: None }
     }
@@ -199,7 +200,9 @@ impl SimulatedCluster {
     /// The same cluster, with its first wave of executors there from the start.
     pub(super) fn warmed(mut self) -> Self {
         let cold = self.groups.iter().map(|group| group.arrives).min().unwrap_or_default();
-        self.groups.iter_mut().for_each(|group| group.arrives = group.arrives - cold);
+        for group in &mut self.groups {
+            group.arrives = group.arrives - cold;
+        }
         if let Some(allocation) = self.allocation.as_mut().filter(|allocation| allocation.initial == 0) {
             allocation.start_delays[0] = Millis::ZERO;
         }

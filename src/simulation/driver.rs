@@ -24,7 +24,11 @@ impl DriverModel {
             match node.kind {
                 NodeKind::JobEnd(job) => job_ends[job] = position,
                 _ if node.is_queued => {}
-                _ => node.after.iter().for_each(|&earlier| followers[earlier].push(position)),
+                _ => {
+                    for &earlier in &node.after {
+                        followers[earlier].push(position);
+                    }
+                }
             }
         }
         Arc::new(Self { graph, origin: run.application.span.start, followers, job_ends })
@@ -60,7 +64,9 @@ impl<'a> DriverProgress<'a> {
             }
         }
         if let Some(pool) = graph.nodes[position].frees {
-            graph.queues[pool].get(self.handed_out[pool]).copied().into_iter().for_each(proceed_to);
+            if let Some(&next) = graph.queues[pool].get(self.handed_out[pool]) {
+                proceed_to(next);
+            }
             self.handed_out[pool] += 1;
         }
     }

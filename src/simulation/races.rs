@@ -17,7 +17,9 @@ pub(super) fn other_orders(graph: &Graph, tasks: usize) -> Vec<Graph> {
     let orders = if races.is_empty() || tasks * ORDERS > MAX_TASKS { 0 } else { ORDERS };
     let decided = |order: usize| {
         let mut graph = graph.clone();
-        races.iter().zip(order..).for_each(|(race, order)| decide(&mut graph, race, order % ORDERS));
+        for (race, order) in races.iter().zip(order..) {
+            decide(&mut graph, race, order % ORDERS);
+        }
         graph
     };
     (0..orders).map(decided).collect()
@@ -46,5 +48,7 @@ fn decide(graph: &mut Graph, race: &[NodeIndex], order: usize) {
     for (&action, time) in race.iter().zip(times) {
         graph.nodes[action.next()].delay = time;
     }
-    race[1..].iter().for_each(|&action| graph.nodes[action].delay = Millis::ZERO);
+    for &action in &race[1..] {
+        graph.nodes[action].delay = Millis::ZERO;
+    }
 }

@@ -133,7 +133,9 @@ pub(super) fn replay(workload: &Workload, cluster: &SimulatedCluster) -> Replay 
         used: Millis::ZERO,
         has_ended: false,
     };
-    cluster.groups.iter().for_each(|&group| scheduler.expect(group));
+    for &group in &cluster.groups {
+        scheduler.expect(group);
+    }
     scheduler.at(Millis::ZERO, Timer::Driver(NodeIndex::START));
     scheduler.run();
     let (allocated, executor_time) = scheduler.executors.allocated(scheduler.now);
@@ -149,7 +151,9 @@ impl Scheduler<'_> {
     fn expect(&mut self, group: ExecutorGroup) {
         let executor = self.executors.expect(group);
         self.at(group.arrives, Timer::Arrival(executor));
-        group.leaves.into_iter().for_each(|time| self.at(time, Timer::Departure(executor)));
+        if let Some(time) = group.leaves {
+            self.at(time, Timer::Departure(executor));
+        }
     }
 
     fn run(&mut self) {
@@ -165,7 +169,9 @@ impl Scheduler<'_> {
                 if std::mem::replace(&mut has_revived, true) {
                     return;
                 }
-                (0..self.executors.all.len() as u32).for_each(|executor| self.executors.arrive(executor, self.now));
+                for executor in 0..self.executors.all.len() as u32 {
+                    self.executors.arrive(executor, self.now);
+                }
             } else {
                 self.now = next;
                 if release == next {
@@ -173,10 +179,9 @@ impl Scheduler<'_> {
                 } else if timer == next {
                     self.fire();
                 } else if let Some(allocator) = &mut self.allocator {
-                    allocator
-                        .tick(self.demand, &mut self.executors, next)
-                        .into_iter()
-                        .for_each(|group| self.expect(group));
+                    for group in allocator.tick(self.demand, &mut self.executors, next) {
+                        self.expect(group);
+                    }
                 }
             }
             self.offer();
@@ -189,7 +194,9 @@ impl Scheduler<'_> {
         match timer {
             Timer::Arrival(executor) => {
                 self.executors.arrive(executor, now);
-                self.allocator.iter_mut().for_each(|allocator| allocator.arrived(executor, &mut self.executors, now));
+                if let Some(allocator) = &mut self.allocator {
+                    allocator.arrived(executor, &mut self.executors, now);
+                }
             }
             Timer::Departure(executor)
                 if self.executors.all[executor as usize].group.stays_for_tasks && self.unlaunched > 0 => {}
@@ -253,7 +260,9 @@ impl Scheduler<'_> {
     fn add_pending(&mut self, stage: StageIndex, tasks: u64) {
         self.demand.pending += tasks;
         self.demand.cpus += tasks * u64::from(self.workload.shape.stages[stage].cpus);
-        self.allocator.iter_mut().for_each(|allocator| allocator.demand_changed(self.demand, self.now));
+        if let Some(allocator) = &mut self.allocator {
+            allocator.demand_changed(self.demand, self.now);
+        }
         self.make_runnable(stage);
     }
 
@@ -342,7 +351,9 @@ impl Scheduler<'_> {
             let Some((executor, share)) = self.executors.take(stage, shape) else { return Launching::NeedsSlot };
             state.sent = state.sent.max(if retry.is_none() { earliest } else { now });
             let launch = state.sent.max(now);
-            state.next += usize::from(state.retries.pop().is_none());
+            if state.retries.pop().is_none() {
+                state.next += 1;
+            }
             (state.launched, state.running) = (state.launched + 1, state.running + 1);
             state.done = state.done.max(launch + Millis(task.done.into()));
             let end = (state.launched == work.tasks.len()).then_some(state.done + shape.tail);
@@ -351,14 +362,18 @@ impl Scheduler<'_> {
             self.used += Millis(u64::from(task.hold) * u64::from(shape.cpus));
             self.unlaunched -= 1;
             self.demand.pending -= 1;
-            self.allocator.iter_mut().for_each(|allocator| allocator.demand_changed(self.demand, now));
+            if let Some(allocator) = &mut self.allocator {
+                allocator.demand_changed(self.demand, now);
+            }
             if task.next_attempt > 0 {
                 self.at(
                     launch + Millis(work.tasks[task.next_attempt as usize].not_before.into()),
                     Timer::Retry(stage, task.next_attempt),
                 );
             }
-            end.into_iter().for_each(|end| self.at(end, Timer::StageEnded(stage)));
+            if let Some(end) = end {
+                self.at(end, Timer::StageEnded(stage));
+            }
             if end.is_none() && !self.executors.has_room() {
                 return Launching::NeedsSlot;
             }

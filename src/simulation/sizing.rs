@@ -27,7 +27,11 @@ impl Scenario<'_> {
         // Within 2% is as exact as the estimates are.
         while enough - too_few > (enough / 50).max(1) {
             let middle = too_few + (enough - too_few) / 2;
-            *(if is_enough(middle) { &mut enough } else { &mut too_few }) = middle;
+            if is_enough(middle) {
+                enough = middle;
+            } else {
+                too_few = middle;
+            }
         }
         Some(enough)
     }
@@ -60,6 +64,8 @@ pub fn size_conf(analysis: &Analysis, executors: u32, cores: u32, is_dynamic: bo
         _ if is_resized => conf.push(format!("spark.executor.instances={executors}")),
         _ => {}
     }
-    conf.extend(is_reshaped.then(|| format!("spark.executor.cores={cores}")));
+    if is_reshaped {
+        conf.push(format!("spark.executor.cores={cores}"));
+    }
     conf
 }

@@ -160,7 +160,9 @@ impl Shape {
         let mut stages: PerStage<_> = run.stages.iter().map(|_| StageShape::default()).collect();
         for (position, stage) in run.stages.iter_enumerated() {
             let parents = waited_for(run, position);
-            parents.iter().for_each(|&parent| stages[parent].children.push(position));
+            for &parent in &parents {
+                stages[parent].children.push(position);
+            }
             let ready = parents
                 .iter()
                 .map(|&parent| run.stages[parent].span.end)
@@ -191,7 +193,9 @@ impl Shape {
             // A stage that outlives a failed job does not hold it up.
             let awaited =
                 job.stages.iter().filter(|&&stage| run.stages[stage].span.end <= job.span.end + END_SKEW).collect_vec();
-            awaited.iter().for_each(|&&stage| stages[stage].awaited_by.push(position));
+            for &&stage in &awaited {
+                stages[stage].awaited_by.push(position);
+            }
             let last_end =
                 awaited.iter().map(|&&stage| run.stages[stage].span.end).fold(job.span.start, Timestamp::max);
             JobShape { stages: job.stages.clone(), awaited_stages: awaited.len() as u32, tail: job.span.end - last_end }

@@ -61,7 +61,7 @@ impl Compression {
         let mut inner = Vec::new();
         let mut peek = |input: &mut (dyn Read + Send)| {
             // Damage is for the log reader to count.
-            _ = self.decoder(input).and_then(|text| text.take(OPENING_BYTES as u64).read_to_end(&mut inner));
+            let _ = self.decoder(input).and_then(|text| text.take(OPENING_BYTES as u64).read_to_end(&mut inner));
         };
         // zstd gives nothing before a whole block, which a pipe or a download cannot spare.
         let can_reread = file.size.is_some() && file.content.downloads_at_once() == 0;

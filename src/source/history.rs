@@ -59,7 +59,9 @@ impl Address {
         base.set_path(&segments[..prefix].join("/"));
         base.set_query(None);
         base.set_fragment(None);
-        _ = (base.set_password(None), base.set_username(""));
+        // These fail only for a URL that cannot hold a login.
+        let _ = base.set_password(None);
+        let _ = base.set_username("");
         let attempt = segments.get(id + 1).filter(|attempt| attempt.parse::<u32>().is_ok());
         Self { base, application: segments.get(id).map(|id| unescape(id)), attempt: attempt.map(ToString::to_string) }
     }

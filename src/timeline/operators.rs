@@ -54,13 +54,18 @@ impl Join {
     pub fn of(operator: &str) -> Option<Self> {
         let operator = kind(operator);
         let has = |mark| operator.contains(mark);
-        match () {
-            () if has("Cartesian") => Some(Self::Cross),
-            () if !has("Join") => None,
-            () if has("NestedLoop") => Some(Self::NestedLoop),
-            () if has("Broadcast") => Some(Self::Broadcast),
-            () if has("SortMerge") => Some(Self::SortMerge),
-            () => Some(Self::ShuffledHash),
+        if has("Cartesian") {
+            Some(Self::Cross)
+        } else if !has("Join") {
+            None
+        } else if has("NestedLoop") {
+            Some(Self::NestedLoop)
+        } else if has("Broadcast") {
+            Some(Self::Broadcast)
+        } else if has("SortMerge") {
+            Some(Self::SortMerge)
+        } else {
+            Some(Self::ShuffledHash)
         }
     }
 

@@ -85,9 +85,12 @@ impl Scope {
     }
 
     fn available(&self, run: &Run) -> String {
-        let has = |kind: &str, names: Vec<String>| match names.is_empty() {
-            true => format!("the log has no {kind}"),
-            false => format!("the log has the {kind} {}", words::list(names.into_iter().unique(), 10)),
+        let has = |kind: &str, names: Vec<String>| {
+            if names.is_empty() {
+                format!("the log has no {kind}")
+            } else {
+                format!("the log has the {kind} {}", words::list(names.into_iter().unique(), 10))
+            }
         };
         let of_jobs = |name: fn(&Job) -> &Option<Text>| {
             run.jobs.iter().filter_map(move |job| Some(name(job).as_ref()?.to_string()))
@@ -132,7 +135,9 @@ impl Scope {
         }
         for query in &mut run.queries {
             renumber(&mut query.jobs, &jobs);
-            query.plan.iter_mut().for_each(|operator| renumber(&mut operator.stages, &stages));
+            for operator in &mut query.plan {
+                renumber(&mut operator.stages, &stages);
+            }
         }
 
         let frame = self

@@ -93,5 +93,7 @@ impl Run {
 }
 
 fn rewrite_settings(settings: &mut Settings, visit: &mut dyn FnMut(TextKind, &mut Text)) {
-    settings.0.iter_mut().for_each(|(name, value)| visit(TextKind::Setting(name), value));
+    for (name, value) in &mut settings.0 {
+        visit(TextKind::Setting(name), value);
+    }
 }

@@ -132,11 +132,14 @@ pub struct Task {
 impl Task {
     /// How a task attempt ended.
     pub fn outcome(&self) -> &'static str {
-        match () {
-            () if self.succeeded() => "succeeded",
-            () if self.killed() => "killed",
-            () if self.failed() => "failed",
-            () => "unfinished",
+        if self.succeeded() {
+            "succeeded"
+        } else if self.killed() {
+            "killed"
+        } else if self.failed() {
+            "failed"
+        } else {
+            "unfinished"
         }
     }
 

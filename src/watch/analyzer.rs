@@ -33,10 +33,12 @@ impl BackgroundAnalyzer {
     pub(super) fn start(options: ReportOptions, redactor: Option<Arc<Redactor>>) -> Self {
         let ((requests, queue), (done, results)) = (mpsc::channel::<(String, Log, bool)>(), mpsc::channel());
         std::thread::spawn(move || {
-            queue.into_iter().try_for_each(|(key, log, is_over)| {
+            for (key, log, is_over) in queue {
                 let outcome = load::guarded(&log.path, || analyze(&log, is_over, &options, redactor.as_deref()));
-                done.send(AnalyzedLog { key, size: super::size(&log), modified: log.modified(), outcome }).ok()
-            })
+                if done.send(AnalyzedLog { key, size: super::size(&log), modified: log.modified(), outcome }).is_err() {
+                    break;
+                }
+            }
         });
         Self { requests, results, backlog: 0 }
     }
@@ -48,8 +50,11 @@ impl BackgroundAnalyzer {
     }
 
     pub(super) fn next(&mut self, deadline: Option<Instant>) -> Option<AnalyzedLog> {
+        if self.backlog == 0 {
+            return None;
+        }
         let timeout = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
-        let result = (self.backlog > 0).then(|| self.results.recv_timeout(timeout).ok())??;
+        let result = self.results.recv_timeout(timeout).ok()?;
         self.backlog -= 1;
         Some(result)
     }

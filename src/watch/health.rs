@@ -83,7 +83,9 @@ impl Health {
         readings.add(Metric::WatchPollTime, self.poll_time.as_micros() as f64 / 1000.0);
         readings.add(Metric::WatchLastPoll, self.last_success);
         readings.add(Metric::WatchRead, self.bytes_read);
-        STEP_LABELS.iter().zip(self.errors).for_each(|(step, count)| readings.add_to(Metric::WatchErrors, step, count));
+        for (step, count) in STEP_LABELS.iter().zip(self.errors) {
+            readings.add_to(Metric::WatchErrors, step, count);
+        }
         Snapshot {
             subject: None,
             condition: if self.is_blind { Condition::Failed } else { Condition::Running },

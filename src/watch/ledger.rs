@@ -143,7 +143,9 @@ impl Ledger {
     }
 
     pub(super) fn withdrawn(&mut self, key: &str) {
-        self.logs.get_mut(key).into_iter().for_each(|entry| entry.shown_until = None);
+        if let Some(entry) = self.logs.get_mut(key) {
+            entry.shown_until = None;
+        }
         self.is_unsaved = true;
     }
 }

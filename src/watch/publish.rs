@@ -74,7 +74,9 @@ impl Watcher {
         if !self.ledger.recognizes(key, size, snapshot) {
             sender.map(|sender| sender.send(&[snapshot])).transpose()?;
             let entry = LedgerEntry::delivered(size, snapshot, Some(Timestamp::now() + self.options.keep));
-            if let Some(Err(error)) = sender.and(state).map(|state| state.append(key, &entry)) {
+            if let Some(state) = sender.and(state)
+                && let Err(error) = state.append(key, &entry)
+            {
                 self.health.failed(WatchStep::Save, error);
             }
             self.ledger.record(key, entry);

@@ -88,7 +88,9 @@ impl MetricsPage {
         let mut out = BufWriter::with_capacity(WRITE_BYTES, request.into_writer());
         head.with_chunked_threshold(usize::MAX).raw_print(&mut out, version, &[], true, None)?;
         if !is_head {
-            body.iter().try_for_each(|part| out.write_all(part.as_bytes()))?;
+            for part in &body {
+                out.write_all(part.as_bytes())?;
+            }
         }
         out.flush()
     }

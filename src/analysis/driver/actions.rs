@@ -45,11 +45,10 @@ pub(super) fn find(run: &Run, graph: &mut Graph) -> Vec<Action> {
             (ActionKey::Batch(stream, batch.id), Span::new(batch.start, batch.start + batch.duration_ms))
         })
         .collect();
-    let key = |&position: &JobIndex| match &run.jobs[position] {
-        job if job.batch.is_some() => {
-            job.batch.as_ref().map_or(ActionKey::Job(position), |(stream, batch)| ActionKey::Batch(stream, *batch))
-        }
-        job => job.query.map_or(ActionKey::Job(position), |query| ActionKey::Query(run.queries[query].root)),
+    let key = |&index: &JobIndex| match (&run.jobs[index].batch, run.jobs[index].query) {
+        (Some((stream, batch)), _) => ActionKey::Batch(stream, *batch),
+        (None, Some(query)) => ActionKey::Query(run.queries[query].root),
+        (None, None) => ActionKey::Job(index),
     };
     let spanned = run.jobs.keys().into_group_map_by(key).into_iter().map(|(key, jobs)| {
         let root = if let ActionKey::Query(id) = key { queries.get(&id).copied() } else { None };
@@ -98,7 +97,9 @@ fn shuffle_links(run: &Run) -> ShuffleLinks {
     });
     let read_from: PerJob<_> = read_from.collect();
     let mut is_read = ti_vec![false; run.jobs.len()];
-    read_from.iter().flatten().for_each(|&job| is_read[job] = true);
+    for &job in read_from.iter().flatten() {
+        is_read[job] = true;
+    }
     ShuffleLinks { read_from, is_read }
 }
 
@@ -126,7 +127,9 @@ fn order_jobs(
         {
             running.pop_first();
             latest = node;
-            unclaimed.extend((!shuffle_links.is_read[ended_job]).then_some(node));
+            if !shuffle_links.is_read[ended_job] {
+                unclaimed.push(node);
+            }
         }
         let shuffles = shuffle_links.read_from[job].iter().filter_map(|parent| ends.get(parent).copied());
         let mut after = shuffles.filter(|&end| graph.nodes[end].time <= span.start).collect_vec();

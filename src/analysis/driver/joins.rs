@@ -19,7 +19,10 @@ pub(super) fn find(actions: &[Action], causes: &[StartCause], interpretation: In
     for (position, cause) in causes.iter().enumerate() {
         match *cause {
             StartCause::Fork(anchor) => forks[anchor] = true,
-            cause => cause.ended().into_iter().for_each(|earlier| next[earlier] = Some(position)),
+            StartCause::End(earlier) | StartCause::Tick(earlier) | StartCause::Trigger(earlier) => {
+                next[earlier] = Some(position)
+            }
+            StartCause::ApplicationStart | StartCause::Timer(_) => {}
         }
     }
     let mut joins = vec![Vec::new(); actions.len()];
@@ -55,7 +58,9 @@ pub(super) fn find(actions: &[Action], causes: &[StartCause], interpretation: In
                 let recent = unjoined.len().saturating_sub(MAX_UNJOINED);
                 joins[position].extend(unjoined.extract_if(recent.., has_ended_for));
             }
-            rounds.extend(is_round.then_some(now));
+            if is_round {
+                rounds.push(now);
+            }
         }
         // The main thread makes one call at a time, and starts other threads only between its calls.
         let is_started_by_main = causes.get(position + 1) == Some(&StartCause::Fork(position))
@@ -65,9 +70,13 @@ pub(super) fn find(actions: &[Action], causes: &[StartCause], interpretation: In
                 last_on_main.filter(|&main| actions[main].span.end <= now && causes[position].ended() != Some(main)),
             );
         }
-        last_on_main = if action.thread == Thread::Main { Some(position) } else { last_on_main };
+        if action.thread == Thread::Main {
+            last_on_main = Some(position);
+        }
         busy_until = busy_until.max(next[position].map_or(action.span.end, |next| actions[next].span.start));
-        unjoined.extend(next[position].is_none().then_some(position));
+        if next[position].is_none() {
+            unjoined.push(position);
+        }
     }
     joins
 }

@@ -108,11 +108,11 @@ pub(super) fn infer(run: &Run) -> (Graph, Vec<Graph>) {
     let is_concurrent = causes.iter().any(|cause| matches!(cause, StartCause::Fork(_)))
         || actions.windows(2).any(|pair| pair[1].span.start < pair[0].span.end);
     let read = |graph, interpretation| connect(graph, &actions, &causes, interpretation, run.application.span.end);
-    let mut others: Vec<_> = [Interpretation::Loose, Interpretation::Tight]
-        .into_iter()
-        .filter(|_| is_concurrent)
-        .map(|interpretation| read(inside.clone(), interpretation))
-        .collect();
+    let mut others = Vec::new();
+    if is_concurrent {
+        others.push(read(inside.clone(), Interpretation::Loose));
+        others.push(read(inside.clone(), Interpretation::Tight));
+    }
     let likely = read(inside, Interpretation::Likely);
     others.retain(|other| *other != likely);
     (likely, others)
@@ -133,14 +133,20 @@ fn connect(
         if let Some(joiner) = pool.joiner {
             joins[joiner].extend(&pool.item_ends);
         }
-        pool.item_ends.iter().for_each(|&action| graph.nodes[actions[action].end].frees = Some(graph.queues.len()));
-        pool.queued.iter().for_each(|&action| graph.nodes[actions[action].start].is_queued = true);
+        for &action in &pool.item_ends {
+            graph.nodes[actions[action].end].frees = Some(graph.queues.len());
+        }
+        for &action in &pool.queued {
+            graph.nodes[actions[action].start].is_queued = true;
+        }
         graph.queues.push(pool.queued.iter().map(|&action| actions[action].start).collect());
     }
     for ((action, &cause), mut ended) in actions.iter().zip(causes).zip(joins) {
         ended.extend(cause.ended());
         if !graph.nodes[action.start].is_queued {
-            ended.iter().for_each(|&earlier| is_awaited[earlier] = true);
+            for &earlier in &ended {
+                is_awaited[earlier] = true;
+            }
         }
         let anchor = if let StartCause::Fork(earlier) | StartCause::Timer(earlier) = cause {
             actions[earlier].start

@@ -48,7 +48,9 @@ pub(super) fn find(
         if joins[position].is_empty() && action.thread != Thread::Main && !is_head.contains(&position) {
             next[earlier] = Some(position);
         } else {
-            joins[position].iter().chain([&earlier]).for_each(|&end| awaited_by[end] = Some(position));
+            for &end in joins[position].iter().chain([&earlier]) {
+                awaited_by[end] = Some(position);
+            }
         }
     }
 

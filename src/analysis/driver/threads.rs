@@ -72,7 +72,9 @@ impl GapStats {
     }
 
     fn sort(&mut self) {
-        self.0.values_mut().for_each(|(_, gaps)| gaps.sort_unstable());
+        for (_, gaps) in self.0.values_mut() {
+            gaps.sort_unstable();
+        }
     }
 
     /// The share of calls that came after about this gap. One match is the gap itself, and a second may be chance.
@@ -131,11 +133,15 @@ impl CallHistory {
                 .record(action, ended.iter().rev().take(if follows_a_start { 0 } else { RECENT_ENDS }).copied());
             history.after_start.record(action, previous_start);
             history.periods.record(action, previous_call.map(|call| actions[call].span.start));
-            history.overlapping.extend(previous_call.filter(|&call| actions[call].span.end > now).map(|_| action.code));
+            if previous_call.is_some_and(|call| actions[call].span.end > now) {
+                history.overlapping.insert(action.code);
+            }
             history.previous_calls.push(previous_call);
             history.last_in_context.insert(action.context, position);
         }
-        [&mut history.after_end, &mut history.after_start, &mut history.periods].into_iter().for_each(GapStats::sort);
+        history.after_end.sort();
+        history.after_start.sort();
+        history.periods.sort();
         history
     }
 }
@@ -177,7 +183,8 @@ impl Threads {
             let other = &actions[previous];
             // The main thread cannot begin again, but it can go on from where it started another thread.
             let odds = match on_main {
-                Some(main) => (other.is_one_off && other.span.start >= actions[main].span.end).then_some(1.0)?,
+                Some(main) if other.is_one_off && other.span.start >= actions[main].span.end => 1.0,
+                Some(_) => return None,
                 None if has_own_thread && other.context != action.context => CROSSES_CONTEXTS * NEW_THREAD,
                 // A thread that loops has most likely been here before.
                 None if action.in_loop && other.context == action.context && now - other.span.start > TOGETHER => {

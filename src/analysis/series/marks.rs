@@ -53,9 +53,13 @@ impl<'run> TaskMarks<'run> {
         let by_slot = lanes.iter().sum::<usize>() <= most_rows;
         let executors = rows(run, &lanes, by_slot, most_rows);
         let mut row_slots = vec![0; most_rows];
-        executors.iter().for_each(|(executor, rows)| row_slots[rows.start] += lanes[*executor]);
+        for (executor, rows) in &executors {
+            row_slots[rows.start] += lanes[*executor];
+        }
         let mut first_rows: PerExecutor<_> = ti_vec![0; run.executors.len()];
-        executors.iter().for_each(|(executor, rows)| first_rows[*executor] = rows.start);
+        for (executor, rows) in &executors {
+            first_rows[*executor] = rows.start;
+        }
         let (first_rows, row_slots) = (&first_rows, &row_slots);
         let all = || {
             run.stages.iter_enumerated().zip(&analysis.slots).flat_map(move |((position, stage), slots)| {

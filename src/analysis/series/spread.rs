@@ -22,7 +22,9 @@ impl<'run> Spread<'run> {
         let (tasks, stats) = (analysis.run.stages[stage].successes(), &analysis.stages[stage]);
         let bin = stats.duration?.max.per(BINS) + Millis(1);
         let mut histogram = vec![0; BINS as usize];
-        tasks.clone().for_each(|task| histogram[(task.duration().0 / bin.0) as usize] += 1);
+        for task in tasks.clone() {
+            histogram[(task.duration().0 / bin.0) as usize] += 1;
+        }
 
         let count = stats.succeeded as usize;
         let extremes = if count > limit { limit / 4 } else { 0 };

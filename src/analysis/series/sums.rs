@@ -31,7 +31,9 @@ impl Sums {
             ($($field:ident)*) => { $(self.$field += other.$field;)* };
         }
         add!(alive allocated busy running waiting measured cpu gc heap);
-        self.bytes.iter_mut().zip(other.bytes).for_each(|(sum, bytes)| *sum += bytes);
+        for (sum, bytes) in self.bytes.iter_mut().zip(other.bytes) {
+            *sum += bytes;
+        }
         self.fullest_heap = self.fullest_heap.max(other.fullest_heap);
     }
 
@@ -113,7 +115,9 @@ impl StepSums {
             sums.measured += if task.measured.any { time } else { 0.0 };
             sums.cpu += share * metrics.cpu.as_f64() / 1e6;
             sums.gc += share * metrics.gc.as_f64();
-            sums.bytes.iter_mut().zip(bytes).for_each(|(sum, bytes)| *sum += share * bytes.as_f64());
+            for (sum, bytes) in sums.bytes.iter_mut().zip(bytes) {
+                *sum += share * bytes.as_f64();
+            }
         });
     }
 }
@@ -130,7 +134,9 @@ impl<'a> ExecutorSums<'a> {
     pub(super) fn new(analysis: &'a Analysis, grid: Grid) -> Self {
         let mut tasks: PerExecutor<_> = ti_vec![Vec::new(); analysis.run.executors.len()];
         for (position, stage) in analysis.run.stages.iter_enumerated() {
-            stage.tasks.iter().zip(0..).for_each(|(task, at)| tasks[task.executor].push((position, at)));
+            for (task, at) in stage.tasks.iter().zip(0..) {
+                tasks[task.executor].push((position, at));
+            }
         }
         Self { analysis, grid, tasks }
     }
@@ -152,7 +158,9 @@ impl<'a> ExecutorSums<'a> {
                 let (task, cpus) = (&run.stages[stage].tasks[at], run.stages[stage].task_cpus);
                 own.add_task(self.grid, task, super::held(task, slots[stage][at]).within(executor.life), cpus);
             }
-            own.steps.iter().zip(own.first..).for_each(|(sums, step)| total.at(step).add(sums));
+            for (sums, step) in own.steps.iter().zip(own.first..) {
+                total.at(step).add(sums);
+            }
         }
     }
 }

@@ -70,7 +70,10 @@ impl ResultArgs {
             crate::source::find(file.path.as_ref())
                 .is_ok_and(|logs| logs.iter().any(|log| crate::load::identify(log).is_ok()))
         };
-        same_named.filter(is_log).try_for_each(|file| self.output.refuse_overwrite(file.path.as_ref()))
+        for file in same_named.filter(is_log) {
+            self.output.refuse_overwrite(file.path.as_ref())?;
+        }
+        Ok(())
     }
 
     pub(super) fn write(&self, report: &FleetReport, is_part: bool) -> anyhow::Result<()> {

@@ -49,11 +49,10 @@ impl SourceArgs {
 
     /// Refuses to write over a list or a piece. Which files are logs is known only once they are found.
     pub(super) fn refuse_overwrite(&self, output: &OutputArgs) -> anyhow::Result<()> {
-        self.paths
-            .iter()
-            .filter(|_| self.merge)
-            .chain(&self.sources)
-            .try_for_each(|input| output.refuse_overwrite(input))
+        for input in self.paths.iter().filter(|_| self.merge).chain(&self.sources) {
+            output.refuse_overwrite(input)?;
+        }
+        Ok(())
     }
 
     pub(super) fn merged(&self, filter: &Filter) -> anyhow::Result<Scan> {

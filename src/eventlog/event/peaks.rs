@@ -42,7 +42,9 @@ impl Peaks {
     }
 
     pub fn raise_to(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(peak, value)| *peak = value.max(*peak));
+        for (peak, value) in self.0.iter_mut().zip(other.0) {
+            *peak = value.max(*peak);
+        }
     }
 }
 

@@ -140,7 +140,9 @@ impl<'de> Visitor<'de> for NodeSeed<'_> {
                         depth: self.depth + 1,
                     })?;
                 }
-                _ => drop(fields.next_value::<IgnoredAny>()?),
+                _ => {
+                    fields.next_value::<IgnoredAny>()?;
+                }
             }
         }
         self.tree.nodes[position] = node;

@@ -80,7 +80,9 @@ impl<'de> Visitor<'de> for JobProperties {
                 "streaming.sql.batchId" => self.batch = number(text()?),
                 "spark.streaming.internal.batchTime" => self.dstream_batch = number(text()?).map(Timestamp),
                 name if secrets::is_secret_name(name) => self.secrets.extend(text()?.map(|value| (name.into(), value))),
-                _ => drop(map.next_value::<IgnoredAny>()?),
+                _ => {
+                    map.next_value::<IgnoredAny>()?;
+                }
             }
         }
         Ok(self)

@@ -123,7 +123,10 @@ impl Sender {
             }
             Receiver::Gmond(_) => ganglia::metrics(snapshots).iter().map(ToString::to_string).collect(),
         };
-        lines.iter().try_for_each(|line| writeln!(out, "{line}"))
+        for line in &lines {
+            writeln!(out, "{line}")?;
+        }
+        Ok(())
     }
 
     /// Takes back a subject's metrics. Only a Pushgateway would show them for ever.
@@ -142,11 +145,14 @@ impl Sender {
         let mut labels = prometheus::labels(subject, &self.naming);
         labels.retain(|(name, _)| by_run || !["app_id", "attempt"].contains(name));
         let job = labels.extract_if(.., |(name, _)| *name == "job").next().unwrap_or(("job", "emberlens"));
-        let segment = |(name, value): (&str, &str)| match !value.is_empty()
-            && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-        {
-            true => format!("{name}/{value}"),
-            false => format!("{name}@base64/{}", BASE64_URL_SAFE.encode(value)),
+        let segment = |(name, value): (&str, &str)| {
+            let is_plain =
+                !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+            if is_plain {
+                format!("{name}/{value}")
+            } else {
+                format!("{name}@base64/{}", BASE64_URL_SAFE.encode(value))
+            }
         };
         format!("metrics/{}", [job].into_iter().chain(labels).map(segment).join("/"))
     }

@@ -52,7 +52,9 @@ impl Socket {
         };
         socket.connect(address)?;
         for burst in datagrams.chunks(BURST) {
-            burst.iter().try_for_each(|datagram| socket.send(datagram.as_ref()).map(drop))?;
+            for datagram in burst {
+                socket.send(datagram.as_ref())?;
+            }
             sleep(BURST_PAUSE);
         }
         sleep(REFUSAL_WAIT);

@@ -21,7 +21,9 @@ pub(super) fn add_point(host: &str, point: &Point, readings: &mut Readings) {
 /// Means over the whole run, and the highest heap.
 pub fn add_means(analysis: &Analysis, readings: &mut Readings) {
     for host in Series::new(analysis, 1).hosts() {
-        host.points.iter().for_each(|point| add_point(&host.name, point, readings));
+        for point in &host.points {
+            add_point(&host.name, point, readings);
+        }
     }
 }
 

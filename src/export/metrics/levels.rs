@@ -22,7 +22,9 @@ pub(super) fn measure(run: &Run, readings: &mut Readings) {
         blocks(run, readings);
     }
     for (name, stream) in streams(run) {
-        stream.batches.last().into_iter().for_each(|batch| stream_batch(name, batch, readings));
+        if let Some(batch) = stream.batches.last() {
+            stream_batch(name, batch, readings);
+        }
     }
     dstreams(run, readings);
 }
@@ -52,7 +54,9 @@ fn executors(run: &Run, readings: &mut Readings) {
             readings.add(of_cluster, size);
             readings.add_on(of_executor, executor, size);
         }
-        Metric::PEAKS.iter().for_each(|&(metric, peak)| readings.add_on(metric, executor, executor.peaks.get(peak)));
+        for &(metric, peak) in Metric::PEAKS {
+            readings.add_on(metric, executor, executor.peaks.get(peak));
+        }
     }
 }
 
@@ -78,14 +82,22 @@ fn blocks(run: &Run, readings: &mut Readings) {
         readings.add_on(ExecutorCachedMemory, executor, memory);
         readings.add_on(ExecutorCachedDisk, executor, disk);
     };
-    live(run).for_each(|executor| add_block(readings, executor, 0, Bytes::ZERO, Bytes::ZERO));
-    [CachedRdds, RddPartitions].into_iter().for_each(|metric| readings.add(metric, 0.0));
+    for executor in live(run) {
+        add_block(readings, executor, 0, Bytes::ZERO, Bytes::ZERO);
+    }
+    for metric in [CachedRdds, RddPartitions] {
+        readings.add(metric, 0.0);
+    }
     for rdd in run.cached.iter().filter(|rdd| !rdd.released) {
         let blocks = rdd.blocks.values().map(|&(executor, memory, disk)| (&run.executors[executor], memory, disk));
         let held = blocks.filter(|&(executor, memory, disk)| executor.removal.is_none() && memory + disk > Bytes::ZERO);
-        let count = held.map(|(executor, memory, disk)| add_block(readings, executor, 1, memory, disk)).count();
-        readings.add(CachedRdds, count > 0);
-        readings.add(RddPartitions, (count > 0).then_some(rdd.partitions));
+        let mut is_held = false;
+        for (executor, memory, disk) in held {
+            add_block(readings, executor, 1, memory, disk);
+            is_held = true;
+        }
+        readings.add(CachedRdds, is_held);
+        readings.add(RddPartitions, is_held.then_some(rdd.partitions));
     }
     let free = readings.get(Storage).zip(readings.get(CachedMemory)).map(|(whole, used)| (whole - used).max(0.0));
     readings.add(FreeStorage, free);
@@ -109,7 +121,9 @@ pub(super) fn stream_batch(name: &str, batch: &Batch, readings: &mut Readings) {
 
 fn dstreams(run: &Run, readings: &mut Readings) {
     let batches = dstream_batches(run);
-    batches.iter().for_each(|batch| readings.add(RunningBatches, !batch.is_over));
+    for batch in &batches {
+        readings.add(RunningBatches, !batch.is_over);
+    }
     if let Some(last) = batches.iter().rfind(|batch| batch.is_over) {
         readings.add(BatchSubmitted, last.time);
         readings.add(BatchStarted, last.jobs.start);

@@ -78,10 +78,12 @@ impl Snapshot {
     pub fn analyzed(analysis: &Analysis, report: &Report, unended: Condition) -> Self {
         let run = analysis.run;
         let has_failed = run.outcome() == Outcome::Failed;
-        let condition = match run.application.complete {
-            true if has_failed => Condition::Failed,
-            true => Condition::Finished,
-            false => unended,
+        let condition = if !run.application.complete {
+            unended
+        } else if has_failed {
+            Condition::Failed
+        } else {
+            Condition::Finished
         };
         let mut snapshot =
             Self::new(run, MetricTotals::from_analysis(run, &analysis.accounts, &analysis.stages), condition);

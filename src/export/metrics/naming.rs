@@ -78,10 +78,8 @@ impl Naming {
         let is_renamed = aliases.clone().any(|name| !name.contains('='));
         // Beside single executors their sum would count twice, unless it has a name of its own.
         let has_own_name = is_renamed && system == System::Datadog;
-        let is_sent = match self.per_executor {
-            true => !own.is_of_all_executors() || has_own_name,
-            false => !is_of_one_executor(key),
-        };
+        let is_sent =
+            if self.per_executor { !own.is_of_all_executors() || has_own_name } else { !is_of_one_executor(key) };
         let sparks = aliases.filter_map(move |alias| match alias.split_once('=') {
             Some((name, only)) => (key.1 == only).then_some(Name { name, is_sparks: true, label: None, ..own }),
             None => Some(Name { name: alias, is_sparks: true, ..own }),

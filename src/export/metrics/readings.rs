@@ -83,7 +83,9 @@ impl Readings {
 
     /// Adds `factor` times each of `other`'s values.
     pub fn merge(&mut self, other: &Self, factor: f64) {
-        other.iter().for_each(|((metric, label), value)| self.add_to(*metric, label, value * factor));
+        for ((metric, label), value) in other.iter() {
+            self.add_to(*metric, label, value * factor);
+        }
     }
 }
 

@@ -59,7 +59,9 @@ impl MetricTotals {
     pub(super) fn into_readings(self) -> Readings {
         let mut readings = self.sums;
         // Tasks overlap by a few milliseconds where one was folded and the next was not.
-        readings.0.values_mut().for_each(|value| *value = value.max(0.0));
+        for value in readings.0.values_mut() {
+            *value = value.max(0.0);
+        }
         add_shares(&mut readings);
         readings.add(Skew, self.skew.map(|(_, ratio)| ratio));
         readings
@@ -79,12 +81,16 @@ fn is_alive(sums: &Readings, executor: &str) -> bool {
 
 /// Starts each series at zero, so that its first rise is one that a query can see.
 fn zero(sums: &mut Readings, metric: Metric, labels: &[&str]) {
-    labels.iter().for_each(|label| sums.add_to(metric, label, 0.0));
+    for label in labels {
+        sums.add_to(metric, label, 0.0);
+    }
 }
 
 fn count_jobs(run: &Run, sums: &mut Readings) {
     zero(sums, Jobs, &["running", "succeeded", "failed", "cancelled"]);
-    [JobsStarted, PlannedTasks, SkippedTasks].into_iter().for_each(|metric| sums.add(metric, 0.0));
+    for metric in [JobsStarted, PlannedTasks, SkippedTasks] {
+        sums.add(metric, 0.0);
+    }
     for job in run.jobs.iter().filter(|job| job.id.is_some()) {
         let status = match job.status {
             Status::Unfinished => "running",
@@ -140,7 +146,9 @@ pub(super) fn add_task_metrics(sums: &mut Readings, metrics: &TaskMetrics, measu
         (MemorySpill, metrics.memory_spill.0),
         (DiskSpill, metrics.disk_spill.0),
     ];
-    amounts.into_iter().for_each(|(metric, amount)| sums.add(metric, measured.any.then_some(amount)));
+    for (metric, amount) in amounts {
+        sums.add(metric, measured.any.then_some(amount));
+    }
 }
 
 #[derive(Clone, Default)]
@@ -174,7 +182,9 @@ fn count_by_executor(run: &Run, sums: &mut Readings) {
             (ExecutorShuffleRead, work.metrics.shuffle_read.0),
             (ExecutorShuffleWrite, work.metrics.shuffle_write.0),
         ];
-        amounts.into_iter().for_each(|(metric, amount)| sums.add_on(metric, executor, amount));
+        for (metric, amount) in amounts {
+            sums.add_on(metric, executor, amount);
+        }
     }
 }
 
@@ -191,9 +201,12 @@ pub(super) fn dstream_batches(run: &Run) -> Vec<DStreamBatch> {
         let time = job.batch.as_ref().filter(|(stream, _)| stream.is_empty())?.1;
         Some(DStreamBatch { time: Timestamp(time), jobs: job.span, is_over: job.status != Status::Unfinished })
     });
-    let join = |a: DStreamBatch, b: DStreamBatch| match a.time == b.time {
-        true => Ok(DStreamBatch { jobs: a.jobs.cover(b.jobs), is_over: a.is_over && b.is_over, ..a }),
-        false => Err((a, b)),
+    let join = |a: DStreamBatch, b: DStreamBatch| {
+        if a.time == b.time {
+            Ok(DStreamBatch { jobs: a.jobs.cover(b.jobs), is_over: a.is_over && b.is_over, ..a })
+        } else {
+            Err((a, b))
+        }
     };
     batches.sorted_by_key(|batch| batch.time).coalesce(join).collect()
 }

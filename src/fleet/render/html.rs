@@ -36,7 +36,7 @@ pub fn dashboard(report: &FleetReport, pages: &str, top: Option<usize>, out: &mu
         HtmlTable::new(&["Saves", "<Job", "<User", "<Seen in", "<Finding", "<Try"], changes),
     );
     for Section { heading, table, pages, histories } in tables::all(report, top.unwrap_or(ROWS)) {
-        let trend = table.columns.iter().position(|(heading, _)| heading == "Trend");
+        let trend = table.columns.iter().position(|(heading, _)| heading == tables::TREND);
         let mut table = HtmlTable::from(&table);
         for (at, row) in table.rows.iter_mut().enumerate() {
             if let Some((column, history)) = trend.zip(histories.get(at)) {

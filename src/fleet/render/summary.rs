@@ -27,7 +27,9 @@ pub fn summary(report: &FleetReport, full: bool, top: Option<usize>) -> Document
         let jobs = Kind::ALL.map(|kind| tables::jobs(report, kind, rows(if kind == Kind::Batch { SOME } else { 2 })));
         jobs.into_iter().chain([tables::regressions(report, rows(FEW))]).collect()
     };
-    sections.into_iter().for_each(|section| page.table(Some(&section.heading), section.table));
+    for section in sections {
+        page.table(Some(&section.heading), section.table);
+    }
     problems(&mut page, report, rows(FEW));
     if !full && report.totals.applications > 0 {
         page.paragraph("--full adds each application, and waste by user, queue and rule.");

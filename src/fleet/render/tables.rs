@@ -8,6 +8,9 @@ use crate::timeline::Outcome;
 use crate::units::Timestamp;
 use crate::words::{amount, count, number, times};
 
+/// The column that a page draws trend lines in. Its position depends on which columns are empty.
+pub(super) const TREND: &str = "Trend";
+
 /// A table, with the page and the trend line of each row where it has them.
 pub(super) struct Section<'a> {
     pub heading: String,
@@ -63,7 +66,7 @@ pub(super) fn jobs(report: &FleetReport, kind: Kind, limit: usize) -> Section<'_
     let legend = if jobs.iter().take(limit).any(|job| job.partial_runs > 0) { ", * with partial logs" } else { "" };
     let section = Section::new(
         &format!("{heading} by wasted core-hours{legend}"),
-        &["Wasted", "Share", "Money", "Runs", "Trend", "<User", "<Job"],
+        &["Wasted", "Share", "Money", "Runs", TREND, "<User", "<Job"],
         (&jobs, limit),
         row,
     );

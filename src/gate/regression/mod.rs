@@ -123,12 +123,12 @@ impl<'a> RegressionCheck<'a> {
             ratio => format!(", {} more", percent(ratio - 1.0)),
         };
         let is_by_spread = spread > 0.0 && limit <= baseline + spread;
-        let limit_note = match () {
-            () if is_by_spread => {
-                format!("; the spread of {} allows {most}", count(self.baselines() as u64, "baseline"))
-            }
-            () if is_over && most != usual => format!("; the limit is {most}"),
-            () => String::new(),
+        let limit_note = if is_by_spread {
+            format!("; the spread of {} allows {most}", count(self.baselines() as u64, "baseline"))
+        } else if is_over && most != usual {
+            format!("; the limit is {most}")
+        } else {
+            String::new()
         };
         let mut message = format!("{subject}: {shown} against {usual}{growth}{limit_note}.");
         let status = match excuse {
@@ -145,11 +145,14 @@ impl<'a> RegressionCheck<'a> {
     }
 
     fn time_excuse(&self, growth_ms: f64) -> Option<&'static str> {
-        match () {
-            () if self.is_local() => Some("in local mode, time follows the machine's load"),
-            () if self.run.streaming => Some("a stream runs for as long as it is left to"),
-            () if growth_ms < MIN_CHANGE.as_f64() => Some("the change is under two seconds"),
-            () => None,
+        if self.is_local() {
+            Some("in local mode, time follows the machine's load")
+        } else if self.run.streaming {
+            Some("a stream runs for as long as it is left to")
+        } else if growth_ms < MIN_CHANGE.as_f64() {
+            Some("the change is under two seconds")
+        } else {
+            None
         }
     }
 
@@ -168,10 +171,12 @@ impl<'a> RegressionCheck<'a> {
 
     fn wall(&self) -> Check {
         let (pairing, attribution) = self.typical();
-        let (subject, cores) = match () {
-            () if !self.is_replayed => ("Task time for the same data", pairing.before.cluster.cores.max(1)),
-            () if attribution.is_same_cluster => ("Wall time for the same data", 1),
-            () => ("Wall time for the same data on the baseline's cluster", 1),
+        let (subject, cores) = if !self.is_replayed {
+            ("Task time for the same data", pairing.before.cluster.cores.max(1))
+        } else if attribution.is_same_cluster {
+            ("Wall time for the same data", 1)
+        } else {
+            ("Wall time for the same data on the baseline's cluster", 1)
         };
         let doubt = self.is_replay_in_doubt().then_some("a replay is not that certain");
         let excuse = self.time_excuse(self.wall.growth() / cores as f64).or(doubt);

@@ -49,7 +49,9 @@ impl HtmlTable {
         for column in (0..self.columns.len()).rev() {
             if self.rows.iter().all(|row| is_idle(&row[column])) {
                 self.columns.remove(column);
-                self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+                for row in &mut self.rows {
+                    row.remove(column);
+                }
             }
         }
         self

@@ -73,7 +73,7 @@ impl Transport {
         let usual_proxy = || http::proxy(&Url::parse(&request.uri().to_string()).ok()?);
         let proxy = self.proxy.clone().or_else(usual_proxy);
         if request.method().is_safe() {
-            return self.agent.run(self.agent.configure_request(request.map(drop)).proxy(proxy).build());
+            return self.agent.run(self.agent.configure_request(request.map(|_body| ())).proxy(proxy).build());
         }
         self.agent.run(self.agent.configure_request(request).proxy(proxy).build())
     }

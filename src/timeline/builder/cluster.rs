@@ -88,7 +88,9 @@ impl ClusterBuilder {
     pub(super) fn removed(&mut self, event: &ExecutorRemoved, context: &mut BuildContext) {
         let removal = Removal { time: context.time_or_now(event.time), reason: context.texts.error(&event.reason) };
         match self.known(&event.id) {
-            Some(draft) => drop(draft.executor.removal.get_or_insert(removal)),
+            Some(draft) => {
+                draft.executor.removal.get_or_insert(removal);
+            }
             None => context.damage.stray_events += 1,
         }
     }
@@ -185,12 +187,16 @@ impl ClusterBuilder {
         for (mut draft, &is_gone) in std::mem::take(&mut self.executors).into_iter().zip(&gone) {
             new_positions.push(self.executors.next_key());
             draft.executor.samples = draft.executor.samples.pop().into_iter().collect();
-            self.executors.extend((!is_gone).then_some(draft));
+            if !is_gone {
+                self.executors.push(draft);
+            }
         }
         let renumber = |position: &mut ExecutorIndex| !gone[std::mem::replace(position, new_positions[*position])];
         self.positions.retain(|_, position| renumber(position));
         self.cached.retain(|_, rdd| !rdd.released);
-        self.cached.values_mut().for_each(|rdd| rdd.blocks.retain(|_, (executor, ..)| renumber(executor)));
+        for rdd in self.cached.values_mut() {
+            rdd.blocks.retain(|_, (executor, ..)| renumber(executor));
+        }
         new_positions
     }
 
@@ -214,7 +220,10 @@ impl ClusterBuilder {
     fn infer_unannounced(&mut self, run: &Run, context: &mut BuildContext) {
         let mut changes: BTreeMap<ExecutorIndex, Vec<(Timestamp, i64)>> = BTreeMap::new();
         let is_all_announced = self.executors.iter().all(|draft| draft.announced.is_some());
-        for stage in run.stages.iter().filter(|_| !is_all_announced) {
+        if is_all_announced {
+            return;
+        }
+        for stage in &run.stages {
             for task in stage.tasks.iter().filter(|task| self.executors[task.executor].announced.is_none()) {
                 // Run time, unlike the finish, cannot overlap the slot's next task.
                 let end = task.span.start + stage.run_time(&task.metrics).max(Millis(1));

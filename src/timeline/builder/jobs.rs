@@ -49,7 +49,9 @@ impl Jobs {
             return;
         }
         let (properties, texts) = (event.properties, &mut context.texts);
-        properties.secrets.iter().for_each(|(name, value)| texts.learn(name, value));
+        for (name, value) in &properties.secrets {
+            texts.learn(name, value);
+        }
         let structured = texts.optional(properties.stream.as_deref()).zip(properties.batch);
         let job = Job {
             id: Some(event.id),
@@ -135,7 +137,9 @@ impl Jobs {
         let mut is_wanted: PerStage<_> = ti_vec![false; run.stages.len()];
         for draft in &mut self.jobs {
             draft.claim_stages(&attempts, &self.planned, &run.stages);
-            draft.job.stages.iter().for_each(|&stage| is_wanted[stage] = true);
+            for &stage in &draft.job.stages {
+                is_wanted[stage] = true;
+            }
             draft.settle_span(run, context);
         }
         for (position, stage) in run.stages.iter_enumerated().filter(|(position, _)| !is_wanted[*position]) {
@@ -153,7 +157,9 @@ impl Jobs {
         let queries;
         (run.jobs, queries) = self.jobs.into_iter().map(|draft| (draft.job, draft.query)).unzip();
         for (index, job) in run.jobs.iter_enumerated().rev() {
-            job.stages.iter().for_each(|&stage| run.stages[stage].job = index);
+            for &stage in &job.stages {
+                run.stages[stage].job = index;
+            }
         }
         link_parents(&mut run.stages, lineages, &attempts, &self.planned);
         queries

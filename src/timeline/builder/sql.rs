@@ -117,7 +117,9 @@ impl Queries {
         let mut jobs = ids_by_job.iter_enumerated().filter_map(|(job, id)| Some(((*id)?, job))).into_group_map();
         let mut executions = self.executions;
         executions.sort_by_key(|execution| execution.query.span.start);
-        executions.iter_mut().for_each(|execution| execution.decode_plan(context));
+        for execution in &mut executions {
+            execution.decode_plan(context);
+        }
         let with_plan =
             |QueryDraft { query, plan, .. }| Query { plan: plan.finish(&self.accumulators, &stages), ..query };
         for mut query in executions.into_par_iter().map(with_plan).collect::<Vec<_>>() {

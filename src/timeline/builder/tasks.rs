@@ -19,7 +19,9 @@ pub(super) fn order(stage: &mut Stage) -> u64 {
     }
     let repeated_ends = repeats.iter().filter(|&&position| stage.tasks[position].end.is_some()).count();
     let mut keep = vec![true; stage.tasks.len()];
-    repeats.into_iter().for_each(|position| keep[position] = false);
+    for position in repeats {
+        keep[position] = false;
+    }
     let mut keep = keep.into_iter();
     stage.tasks.retain(|_| keep.next() == Some(true));
     repeated_ends as u64 + self::order(stage)
@@ -48,12 +50,15 @@ pub(super) fn infer_finishes(stage: &mut Stage, removal_of: impl Fn(ExecutorInde
 /// Keeps the stage and its tasks inside the application. Returns how many lay far outside.
 pub(super) fn clip(stage: &mut Stage, application: Span) -> u64 {
     let spans = stage.tasks.iter_mut().map(|task| &mut task.span).chain([&mut stage.span]);
-    let far_outside = spans.filter_map(|span| {
+    let mut far_outside = 0;
+    for span in spans {
         let outside = (application.start - span.start).max(span.end - application.end);
         *span = span.within(application);
-        (outside > SHUTDOWN_GRACE).then_some(1)
-    });
-    far_outside.sum()
+        if outside > SHUTDOWN_GRACE {
+            far_outside += 1;
+        }
+    }
+    far_outside
 }
 
 /// Clocks differ, and a task that is killed runs on for a moment. More than twice its duration and this is wrong.

@@ -85,7 +85,9 @@ impl Texts {
 
     pub(super) fn settings(&mut self, raw: &BTreeMap<String, Option<String>>) -> Settings {
         let set = || raw.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
-        set().for_each(|(name, value)| self.learn(name, value));
+        for (name, value) in set() {
+            self.learn(name, value);
+        }
         let mut keep =
             |name, value| (self.keep(name), self.keep(if secrets::is_secret(name, value) { MASK } else { value }));
         Settings(set().map(|(name, value)| keep(name, value)).collect())

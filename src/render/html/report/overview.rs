@@ -78,7 +78,9 @@ impl<'a> View<'a> {
             share: time.unwrap_or_default().share_of(longest),
         };
         let mut advice = Document::default();
-        report.right_sizing.iter().for_each(|sizing| summary::right_sizing(&mut advice, sizing, true));
+        if let Some(sizing) = &report.right_sizing {
+            summary::right_sizing(&mut advice, sizing, true);
+        }
         Self {
             report,
             tiles: tiles(report),

@@ -15,7 +15,7 @@ use crate::words::{about, amount, count, percent};
 pub(super) struct View<'a> {
     report: &'a Report,
     /// `executor` or, for one machine, `core`.
-    noun: &'static str,
+    by_cores: bool,
     cost_unit: &'static str,
     /// The recommended sizes, each with its goal and its figures in words.
     choices: Vec<(&'static str, String, &'a Choice)>,
@@ -48,9 +48,10 @@ impl<'a> View<'a> {
         let goals = [("Keeps today's time", &scaling.keeps_time), ("Knee of the curve", &scaling.knee)];
         let choices = goals.into_iter().filter_map(|(goal, choice)| {
             let choice = choice.as_ref()?;
-            let size = match report.cluster.local {
-                true => count(choice.cores_per_executor.into(), "core"),
-                false => count(choice.executors.into(), "executor"),
+            let size = if report.cluster.local {
+                count(choice.cores_per_executor.into(), "core")
+            } else {
+                count(choice.executors.into(), "executor")
             };
             Some((goal, format!("{size}, {}, {}", about(choice.wall_ms), cells::cost(choice.cost)), choice))
         });
@@ -66,7 +67,7 @@ impl<'a> View<'a> {
         });
         Self {
             report,
-            noun,
+            by_cores,
             cost_unit: if report.cost.money.is_some() { "at your prices" } else { "core-hours" },
             choices: choices.collect(),
             table: HtmlTable::from(&size_table(rows, by_cores, report.model_error, true).without_empty_columns()),

@@ -68,10 +68,12 @@ impl<'a> View<'a> {
         });
         let task = |mark: &Mark| {
             let task = mark.task;
-            let kind = match () {
-                () if mark.is_outlier => "outlier",
-                () if task.succeeded() || mark.tasks > 1 => "",
-                () => task.outcome(),
+            let kind = if mark.is_outlier {
+                "outlier"
+            } else if task.succeeded() || mark.tasks > 1 {
+                ""
+            } else {
+                task.outcome()
             };
             let (start, stage) = (mark.span.start - origin, run.stages[mark.stage].id);
             let fill = (mark.fill() * 100.0).round() as u8;
