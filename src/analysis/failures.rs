@@ -12,6 +12,8 @@ use crate::units::{Millis, Timestamp};
 use crate::words::shorten;
 
 const MAX_CAUSE_CHARS: usize = 200;
+/// The opening words of a message name its cause; later ones are details.
+const PATTERN_WORDS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -122,7 +124,8 @@ pub(super) fn group(run: &Run) -> Vec<Failure> {
         let (kind, cause) = classify(error);
         // Messages of one cause differ in their ids, hosts, paths and values.
         let words = cause.split(' ').filter(|word| !word.contains(|c: char| c.is_ascii_digit() || "/'\"".contains(c)));
-        let pattern = if kind == FailureKind::FetchFailed { String::new() } else { words.take(8).join(" ") };
+        let pattern =
+            if kind == FailureKind::FetchFailed { String::new() } else { words.take(PATTERN_WORDS).join(" ") };
         let failure = groups.entry((kind, pattern)).or_insert_with(|| Failure {
             kind,
             cause,

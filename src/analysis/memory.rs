@@ -6,6 +6,11 @@ use crate::units::Bytes;
 /// Spark keeps this much of the heap for itself, and gives a container at least this much on top of it.
 const RESERVED: Bytes = Bytes::mib(300);
 const MIN_OVERHEAD: Bytes = Bytes::mib(384);
+/// Spark's defaults.
+const DEFAULT_OVERHEAD_FACTOR: f64 = 0.1;
+const DEFAULT_MEMORY_FRACTION: f64 = 0.6;
+/// Samples miss short peaks, so a heap has room only if they stay well under half of it.
+const MAX_ROOMY_SHARE: f64 = 0.4;
 
 /// Of one executor. In local mode that is the driver.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,7 +41,7 @@ impl Memory {
             "spark.kubernetes.memoryOverheadFactor",
             "spark.yarn.executor.memoryOverheadFactor",
         ];
-        let factor = factors.iter().find_map(|name| settings.number(name)).unwrap_or(0.1);
+        let factor = factors.iter().find_map(|name| settings.number(name)).unwrap_or(DEFAULT_OVERHEAD_FACTOR);
         let set_overhead = size("spark.executor.memoryOverhead").or(size("spark.yarn.executor.memoryOverhead"));
         let has_containers = matches!(
             run.application.platform,
@@ -58,7 +63,7 @@ impl Memory {
             fraction: settings
                 .number("spark.memory.fraction")
                 .filter(|share| (0.01..=1.0).contains(share))
-                .unwrap_or(0.6),
+                .unwrap_or(DEFAULT_MEMORY_FRACTION),
             peak_heap: peak(Peak::JVMHeapMemory),
             peak_off_heap: peak(Peak::JVMOffHeapMemory)
                 .map(|jvm| jvm + peak(Peak::DirectPoolMemory).unwrap_or_default()),
@@ -79,7 +84,7 @@ impl Memory {
 
     /// Whether most of the heap was never used. `None` without samples.
     pub fn has_room(&self) -> Option<bool> {
-        self.peak_heap.map(|peak| peak.share_of(self.heap) < 0.4)
+        self.peak_heap.map(|peak| peak.share_of(self.heap) < MAX_ROOMY_SHARE)
     }
 
     /// What all tasks of an executor with this heap can hold before they spill.

@@ -26,6 +26,9 @@ use crate::timeline::operators::{self, Role};
 use crate::timeline::{JobIndex, Measured, Operator, PerQuery, PerStage, Run, Stage, StageIndex, TaskMetrics, par_map};
 use crate::units::Millis;
 
+/// Jobs in turn can seem to overlap a little, since an end is stamped after the driver has gone on.
+const MAX_SERIAL_OVERLAP: f64 = 1.01;
+
 /// A run, with the facts that several later steps need.
 pub struct Analysis<'run> {
     pub run: &'run Run,
@@ -106,7 +109,8 @@ impl<'run> Analysis<'run> {
 
     /// Whether jobs ever ran side by side.
     pub fn has_competing_jobs(&self) -> bool {
-        self.run.jobs.iter().map(|job| job.span.length()).sum::<Millis>() > self.accounts.jobs.total().scaled(1.01)
+        self.run.jobs.iter().map(|job| job.span.length()).sum::<Millis>()
+            > self.accounts.jobs.total().scaled(MAX_SERIAL_OVERLAP)
     }
 
     /// The share of task run time spent on a JVM's CPU. Python workers are not in it.

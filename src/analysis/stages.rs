@@ -15,6 +15,15 @@ const MIN_OUTLIER_EXCESS: Millis = Millis(500);
 /// Less data than this says nothing about a task's time.
 const MIN_MEANINGFUL_BYTES: f64 = 16_384.0;
 const MIN_MEANINGFUL_RECORDS: f64 = 100.0;
+/// With fewer tasks, the quartiles are single tasks and say nothing of the spread.
+const MIN_TASKS_FOR_SPREAD: u64 = 8;
+/// Tukey's outer fence: this many interquartile ranges above the upper quartile.
+const OUTER_FENCE: u64 = 3;
+/// Sorts and spills make time grow faster than data. Data explains up to its ratio to this power, times the slack.
+const DATA_EXPONENT: f64 = 1.5;
+const DATA_SLACK: f64 = 1.5;
+/// Beside nearly empty tasks, a greater slowdown than this only shows how short those are.
+const MAX_SLOWDOWN_TO_EXPLAIN: f64 = 100.0;
 
 /// A task that took far longer than its peers.
 #[derive(Clone, Copy, Debug)]
@@ -137,7 +146,11 @@ impl StageStats {
     /// The time beyond which a task stands out. Where task times vary widely anyway, it moves out with them.
     fn outlier_threshold(&self) -> Option<Millis> {
         let (usual, duration) = (self.usual_duration()?, self.duration?);
-        let spread = if self.succeeded >= 8 { duration.p75 + (duration.p75 - duration.p25) * 3 } else { Millis::ZERO };
+        let spread = if self.succeeded >= MIN_TASKS_FOR_SPREAD {
+            duration.p75 + (duration.p75 - duration.p25) * OUTER_FENCE
+        } else {
+            Millis::ZERO
+        };
         Some((usual * OUTLIER_RATIO).max(spread).max(usual + MIN_OUTLIER_EXCESS))
     }
 
@@ -156,9 +169,8 @@ impl StageStats {
         let by_records = task.metrics.records_read() as f64 / (self.median_records as f64).max(MIN_MEANINGFUL_RECORDS);
         let by_writes = task.metrics.written().as_f64() / self.median_written.as_f64().max(MIN_MEANINGFUL_BYTES);
         let (data_ratio, excess) = (by_bytes.max(by_records).max(by_writes), task.duration() - usual);
-        // Time grows with data, but seldom in exact proportion: sorts and spills make it grow faster.
-        let explained =
-            data_ratio >= DATA_RATIO && data_ratio.powf(1.5) * 1.5 >= task.duration().share_of(usual).min(100.0);
+        let slowdown = task.duration().share_of(usual).min(MAX_SLOWDOWN_TO_EXPLAIN);
+        let explained = data_ratio >= DATA_RATIO && data_ratio.powf(DATA_EXPONENT) * DATA_SLACK >= slowdown;
         Some(Outlier { excess, data_ratio, for_data: if explained { excess } else { Millis::ZERO } })
     }
 

@@ -12,6 +12,19 @@ use crate::units::{Millis, ratio};
 const MIN_BATCHES: usize = 6;
 /// A stream without a trigger starts its next batch sooner than this.
 const MIN_IDLE: Millis = Millis(50);
+/// Batches vary with their input, so the last third must take this many times the first to be slowing.
+const SLOWING_RATIO: f64 = 1.5;
+/// People set triggers in round numbers, so periods are rounded to this.
+const GRID_MS: u64 = 100;
+/// A period this short cannot be told from batches that follow the data.
+const MAX_AMBIGUOUS_PERIOD_MS: u64 = 2 * GRID_MS;
+/// A batch starts this soon after its trigger, except for the few that a pause of the driver delays.
+const LATENESS_MS: u64 = 40;
+const MIN_PUNCTUAL_PERCENT: usize = 80;
+/// One batch fits some period by chance.
+const MIN_TRIGGERED_BATCHES: usize = 2;
+/// The true period is among the most frequent, and each candidate costs a pass over the batches.
+const MAX_CANDIDATE_PERIODS: usize = 8;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct StreamHealth {
@@ -37,7 +50,7 @@ impl StreamHealth {
         let trigger = trigger(batches);
         let is_late = |pair: &[Batch]| pair[1].start - pair[0].start < pair[0].duration_ms + MIN_IDLE;
         let never_rests = late.windows(2).all(is_late);
-        let is_slowing = median(late) > median(early).map(|early| early.scaled(1.5));
+        let is_slowing = median(late) > median(early).map(|early| early.scaled(SLOWING_RATIO));
         let rows = batches.iter().map(|batch| batch.input_rows).fold(0, u64::saturating_add);
         let per_second = |time: Millis| ratio(rows, time.0).map(|per_ms| per_ms * 1000.0);
         let elapsed = stream.batches.first().zip(batches.last()).map(|(first, last)| last.start - first.start);
@@ -58,18 +71,20 @@ impl StreamHealth {
 
 /// Spark fires a trigger at multiples of its interval since the epoch, unless the batch before is still running.
 fn trigger(batches: &[Batch]) -> Option<Millis> {
-    const GRID_MS: u64 = 100;
-    const LATENESS_MS: u64 = 40;
     let rested =
         batches.windows(2).filter(|pair| pair[1].start - pair[0].start >= pair[0].duration_ms + MIN_IDLE).collect_vec();
+    if rested.len() < MIN_TRIGGERED_BATCHES {
+        return None;
+    }
     let periods = rested.iter().map(|pair| ((pair[1].start - pair[0].start).0 + GRID_MS / 2) / GRID_MS * GRID_MS);
     let fits = |&period: &u64| {
-        rested.iter().filter(|pair| pair[1].start.0 % period <= LATENESS_MS).count() * 10 >= rested.len() * 8
+        rested.iter().filter(|pair| pair[1].start.0 % period <= LATENESS_MS).count() * 100
+            >= rested.len() * MIN_PUNCTUAL_PERCENT
     };
     let candidates = periods
-        .filter(|&period| period > 2 * GRID_MS)
+        .filter(|&period| period > MAX_AMBIGUOUS_PERIOD_MS)
         .counts()
         .into_iter()
         .sorted_by_key(|&(period, count)| (std::cmp::Reverse(count), period));
-    candidates.map(|(period, _)| period).take(8).find(fits).filter(|_| rested.len() >= 2).map(Millis)
+    candidates.map(|(period, _)| period).take(MAX_CANDIDATE_PERIODS).find(fits).map(Millis)
 }

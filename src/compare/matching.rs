@@ -18,6 +18,12 @@ use crate::timeline::operators;
 const MIN_SIMILARITY: f64 = 0.3;
 /// How far along the unpaired items to look, which bounds the time for two unrelated runs.
 const REACH: usize = 100;
+/// Size, label and position are small beside what an item does: they only decide between items that are alike.
+const TIE_BREAKER_WEIGHT: f64 = 0.1;
+/// Position weighs as much as the two sizes together, since a job mostly keeps its order.
+const POSITION_WEIGHT: f64 = 2.0;
+/// Runs of different names are one job only if at least half of their work agrees.
+const MIN_RELATED_SHARE: f64 = 0.5;
 
 pub(super) trait Matchable {
     /// What it does, without anything that may change from day to day.
@@ -120,8 +126,8 @@ impl Item<'_> {
             own.min(others) / own.max(others)
         };
         let tie_breakers = closeness(0) + closeness(1) + f64::from(self.origin == other.origin)
-            - 2.0 * (self.position - other.position).abs();
-        (similarity >= MIN_SIMILARITY).then_some(similarity + 0.1 * tie_breakers)
+            - POSITION_WEIGHT * (self.position - other.position).abs();
+        (similarity >= MIN_SIMILARITY).then_some(similarity + TIE_BREAKER_WEIGHT * tie_breakers)
     }
 }
 
@@ -223,7 +229,11 @@ impl Profile {
         if job_name(&self.name) == job_name(&other.name) {
             return fewest == 0 || shared > 0;
         }
-        if fewest == 0 { similarity(&self.features(), &other.features()) >= 0.5 } else { shared * 2 >= fewest }
+        if fewest == 0 {
+            similarity(&self.features(), &other.features()) >= MIN_RELATED_SHARE
+        } else {
+            shared as f64 >= fewest as f64 * MIN_RELATED_SHARE
+        }
     }
 }
 

@@ -131,7 +131,8 @@ fn is_notable(split: &Split, change: i64) -> bool {
 /// The largest share that points the way the whole went.
 fn main_cause(wall: &Split) -> Option<Cause> {
     let (cause, share) = wall.shares().max_by_key(|&(_, share)| share.saturating_mul(wall.change_ms.signum()))?;
-    let is_known = wall.code_ms.is_some() || share.unsigned_abs() > wall.change_ms.unsigned_abs() / 2;
+    let is_majority = share.unsigned_abs() > wall.change_ms.unsigned_abs() / 2;
+    let is_known = wall.code_ms.is_some() || is_majority;
     (is_known && is_notable(wall, wall.change_ms)).then_some(cause)
 }
 

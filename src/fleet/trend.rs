@@ -8,9 +8,12 @@ const MIN_RATIO: f64 = 1.2;
 const MIN_SCORE: f64 = 4.5;
 /// Few runs can agree by chance, so noise is taken to be at least this share.
 const MIN_NOISE: f64 = 0.04;
+/// One run is no level to step up from.
 const MIN_RUNS_BEFORE: usize = 2;
 /// Makes the median distance between neighbours a standard deviation, for normal noise.
 const DISTANCE_TO_DEVIATION: f64 = 1.048;
+/// Whether a step has lasted is judged by the median of this many latest runs, so that one run cannot decide it.
+const LATEST_RUNS: usize = 3;
 
 /// Zero for no values.
 pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -32,8 +35,8 @@ pub(super) fn step_up(values: &[f64]) -> Option<usize> {
     let noise = (median(distances) * DISTANCE_TO_DEVIATION).max(MIN_NOISE);
     let error = noise * (1.0 / at as f64 + 1.0 / (logs.len() - at) as f64).sqrt();
     let ratio = ratio_at(values, at)?;
-    let is_back =
-        median(values[at..].iter().rev().take(3).copied()) < median(values[..at].iter().copied()) * ratio.sqrt();
+    let is_back = median(values[at..].iter().rev().take(LATEST_RUNS).copied())
+        < median(values[..at].iter().copied()) * ratio.sqrt();
     (ratio >= MIN_RATIO && ratio.ln() >= MIN_SCORE * error && !is_back).then_some(at)
 }
 

@@ -11,6 +11,10 @@ const RUNS_PER_OUTLIER: usize = 10;
 /// So is one that is this many times as far from the median as half of them are, and at least this share of it.
 const OUTLIER_DEVIATIONS: f64 = 5.0;
 const MIN_OUTLIER_SHARE: f64 = 0.1;
+/// Of only two baselines, the higher is set aside if it is this many times the lower, which noise does not cause.
+const MAX_PAIR_RATIO: f64 = 2.0;
+/// Scaling leaves rounding errors on figures that are equal.
+const ROUNDING_ERROR: f64 = 1e-9;
 
 /// A figure against one baseline, both for the same data and cluster.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,8 +71,7 @@ impl BaselineStats {
     }
 
     pub(super) fn is_above(&self, limit: f64) -> bool {
-        // Scaling leaves rounding errors on figures that are equal.
-        self.actual > limit * (1.0 + 1e-9)
+        self.actual > limit * (1.0 + ROUNDING_ERROR)
     }
 }
 
@@ -76,7 +79,7 @@ impl BaselineStats {
 fn without_outliers(sorted: &[f64]) -> Option<Range<usize>> {
     // Of two that are far apart, the gate cannot tell which is usual. It does not take the risk of the higher.
     if let [lower, higher] = *sorted {
-        return Some(if higher > 2.0 * lower { 0..1 } else { 0..2 });
+        return Some(if higher > MAX_PAIR_RATIO * lower { 0..1 } else { 0..2 });
     }
     let middle = median(sorted.iter().copied())?;
     let deviation = median(sorted.iter().map(|value| (value - middle).abs()))?;

@@ -29,6 +29,7 @@ use crate::secrets::{MASK, printable};
 use crate::units::Text;
 use crate::words::{count, list};
 
+/// Two runs of the same work can differ by nearly this share, so a tighter default would fail on noise.
 pub const DEFAULT_MAX_REGRESSION: f64 = 0.1;
 
 /// The attempt of an application that is judged, and the earlier ones that it replaced.

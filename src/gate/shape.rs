@@ -7,6 +7,15 @@ use crate::compare::{Pairing, StagePair};
 use crate::timeline::operators::Join;
 use crate::units::Bytes;
 
+/// Compressed blocks differ by some bytes with the order and values of their rows.
+const SHUFFLE_NOISE: Bytes = Bytes(4096);
+/// A smaller spill takes no time that anyone would notice.
+const SPILL_NOISE: Bytes = Bytes::mib(1);
+/// A limit or a sample stops after a number of records that varies a little.
+const RECORDS_NOISE: f64 = 100.0;
+/// Splits and coalesced partitions move by a few with the sizes of files and blocks.
+const TASKS_NOISE: f64 = 8.0;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum ShapeMetric {
     Joins,
@@ -49,12 +58,10 @@ impl ShapeMetric {
     /// For an amount, the growth that is too small to mean anything. `None` for a count of operators: one more matters.
     pub(super) fn floor(self) -> Option<f64> {
         match self {
-            // Compressed blocks differ by some bytes with the order and values of their rows.
-            Self::Shuffle => Some(4096.0),
-            Self::Spill => Some(Bytes::mib(1).as_f64()),
-            Self::Reads => Some(100.0),
-            // Splits and coalesced partitions move by a few with the sizes of files and blocks.
-            Self::Tasks => Some(8.0),
+            Self::Shuffle => Some(SHUFFLE_NOISE.as_f64()),
+            Self::Spill => Some(SPILL_NOISE.as_f64()),
+            Self::Reads => Some(RECORDS_NOISE),
+            Self::Tasks => Some(TASKS_NOISE),
             _ => None,
         }
     }

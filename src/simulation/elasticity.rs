@@ -2,10 +2,21 @@
 //!
 //! A stage follows it only if its recorded count is what Spark's formula gives for the recorded cluster.
 
+use std::ops::RangeInclusive;
+
 use crate::analysis::Analysis;
 use crate::stats::levels;
 use crate::timeline::{EffectiveSettings, Operator, PerStage, Run, Stage, StageIndex};
 use crate::units::{Bytes, Timestamp};
+
+/// Packing whole files or partitions into tasks moves the count off the formula, at worst by leaving each half full.
+const EXPLAINED_RATIOS: RangeInclusive<f64> = 0.6..=2.1;
+/// One large row group or key stays in one task, however many there are. It shows as a read this far above the
+/// median, and large enough to matter.
+const SKEWED_READ_RATIO: u64 = 4;
+const MIN_SKEWED_READ: Bytes = Bytes::mib(1);
+/// Spark's default parallelism on a cluster is never below this.
+const MIN_PARALLELISM: f64 = 2.0;
 
 /// Spark aims at `bytes / parallelism` a task, within bounds.
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +33,7 @@ impl Elasticity {
     /// How many tasks `recorded` become on `growth` times the cores.
     pub(super) fn tasks(&self, recorded: usize, growth: f64) -> usize {
         let change = self.size(self.parallelism)
-            / self.size((self.parallelism * growth).round().max(self.parallelism.min(2.0)).max(1.0));
+            / self.size((self.parallelism * growth).round().max(self.parallelism.min(MIN_PARALLELISM)).max(1.0));
         ((recorded as f64 * change).round() as usize).clamp(1, self.max_tasks.max(recorded).max(1))
     }
 
@@ -30,9 +41,8 @@ impl Elasticity {
         (self.bytes / parallelism).max(self.min_size).min(self.max_size)
     }
 
-    /// Packing whole files or partitions into tasks moves the count somewhat off the formula.
     fn explains(&self, tasks: u32) -> bool {
-        (0.6..=2.1).contains(&(f64::from(tasks) / (self.bytes / self.size(self.parallelism)).max(1.0)))
+        EXPLAINED_RATIOS.contains(&(f64::from(tasks) / (self.bytes / self.size(self.parallelism)).max(1.0)))
     }
 
     pub(super) fn detect(analysis: &Analysis) -> PerStage<Option<Self>> {
@@ -42,10 +52,10 @@ impl Elasticity {
         for (stage, stats) in run.stages.iter().zip(&analysis.stages) {
             let query = run.query_of(stage);
             let settings = run.settings_for(stage);
-            let registered = cores.at(run.jobs[stage.job].span.start);
-            let parallelism = if run.is_local() { registered } else { registered.max(2) } as f64;
-            // One large row group or key stays in one task, however many there are.
-            let is_skewed = stats.read.is_some_and(|read| read.max > (read.median * 4).max(Bytes::mib(1)));
+            let registered = cores.at(run.jobs[stage.job].span.start) as f64;
+            let parallelism = if run.is_local() { registered } else { registered.max(MIN_PARALLELISM) };
+            let is_skewed =
+                stats.read.is_some_and(|read| read.max > (read.median * SKEWED_READ_RATIO).max(MIN_SKEWED_READ));
             let is_fixed =
                 is_skewed || stage.attempt > 0 || stage.barrier || stats.succeeded != u64::from(stage.planned_tasks);
             let scan = query.and_then(|query| {

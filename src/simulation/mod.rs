@@ -31,7 +31,15 @@ use crate::units::Millis;
 /// The part of a replay's error that the order of tasks can explain.
 const PACKING_ERROR: f64 = 0.03;
 
+/// If Spark's allocation rules replay this much worse than the recorded arrivals, the platform had other rules.
 const MAX_ALLOCATION_ERROR: f64 = 0.08;
+/// How fast the packing error fades: one doubling or halving of the cores leaves 2% of it.
+const PACKING_FADE_PER_DOUBLING: f64 = 4.0;
+/// At most the baseline over this counts as fixed, so that a short time in jobs does not take all of the error.
+const FIXED_TIME_DIVISOR: u64 = 2;
+/// Capacity was the limit if a cap this many times the peak cuts the wall time to this share, which is beyond noise.
+const ROOMY_CAP_FACTOR: u32 = 2;
+const CLEAR_GAIN: f64 = 0.95;
 
 /// A run's workload and cluster, ready to be replayed.
 pub struct Simulator<'a> {
@@ -141,11 +149,11 @@ impl<'a> Simulator<'a> {
         } else if peak >= cap {
             return Limit::MaxExecutors;
         }
-        let roomy = Size { executors: cap.min(peak.saturating_mul(2)), cores: None };
+        let roomy = Size { executors: cap.min(peak.saturating_mul(ROOMY_CAP_FACTOR)), cores: None };
         let wanted = replay(&self.workload, &self.cluster_model.cluster(roomy, AllocationOverrides::default()));
         // Short bursts can end before the executors that they called for arrive, so only a sustained shortage counts.
         let would_gain =
-            wanted.wall < self.baseline.wall.scaled(0.95) && wanted.peak_allocated.is_none_or(|most| most > peak);
+            wanted.wall < self.baseline.wall.scaled(CLEAR_GAIN) && wanted.peak_allocated.is_none_or(|most| most > peak);
         if would_gain { Limit::Capacity } else { Limit::Demand }
     }
 
@@ -172,12 +180,12 @@ impl<'a> Simulator<'a> {
     /// time that jobs ran. An error from how tasks fell into slots belongs to that size, and fades at others.
     fn calibrated(&self, raw: Replay, growth: f64) -> Estimate {
         let (accounts, wall, baseline) = (&self.analysis.accounts, self.analysis.wall(), self.baseline);
-        let fixed = accounts.driver_time.min(raw.wall).min(baseline.wall.per(2));
+        let fixed = accounts.driver_time.min(raw.wall).min(baseline.wall.per(FIXED_TIME_DIVISOR));
         let full = (wall - fixed).over(baseline.wall - fixed).unwrap_or(1.0);
         let fading = if self.cluster_model.recorded_allocation().is_some() {
             0.0
         } else {
-            1.0 - (-4.0 * growth.log2().abs()).exp()
+            1.0 - (-PACKING_FADE_PER_DOUBLING * growth.log2().abs()).exp()
         };
         let factor = full - (full - 1.0).clamp(-PACKING_ERROR, PACKING_ERROR) * fading;
         let estimate = fixed + (raw.wall - fixed).scaled(factor);

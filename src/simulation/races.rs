@@ -6,8 +6,9 @@ use itertools::Itertools;
 use crate::analysis::driver::{Graph, NodeIndex, TOGETHER};
 use crate::units::Millis;
 
-/// Every order of three threads.
-const ORDERS: usize = 6;
+/// Each rotation is tried forwards and backwards, which gives every order of three threads.
+const ROTATIONS: usize = 3;
+const ORDERS: usize = 2 * ROTATIONS;
 /// With more tasks than this over all orders, the order matters little and the replays would be felt.
 const MAX_TASKS: usize = 300_000;
 
@@ -41,8 +42,8 @@ fn decide(graph: &mut Graph, race: &[NodeIndex], order: usize) {
     // An action's first job is the node after its start. A millisecond each keeps equal times apart.
     let times = race.iter().map(|&action| graph.nodes[action.next()].time - start).sorted();
     let mut times = times.zip(0..).map(|(time, place)| time + Millis(place)).collect_vec();
-    times.rotate_left(order % 3 * race.len().div_ceil(3) % race.len());
-    if order >= ORDERS / 2 {
+    times.rotate_left(order % ROTATIONS * race.len().div_ceil(ROTATIONS) % race.len());
+    if order >= ROTATIONS {
         times.reverse();
     }
     for (&action, time) in race.iter().zip(times) {

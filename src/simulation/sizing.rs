@@ -7,6 +7,10 @@ use crate::units::Millis;
 
 /// A run that is no more than this many times as long keeps its time, given the noise between runs.
 pub const SAME_TIME_FACTOR: f64 = 1.03;
+/// Each step costs a replay, so the search for a size that is large enough takes long strides.
+const SEARCH_GROWTH: u32 = 4;
+/// The search stops within one part in this many, which is as exact as the estimates are.
+const SEARCH_PRECISION: u32 = 50;
 
 impl Scenario<'_> {
     /// The smallest of `sizes(1)..=sizes(most)` that finishes within `time`, if any does.
@@ -14,18 +18,17 @@ impl Scenario<'_> {
     /// `known` are counts that have been replayed already, which narrow the search for free.
     pub fn smallest_within(&self, time: Millis, known: &[u32], most: u32, sizes: impl Fn(u32) -> Size) -> Option<u32> {
         let is_enough = |count: u32| self.estimate(sizes(count)).wall <= time;
-        let doubled = std::iter::successors(known.iter().copied().max().or(Some(1)), |&count| {
-            (count < most).then(|| count.saturating_mul(4).min(most))
+        let larger = std::iter::successors(known.iter().copied().max().or(Some(1)), |&count| {
+            (count < most).then(|| count.saturating_mul(SEARCH_GROWTH).min(most))
         });
         let mut enough = known
             .iter()
             .copied()
             .filter(|&count| is_enough(count))
             .min()
-            .or_else(|| doubled.into_iter().find(|&count| is_enough(count)))?;
+            .or_else(|| larger.into_iter().find(|&count| is_enough(count)))?;
         let mut too_few = known.iter().copied().filter(|&count| count < enough).max().unwrap_or(0);
-        // Within 2% is as exact as the estimates are.
-        while enough - too_few > (enough / 50).max(1) {
+        while enough - too_few > (enough / SEARCH_PRECISION).max(1) {
             let middle = too_few + (enough - too_few) / 2;
             if is_enough(middle) {
                 enough = middle;

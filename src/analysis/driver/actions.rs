@@ -105,6 +105,8 @@ fn shuffle_links(run: &Run) -> ShuffleLinks {
 
 /// Planning the next job takes this long or more, so a smaller difference between two gaps says nothing.
 const PLANNING_NOISE: Millis = Millis(100);
+/// Planning time varies too, so a gap must be this many times another to be clearly the longer.
+const CLEARLY_LONGER: u64 = 2;
 
 /// Adds the nodes of an action's jobs, and returns their ends.
 ///
@@ -138,7 +140,7 @@ fn order_jobs(
         }
         after.extend(unclaimed.pop_if(|node| *node == latest));
         let gap_to = |node: NodeIndex| span.start - graph.nodes[node].time;
-        if after.iter().all(|&node| gap_to(node) > gap_to(latest) * 2 + PLANNING_NOISE) {
+        if after.iter().all(|&node| gap_to(node) > gap_to(latest) * CLEARLY_LONGER + PLANNING_NOISE) {
             after.push(latest);
         }
         latest = graph.add(NodeKind::JobStart(job), span.start, after);

@@ -43,17 +43,37 @@ impl StartCause {
 /// How many of the latest ends are candidates for a recurring gap, and how many threads may be between two calls at once.
 const RECENT_ENDS: usize = 4;
 const MAX_OPEN_THREADS: usize = 32;
-/// Gaps that differ by less than this, plus a percent, are the same gap.
+/// Gaps that differ by less than this, plus the gap over the divisor, are the same gap: long work varies more.
 const JITTER: Millis = Millis(12);
+const JITTER_DIVISOR: u64 = 100;
 /// Threads that are forked together start within this of each other.
 pub const TOGETHER: Millis = Millis(40);
+/// Shorter periods also come from a loop of small, equal jobs.
 const MIN_PERIOD: Millis = Millis(250);
+/// A clock seldom skips, so a period that precedes a smaller share of the calls is a coincidence.
+const MIN_PERIOD_SHARE: f64 = 0.3;
 
-/// How much less likely each circumstance makes an explanation.
+/// Of the gaps that match one, the first is that gap itself and the second may be chance.
+const CHANCE_MATCHES: f64 = 2.0;
+/// Among this few calls, chance has less room, and a second match counts for half.
+const FEW_CALLS: usize = 4;
+const CHANCE_MATCHES_OF_FEW: f64 = 1.5;
+/// The prior is even in the logarithm of the gap plus an offset, which keeps it finite at zero.
+const PRIOR_OFFSET_MS: f64 = 20.0;
+/// Makes the prior sum to one over gaps of up to about 20 s.
+const PRIOR_LOG_RANGE: f64 = 7.0;
+
+// How much less likely each circumstance makes an explanation.
+
+/// Most calls come from a thread that has made one before.
 const NEW_THREAD: f64 = 0.3;
+/// A thread often goes on to another line, so this is weak evidence.
 const OTHER_CODE: f64 = 0.5;
+/// A job group or pool is local to a thread, which seldom changes it.
 const OTHER_CONTEXT: f64 = 0.15;
+/// The main thread and a spawned one follow each other only at a fork or a join.
 const OTHER_KIND_OF_THREAD: f64 = 0.3;
+/// A thread that was started for one call does not make it again.
 const ONE_OFF_AGAIN: f64 = 0.07;
 /// Each thread seems to keep a job group or pool of its own, and this explanation would mix them.
 const CROSSES_CONTEXTS: f64 = 0.05;
@@ -77,12 +97,12 @@ impl GapStats {
         }
     }
 
-    /// The share of calls that came after about this gap. One match is the gap itself, and a second may be chance.
+    /// The share of calls that came after about this gap.
     fn share(&self, action: &Action, gap: Millis, jitter: Millis) -> f64 {
         let (calls, gaps) = &self.0[&action.code];
         let matches =
             gaps.partition_point(|&other| other <= gap + jitter) - gaps.partition_point(|&other| other < gap - jitter);
-        let by_chance = if *calls <= 4 { 1.5 } else { 2.0 };
+        let by_chance = if *calls <= FEW_CALLS { CHANCE_MATCHES_OF_FEW } else { CHANCE_MATCHES };
         ((matches as f64 - by_chance) / *calls as f64).clamp(0.0, 1.0)
     }
 
@@ -90,15 +110,16 @@ impl GapStats {
     /// magnitude.
     fn likelihood(&self, action: &Action, since: Timestamp) -> f64 {
         let gap = action.span.start - since;
-        let jitter = JITTER + gap.per(100);
-        self.share(action, gap, jitter) / (2.0 * jitter.as_f64()) + 1.0 / (7.0 * (gap.as_f64() + 20.0))
+        let jitter = JITTER + gap.per(JITTER_DIVISOR);
+        self.share(action, gap, jitter) / (2.0 * jitter.as_f64())
+            + 1.0 / (PRIOR_LOG_RANGE * (gap.as_f64() + PRIOR_OFFSET_MS))
     }
 
     /// The probability per millisecond that a clock set this period. A clock is exact, slow and seldom skips.
     fn regularity(&self, action: &Action, since: Timestamp) -> f64 {
         let period = action.span.start - since;
         let share = self.share(action, period, JITTER);
-        if period >= MIN_PERIOD && share >= 0.3 { share / (2.0 * JITTER.as_f64()) } else { 0.0 }
+        if period >= MIN_PERIOD && share >= MIN_PERIOD_SHARE { share / (2.0 * JITTER.as_f64()) } else { 0.0 }
     }
 }
 

@@ -28,6 +28,14 @@ const MIN_SPILL_GROWTH: f64 = 0.25;
 const OUTLIER_FACTOR: f64 = 3.0;
 const WALL: &str = "wall";
 const CORE_HOURS: &str = "core-hours";
+/// From here on, a factor reads better than a percentage.
+const MIN_RATIO_AS_FACTOR: f64 = 2.0;
+/// A real slowdown shows at least this share of itself in the stages or the driver.
+const MIN_VISIBLE_SHARE: f64 = 0.5;
+/// Beside a slow driver or a long run, a few milliseconds explain nothing. A stage is blamed only for more than the
+/// driver's growth, and the wall time, over these.
+const BLAME_DRIVER_DIVISOR: f64 = 5.0;
+const BLAME_WALL_DIVISOR: f64 = 200.0;
 
 /// The names of the checks against a baseline.
 pub fn regression_checks() -> impl Iterator<Item = &'static str> {
@@ -119,7 +127,7 @@ impl<'a> RegressionCheck<'a> {
         let [shown, usual, most] = [actual, baseline, limit].map(|value| unit.show(value));
         let growth = match actual / baseline {
             ratio if !is_over || !ratio.is_finite() || limit == baseline => String::new(),
-            ratio if ratio >= 2.0 => format!(", {} as much", times(ratio)),
+            ratio if ratio >= MIN_RATIO_AS_FACTOR => format!(", {} as much", times(ratio)),
             ratio => format!(", {} more", percent(ratio - 1.0)),
         };
         let is_by_spread = spread > 0.0 && limit <= baseline + spread;
@@ -166,7 +174,9 @@ impl<'a> RegressionCheck<'a> {
         };
         let is_within_margin =
             !self.wall.is_above(self.wall.limit(self.allowed_growth) + attribution.replay_margin.as_f64());
-        self.is_replayed && !attribution.is_same_cluster && (is_within_margin || seen() < self.wall.growth() / 2.0)
+        self.is_replayed
+            && !attribution.is_same_cluster
+            && (is_within_margin || seen() < self.wall.growth() * MIN_VISIBLE_SHARE)
     }
 
     fn wall(&self) -> Check {
@@ -219,8 +229,7 @@ impl<'a> RegressionCheck<'a> {
 
     fn blame_time(&self, check: &mut Check, pairing: &Pairing) {
         let driver = self.run.driver_ms - pairing.before.driver_ms;
-        // Beside a slow driver, a stage's few milliseconds explain nothing.
-        let least = (driver.as_f64() / 5.0).max(self.run.wall_ms.as_f64() / 200.0);
+        let least = (driver.as_f64() / BLAME_DRIVER_DIVISOR).max(self.run.wall_ms.as_f64() / BLAME_WALL_DIVISOR);
         self.blame(check, pairing, |pair| {
             Some(pair.unexplained_time(pairing)).filter(|&time| time >= least).unwrap_or(0.0)
         });
