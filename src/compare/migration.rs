@@ -98,7 +98,9 @@ fn operation(text: &str) -> Operation {
 mod tests {
     use super::*;
 
-    fn parts(label: &str, is_query: bool) -> (Option<(OperationKind, Option<String>)>, Option<String>, Option<String>) {
+    type Parts = (Option<(OperationKind, Option<String>)>, Option<String>, Option<String>);
+
+    fn parts(label: &str, is_query: bool) -> Parts {
         let Origin { operation, call_site, description } = parse_label(&label_without_literals(label), is_query);
         (operation.map(|operation| (operation.kind, operation.subject)), call_site, description)
     }

@@ -137,3 +137,80 @@ impl<'a> Allocator<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rules(min: u32, initial: u32, max: u32) -> Allocation {
+        Allocation {
+            min,
+            initial,
+            max,
+            cores: 1,
+            ratio: 1.0,
+            backlog_timeout: Millis::seconds(1),
+            sustained_timeout: Millis::seconds(2),
+            idle_timeout: Millis::seconds(60),
+            keeps_shuffle: false,
+            keeps_cache: false,
+            start_delays: vec![Millis::ZERO],
+        }
+    }
+
+    /// When, in seconds, it asks for how many executors while twenty tasks wait.
+    fn requests(rules: &Allocation) -> Vec<(u64, usize)> {
+        let (mut allocator, demand) = (Allocator::new(rules, ProfileId::default()), Demand { pending: 20, cpus: 20 });
+        allocator.demand_changed(demand, Millis::ZERO);
+        let mut requests = Vec::new();
+        while let Some(now) = allocator.next_tick {
+            let asked = allocator.tick(demand, &mut ExecutorPool::default(), now);
+            if !asked.is_empty() {
+                requests.push((now.0 / 1000, asked.len()));
+            }
+        }
+        requests
+    }
+
+    #[test]
+    fn requests_double_until_they_meet_the_demand_or_the_cap() {
+        assert_eq!(requests(&rules(0, 0, 100)), [(1, 1), (3, 2), (5, 4), (7, 8), (9, 5)]);
+        assert_eq!(requests(&rules(0, 0, 5)), [(1, 1), (3, 2), (5, 2)]);
+    }
+
+    /// The seconds that two executors live, of 1000 each. The first never works, and the second until 30 s.
+    fn lives(min: u32, is_first_pinned: bool) -> u64 {
+        let rules = rules(min, 2, 2);
+        let (mut allocator, mut executors) = (Allocator::new(&rules, ProfileId::default()), ExecutorPool::default());
+        let group = ExecutorGroup {
+            copies: 1,
+            cores: 1,
+            profile: ProfileId::default(),
+            arrives: Millis::ZERO,
+            leaves: None,
+            stays_for_tasks: false,
+        };
+        for _ in 0..2 {
+            let executor = executors.expect(group);
+            executors.arrive(executor, Millis::ZERO);
+            allocator.arrived(executor, &mut executors, Millis::ZERO);
+        }
+        executors.all[0].is_pinned = is_first_pinned;
+        allocator.fell_idle(1, &mut executors, Millis::seconds(30));
+        while let Some(now) = allocator.next_tick {
+            allocator.tick(Demand::default(), &mut executors, now);
+        }
+        executors.allocated(Millis::seconds(1000)).1.0 / 1000
+    }
+
+    #[test]
+    fn an_executor_leaves_one_idle_timeout_after_its_last_task() {
+        assert_eq!(lives(0, false), 60 + 90);
+    }
+
+    #[test]
+    fn an_idle_executor_stays_for_the_minimum_or_for_its_data() {
+        assert_eq!(lives(1, false), 60 + 1000);
+        assert_eq!(lives(0, true), 1000 + 90);
+    }
+}

@@ -380,3 +380,102 @@ impl Scheduler<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::analysis::driver::{Graph, Node};
+    use crate::simulation::driver::DriverModel;
+    use crate::simulation::workload::{JobShape, Shape, StageShape, StageWork, TaskWork};
+    use crate::timeline::{Job, Run};
+    use crate::units::ProfileId;
+
+    /// A job of one stage of equal tasks.
+    #[derive(Clone, Copy, Default)]
+    struct TestJob {
+        submitted: u64,
+        tasks: usize,
+        task_ms: u32,
+        pool: usize,
+        barrier: bool,
+    }
+
+    fn job(submitted: u64, tasks: usize, task_ms: u32) -> TestJob {
+        TestJob { submitted, tasks, task_ms, ..TestJob::default() }
+    }
+
+    /// A driver that submits each job at its time, and waits only for the last.
+    fn driver(jobs: &[TestJob]) -> Arc<DriverModel> {
+        let mut graph = Graph::default();
+        let mut add = |kind, after, delay| {
+            graph.nodes.push_and_get_key(Node { kind, after, delay: Millis(delay), ..Node::default() })
+        };
+        let mut last = add(NodeKind::Marker, Vec::new(), 0);
+        for (index, job) in jobs.iter().enumerate() {
+            let start = add(NodeKind::JobStart(index.into()), vec![NodeIndex::START], job.submitted);
+            last = add(NodeKind::JobEnd(index.into()), vec![start], 0);
+        }
+        add(NodeKind::Marker, vec![last], 0);
+        DriverModel::new(graph, &Run { jobs: jobs.iter().map(|_| Job::default()).collect(), ..Run::default() })
+    }
+
+    /// When the last job ends on one executor of two cores. `pools` is as in [`Shape`].
+    fn last_job_end(jobs: &[TestJob], pools: &[bool]) -> u64 {
+        let (mut stages, mut shape) =
+            (PerStage::new(), Shape { stages: PerStage::new(), jobs: PerJob::new(), pools: pools.to_vec() });
+        for (id, &TestJob { tasks, task_ms, pool, barrier, .. }) in (0..).zip(jobs) {
+            let task = TaskWork { hold: task_ms, done: task_ms, ..TaskWork::default() };
+            stages.push(StageWork { tasks: vec![task; tasks].into(), first_attempts: tasks, elasticity: None });
+            let awaited_by = vec![shape.jobs.next_key()];
+            let stage = shape.stages.push_and_get_key(StageShape {
+                id: StageId(id),
+                cpus: 1,
+                pool,
+                barrier,
+                awaited_by,
+                ..StageShape::default()
+            });
+            shape.jobs.push(JobShape { stages: vec![stage], awaited_stages: 1, tail: Millis::ZERO });
+        }
+        let executor = ExecutorGroup {
+            copies: 1,
+            cores: 2,
+            profile: ProfileId::default(),
+            arrives: Millis::ZERO,
+            leaves: None,
+            stays_for_tasks: false,
+        };
+        let workload = Workload { stages, shape: Arc::new(shape), driver: driver(jobs) };
+        replay(&workload, &SimulatedCluster { groups: vec![executor], allocation: None }).wall.0
+    }
+
+    #[test]
+    fn under_fifo_a_later_job_waits_for_every_task_of_an_earlier_one() {
+        let jobs = [job(0, 6, 100), job(10, 2, 100)];
+        assert_eq!(last_job_end(&jobs, &[]), 400);
+        assert_eq!(last_job_end(&jobs, &[false]), 400, "in one pool that is FIFO inside");
+    }
+
+    #[test]
+    fn under_fair_a_later_job_gets_half_of_the_slots_as_they_come_free() {
+        // It has one slot from 100 ms on, for its two tasks in turn.
+        let (first, second) = (job(0, 6, 100), job(10, 2, 100));
+        assert_eq!(last_job_end(&[first, TestJob { pool: 1, ..second }], &[false, false]), 300);
+        assert_eq!(last_job_end(&[first, second], &[true]), 300, "in one pool that is FAIR inside");
+    }
+
+    #[test]
+    fn a_barrier_stage_waits_until_all_its_tasks_fit() {
+        // The first job holds one of the two slots until 100 ms.
+        let (first, second) = (job(0, 1, 100), job(10, 2, 50));
+        assert_eq!(last_job_end(&[first, second], &[]), 110);
+        assert_eq!(last_job_end(&[first, TestJob { barrier: true, ..second }], &[]), 150);
+    }
+
+    #[test]
+    fn a_barrier_stage_that_can_never_fit_runs_in_waves() {
+        assert_eq!(last_job_end(&[TestJob { barrier: true, ..job(0, 3, 100) }], &[]), 200);
+    }
+}

@@ -161,32 +161,42 @@ fn real_runs_are_predicted_from_each_other() {
     assert!(errors.len() == 21 && mean < 0.035 && worst < 0.1, "mean {mean}, worst {worst}");
 }
 
-/// Jobs of stages of task times, each with the driver's time before it. Also their sum.
-fn workload() -> impl Strategy<Value = (App, u64)> {
+/// The driver's time before a job, and the task times of each of its stages.
+type TimedJob = (u64, Vec<Vec<u64>>);
+
+fn jobs() -> impl Strategy<Value = Vec<TimedJob>> {
     let job = (0..3000u64, prop::collection::vec(prop::collection::vec(1..5000u64, 1..20), 1..4));
-    (1..5usize, 1..4usize, prop::collection::vec(job, 1..6)).prop_map(|(executors, cores, jobs)| {
-        let (mut app, mut serial) = (App::new(executors, cores), 0);
-        for (gap, stages) in jobs {
-            serial += gap + stages.iter().flatten().sum::<u64>();
-            app.think(gap).job(stages.into_iter().map(|times| times.into_iter().map(task).collect()).collect());
-        }
-        (app, serial)
-    })
+    prop::collection::vec(job, 1..6)
+}
+
+fn app_of(jobs: &[TimedJob], executors: usize, cores: usize) -> App {
+    let mut app = App::new(executors, cores);
+    for (gap, stages) in jobs {
+        app.think(*gap).job(stages.iter().map(|times| times.iter().copied().map(task).collect()).collect());
+    }
+    app
 }
 
 proptest! {
     #![proptest_config(crate::seeded(64))]
 
     #[test]
-    fn laws_of_any_workload((app, serial) in workload()) {
+    fn laws_of_any_workload(jobs in jobs(), executors in 1..5usize, cores in 1..4usize) {
+        let app = app_of(&jobs, executors, cores);
         let (run, report) = (app.run(), app.report());
+        let driver: u64 = jobs.iter().map(|(gap, _)| gap).sum();
+        let stages = || jobs.iter().flat_map(|(_, stages)| stages);
+        let serial = driver + stages().flatten().sum::<u64>();
+        let critical_path = driver + stages().filter_map(|times| times.iter().max()).sum::<u64>();
+
         prop_assert_eq!(report.model_error, Some(0.0));
+        prop_assert_eq!(report.time.critical_path_ms, Some(Millis(critical_path)));
         for row in &report.simulation {
-            prop_assert!(Some(row.wall_ms) >= report.time.critical_path_ms);
-            prop_assert!(row.wall_ms >= report.time.driver_ms + report.core_time.used_ms.per(u64::from(row.executors * row.cores_per_executor)));
+            let rerun = app_of(&jobs, row.executors as usize, row.cores_per_executor as usize);
+            prop_assert_eq!(row.wall_ms, Millis(rerun.now - START));
         }
         prop_assert_eq!(walls(&run, &[1], Question { cores: Some(1), ..Question::default() }), [serial]);
-        prop_assert_eq!(walls(&run, &[1000], Question::default()), [report.time.critical_path_ms.unwrap().0]);
+        prop_assert_eq!(walls(&run, &[1000], Question::default()), [critical_path]);
         prop_assert_eq!(serde_json::to_string(&report).unwrap(), serde_json::to_string(&app.report()).unwrap());
     }
 }

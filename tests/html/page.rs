@@ -15,7 +15,9 @@ fn the_page_has_the_reports_words_and_refers_to_nothing_outside_itself() {
 
 #[test]
 fn the_same_log_gives_the_same_page() {
-    assert!(run(&[DEMO, "--format", "html"]).stdout == run(&[DEMO, "--format", "html", "--threads", "1"]).stdout);
+    let page = run(&[DEMO, "--format", "html"]).stdout;
+    assert!(page.starts_with("<!doctype html>") && page.contains("orders-daily"));
+    assert!(page == run(&[DEMO, "--format", "html", "--threads", "1"]).stdout);
 }
 
 #[test]

@@ -165,3 +165,60 @@ fn connect(
     graph.nodes[last].between_actions = true;
     graph
 }
+
+#[cfg(test)]
+mod tests {
+    use super::StartCause::{ApplicationStart, End, Fork, Tick, Timer};
+    use super::*;
+    use crate::units::Span;
+
+    /// Calls from one line of code, by their start and end.
+    fn calls(spans: &[(u64, u64)]) -> Vec<Action> {
+        let call = |&(start, end)| Action { span: Span::new(Timestamp(start), Timestamp(end)), ..Action::default() };
+        spans.iter().map(call).collect()
+    }
+
+    /// For each thread pool, the calls that waited in its queue.
+    fn queued(actions: &[Action]) -> Vec<Vec<usize>> {
+        let causes = threads::causes(actions);
+        let joins = joins::find(actions, &causes, Interpretation::Likely);
+        queues::find(actions, &causes, &joins, Interpretation::Likely).into_iter().map(|pool| pool.queued).collect()
+    }
+
+    #[test]
+    fn calls_in_turn_are_one_thread() {
+        let actions = calls(&[(0, 100), (110, 700), (750, 900)]);
+        assert_eq!(threads::causes(&actions), [ApplicationStart, End(0), End(1)]);
+    }
+
+    #[test]
+    fn calls_that_start_together_fork_and_each_thread_goes_on_by_itself() {
+        let actions = calls(&[(0, 1000), (5, 1500), (1010, 2000), (1510, 1800)]);
+        assert_eq!(threads::causes(&actions), [ApplicationStart, Fork(0), End(0), End(1)]);
+    }
+
+    #[test]
+    fn threads_that_work_until_no_item_is_left_are_a_pool() {
+        let mut actions = calls(&[(0, 1000), (5, 3000), (1010, 2300), (2310, 3500)]);
+        assert_eq!(queued(&actions), [[2, 3]]);
+
+        actions[0].in_loop = true;
+        assert!(queued(&actions).is_empty(), "a thread that loops has a list of its own");
+    }
+
+    #[test]
+    fn a_thread_that_stops_while_items_wait_is_in_no_pool() {
+        assert!(queued(&calls(&[(0, 1000), (5, 1500), (1010, 2300), (2310, 3500)])).is_empty());
+    }
+
+    #[test]
+    fn calls_on_a_fixed_period_follow_a_clock() {
+        let causes = |durations: [u64; 5]| {
+            let spans: Vec<_> = (0..).step_by(1000).zip(durations).map(|(start, time)| (start, start + time)).collect();
+            threads::causes(&calls(&spans))
+        };
+        assert_eq!(causes([100, 400, 250, 700, 50])[1..], [Tick(0), Tick(1), Tick(2), Tick(3)]);
+        // A loop that sleeps could not start a call before the last has ended.
+        assert_eq!(causes([1500, 1200, 1700, 1300, 1600])[1..], [Timer(0), Timer(1), Timer(2), Timer(3)]);
+    }
+}
