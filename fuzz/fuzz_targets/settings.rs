@@ -1,4 +1,6 @@
 //! Any text as emberlens.toml.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|text: &str| drop(emberlens::cli::check_settings(text)));
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let _ = emberlens::Config::parse(text, "emberlens.toml".as_ref());
+});

@@ -8,7 +8,7 @@ use emberlens::compare::{Comparison, Pairing, Profile, document};
 use emberlens::eventlog::{Event, Reader, Tally};
 use emberlens::export::metrics::{Condition, Snapshot};
 use emberlens::export::trace;
-use emberlens::gate::{Baseline, Gate, Limits};
+use emberlens::gate::{Baseline, CheckedRun, Gate, Limits};
 use emberlens::render;
 use emberlens::report::Report;
 use emberlens::timeline::{Builder, Run};
@@ -47,6 +47,7 @@ pub fn analyze(run: &Run) {
 
 pub fn compare(before: Profile, after: Profile) {
     document::comparison(&Comparison::new(&Pairing::new(&before, &after)), true).write_markdown(&mut sink()).unwrap();
-    let baselines = &[Baseline { run: before, is_named: true, checked_as: None }];
-    Gate { runs: &[after], lost: &[], baselines, limits: &[Limits::default()], is_saving: false }.judge();
+    let baselines = &[Baseline { run: before, is_named: true }];
+    let (runs, limits) = (&[CheckedRun { run: after, superseded: Vec::new() }], &[Limits::default()]);
+    Gate { runs, unchecked: &[], baselines, limits, is_saving: false, has_named_limits: false }.judge();
 }
