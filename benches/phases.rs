@@ -67,6 +67,6 @@ fn rendering(bencher: Bencher, format: &str) {
     let report = Report::new(&RUN, &Default::default());
     bencher.bench(|| match format {
         "json" => render::json(&report, &mut std::io::sink()),
-        _ => render::report(&report, true).write_text(&mut std::io::sink(), false),
+        _ => render::report(&report, true).write_text(&mut std::io::sink(), Default::default()),
     });
 }

@@ -40,6 +40,16 @@ pub fn about(time: Millis) -> String {
     }
 }
 
+/// `+1.5s` or `-200ms`.
+pub fn signed(change_ms: i64) -> String {
+    with_sign(change_ms, |time| time.to_string())
+}
+
+/// A change in time, with its size as `show` gives it.
+pub fn with_sign(change_ms: i64, show: fn(Millis) -> String) -> String {
+    format!("{}{}", ["-", "", "+"][(change_ms.signum() + 1) as usize], show(Millis(change_ms.unsigned_abs())))
+}
+
 /// Hours or money: three digits for small amounts, whole numbers for large ones.
 pub fn amount(value: f64) -> String {
     match value {

@@ -4,7 +4,7 @@ use std::io::sink;
 use std::ops::ControlFlow;
 
 use emberlens::analysis::Analysis;
-use emberlens::compare::{Comparison, Pairing, Profile, document};
+use emberlens::compare::{Comparison, Pairing, Profile};
 use emberlens::eventlog::{Event, Reader, Tally};
 use emberlens::export::metrics::{Condition, Snapshot};
 use emberlens::export::trace;
@@ -40,13 +40,13 @@ pub fn analyze(run: &Run) {
     assert_eq!(cores.used_ms + cores.wasted(), cores.available_ms);
     assert_eq!(report.wall_split.parts().iter().map(|&(_, part)| part).sum::<Millis>(), time.wall_ms);
     assert!(report.simulation.iter().all(|row| row.low_ms <= row.wall_ms && row.wall_ms <= row.high_ms));
-    render::report(&report, true).write_text(&mut sink(), false).unwrap();
+    render::report(&report, true).write_text(&mut sink(), Default::default()).unwrap();
     trace::write(&analysis, &report, &mut sink()).unwrap();
     Snapshot::analyzed(&analysis, &report, Condition::Running);
 }
 
 pub fn compare(before: Profile, after: Profile) {
-    document::comparison(&Comparison::new(&Pairing::new(&before, &after)), true).write_markdown(&mut sink()).unwrap();
+    render::comparison(&Comparison::new(&Pairing::new(&before, &after)), true).write_markdown(&mut sink()).unwrap();
     let baselines = &[Baseline { run: before, is_named: true }];
     let (runs, limits) = (&[CheckedRun { run: after, superseded: Vec::new() }], &[Limits::default()]);
     Gate { runs, unchecked: &[], baselines, limits, is_saving: false, has_named_limits: false }.judge();

@@ -71,7 +71,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         Format::Html => {
             let analysis = Analysis::new(&run);
             let report = Report::for_page(&analysis, &config.options);
-            let page = |out: &mut dyn Write| render::html::report(&analysis, &report, out);
+            let page = |out: &mut dyn Write| out.write_all(render::html::report(&analysis, &report)?.as_bytes());
             if args.open { open(&args.output, page)? } else { args.output.write(page)? }
         }
     }

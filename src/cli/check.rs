@@ -11,7 +11,7 @@ use super::config::ConfigArgs;
 use super::input::InputArgs;
 use super::output::OutputArgs;
 use super::progress::ReadProgress;
-use crate::gate::{GateOutcome, Limits, Verdict, document, junit};
+use crate::gate::{GateOutcome, Limits, Verdict};
 use crate::{CheckRequest, render};
 
 const EXAMPLES: &str = "\
@@ -183,9 +183,9 @@ impl Args {
 
 fn write(outcome: &GateOutcome, output: &OutputArgs, format: Format) -> anyhow::Result<()> {
     match format {
-        Format::Text => output.write_text(&document::outcome(outcome)),
-        Format::Markdown => output.write(|out| document::outcome(outcome).write_markdown(out)),
+        Format::Text => output.write_text(&render::gate(outcome)),
+        Format::Markdown => output.write(|out| render::gate(outcome).write_markdown(out)),
         Format::Json => output.write(|out| render::json(outcome, out)),
-        Format::Junit => output.write(|out| junit::write(outcome, out)),
+        Format::Junit => output.write(|out| render::junit(outcome, out)),
     }
 }

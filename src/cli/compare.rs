@@ -7,7 +7,6 @@ use super::config::ConfigArgs;
 use super::input::InputArgs;
 use super::output::{self, Format, OutputArgs};
 use super::progress::ReadProgress;
-use crate::compare::document;
 use crate::{CompareRequest, render};
 
 const EXAMPLES: &str = "\
@@ -45,13 +44,13 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     }
     let request = CompareRequest { before: args.before.clone(), after: args.after.clone(), read: args.input.options() };
     let comparison = crate::compare(&request, &config, &ReadProgress::new())?;
-    let page = |full| document::comparison(&comparison, full);
+    let page = |full| render::comparison(&comparison, full);
     match args.output.format(args.format) {
         Format::Text => args.output.write_text(&page(args.full))?,
         Format::Markdown => args.output.write(|out| page(args.full).write_markdown(out))?,
-        Format::Html => args
-            .output
-            .write(|out| render::html::document(&page(true), &format!("Two runs of {}", comparison.after.name), out))?,
+        Format::Html => {
+            args.output.write(|out| page(true).write_html(&format!("Two runs of {}", comparison.after.name), out))?
+        }
         Format::Json => {
             output::warn(&comparison.warnings);
             args.output.write(|out| render::json(&comparison, out))?;

@@ -19,8 +19,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let page = match &args.rule {
-        Some(id) => render::rule_page(rules::rule(id)?),
-        None => render::rule_index(),
+        Some(id) => render::rule_pages::rule_page(rules::rule(id)?),
+        None => render::rule_pages::rule_index(),
     };
     OutputArgs::default().write_text(&page)?;
     Ok(Exit::Done)

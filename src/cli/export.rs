@@ -11,7 +11,8 @@ use super::target::{Monitor, TargetArgs};
 use super::{Exit, values};
 use crate::analysis::Analysis;
 use crate::export::metrics::{Condition, MetricHistory, Snapshot, hosts};
-use crate::export::{csv, prometheus, trace};
+use crate::export::{prometheus, trace};
+use crate::render::{DataTable, TableName};
 use crate::report::Report;
 use crate::units::Millis;
 
@@ -41,7 +42,7 @@ pub(super) struct Args {
     to: Target,
     /// The table for --to csv [default: stages]
     #[arg(long, value_enum, value_name = "NAME", ignore_case = true)]
-    table: Option<csv::CsvTable>,
+    table: Option<TableName>,
     /// The time between samples for --to openmetrics [default: 1s to 1m, by the run's length]
     #[arg(long, value_name = "TIME", value_parser = values::positive_duration)]
     step: Option<Millis>,
@@ -114,9 +115,9 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
             }
         }
         (None, Target::Trace) => args.output.write(|out| trace::write(&analysis, &report, out))?,
-        (None, Target::Csv) => {
-            args.output.write(|out| csv::write(args.table.unwrap_or_default(), &analysis, &report, out))?
-        }
+        (None, Target::Csv) => args.output.write(|out| {
+            DataTable { name: args.table.unwrap_or_default(), analysis: &analysis, report: &report }.write_csv(out)
+        })?,
         (None, _) => {
             let history = MetricHistory::new(&analysis, &snapshot(), args.step, naming.per_executor);
             args.output.write(|out| out.write_all(prometheus::openmetrics(&history, &naming).as_bytes()))?;

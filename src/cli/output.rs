@@ -7,7 +7,7 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
 
 use crate::files;
-use crate::render::Document;
+use crate::render::{Document, Terminal};
 
 /// Extensions that promise something other than plain text.
 const OTHER_FORMATS: [&str; 10] = ["csv", "docx", "html", "md", "parquet", "pdf", "png", "xls", "xlsx", "xml"];
@@ -75,10 +75,19 @@ impl OutputArgs {
         }
     }
 
-    /// Writes a document as text, in colour on a terminal that wants it.
+    /// Writes a document as text.
     pub(super) fn write_text(&self, document: &Document) -> anyhow::Result<()> {
-        let in_colour = self.file().is_none() && AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-        self.write(|out| document.write_text(out, in_colour))
+        let terminal = if self.file().is_some() { Terminal::default() } else { standard_output() };
+        self.write(|out| document.write_text(out, terminal))
+    }
+}
+
+fn standard_output() -> Terminal {
+    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.trim().parse().ok());
+    let measured = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0);
+    Terminal {
+        width: asked.filter(|&columns| columns > 0).or_else(measured).unwrap_or(Terminal::default().width),
+        colour: AutoStream::choice(&io::stdout()) != ColorChoice::Never,
     }
 }
 

@@ -93,6 +93,16 @@ impl WorkChange {
         Self { details: amounts(pair), ..Self::new(pairing, &pair.either().label, sides, cores.into()) }
     }
 
+    /// How its time changed, and what else did.
+    pub(crate) fn describe(&self) -> String {
+        let time = match (self.before_ms, self.after_ms) {
+            (Some(before), Some(after)) => format!("{before} -> {after}"),
+            (None, after) => format!("new, {}", after.unwrap_or_default()),
+            (Some(before), None) => format!("gone, was {before}"),
+        };
+        [&time].into_iter().chain(&self.details).join("; ")
+    }
+
     fn of_work(pairing: &Pairing, pair: &WorkPair) -> Self {
         let sides = [pair.before, pair.after].map(|work| work.map(|work| (work.id, work.duration_ms)));
         let details = pair.plan_changes();

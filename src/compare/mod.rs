@@ -6,7 +6,6 @@
 mod attribution;
 mod changes;
 mod common_cluster;
-pub mod document;
 mod matching;
 mod migration;
 mod of_run;
@@ -20,8 +19,8 @@ pub use attribution::{Attribution, Cause, Split};
 pub use changes::{SettingChange, Trend, WorkChange};
 pub use matching::similarity;
 pub use pairing::{Pairing, StagePair, WorkPair};
-pub use profile::Profile;
-use profile::{ClusterProfile, FindingProfile, WorkKind};
+use profile::WorkKind;
+pub use profile::{ClusterProfile, FindingProfile, Profile};
 use serde::Serialize;
 
 use crate::report::SCHEMA_VERSION;

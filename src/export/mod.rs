@@ -1,6 +1,5 @@
 //! Hands a run to other tools.
 
-pub mod csv;
 pub mod datadog;
 pub mod delivery;
 pub mod ganglia;

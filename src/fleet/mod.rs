@@ -1,7 +1,7 @@
 //! Many applications at once: which waste the most, and what their owners should change.
 //!
 //! ```text
-//! find -> scan (filter, cache, schedule, read) -> entries -> merge -> FleetReport -> render
+//! find -> scan (filter, cache, schedule, read) -> entries -> merge -> FleetReport
 //!      \-> a list of sources, and entries as NDJSON, carry the work between machines (exchange)
 //! ```
 
@@ -15,7 +15,6 @@ mod jobs;
 mod merge;
 mod naming;
 mod read;
-pub mod render;
 mod report;
 mod scan;
 mod trend;

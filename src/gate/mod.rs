@@ -4,8 +4,6 @@ pub mod baseline_file;
 mod baselines;
 mod budgets;
 mod check;
-pub mod document;
-pub mod junit;
 mod limits;
 mod measurement;
 mod regression;

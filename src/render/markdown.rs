@@ -4,10 +4,12 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use super::document::{Block, Document, Table};
+use super::document::{Block, Document};
+use super::table::Table;
 use crate::secrets::printable;
 
 impl Document {
+    /// Writes it as GitHub-flavoured Markdown.
     pub fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
         for (position, block) in self.blocks.iter().enumerate() {
             if position > 0 {
@@ -51,10 +53,10 @@ impl Document {
 }
 
 fn table(out: &mut dyn Write, Table { columns, rows }: &Table) -> io::Result<()> {
-    writeln!(out, "| {} |", columns.iter().map(|(heading, _)| escape(heading)).join(" | "))?;
-    writeln!(out, "|{}|", columns.iter().map(|&(_, is_text)| if is_text { ":--" } else { "--:" }).join("|"))?;
+    writeln!(out, "| {} |", columns.iter().map(|column| escape(&column.heading)).join(" | "))?;
+    writeln!(out, "|{}|", columns.iter().map(|column| if column.is_text { ":--" } else { "--:" }).join("|"))?;
     for row in rows {
-        writeln!(out, "| {} |", row.iter().map(|cell| escape(cell)).join(" | "))?;
+        writeln!(out, "| {} |", row.iter().map(|cell| escape(&cell.text)).join(" | "))?;
     }
     Ok(())
 }

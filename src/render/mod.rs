@@ -1,26 +1,38 @@
-//! Formats reports. Nothing here works out a figure.
+//! Results as text, Markdown, HTML, JSON, CSV and JUnit XML.
 //!
-//! Text and Markdown share one [`Document`], so each section is written once.
+//! The functions that return a [`Document`] serve a terminal, Markdown and plain HTML alike.
 
-pub mod cells;
-pub mod document;
-pub mod html;
+pub(crate) mod cells;
+mod comparison;
+mod csv;
+mod data_tables;
+mod document;
+mod fleet;
+mod full;
+mod gate;
+pub(crate) mod html;
+mod junit;
 mod markdown;
 mod plot;
-mod rule_pages;
-pub mod sheet;
+pub(crate) mod rule_pages;
 mod simulation;
 mod sparklens;
 mod summary;
-mod tables;
+mod table;
 mod terminal;
 
 use std::io::{self, Write};
 
+pub use comparison::comparison;
+pub use data_tables::{DataTable, TableName};
 pub use document::Document;
-pub use rule_pages::{rule_index, rule_manual, rule_page};
+pub use fleet::{fleet, fleet_csv, fleet_dashboard};
+pub use gate::gate;
+pub use junit::junit;
+pub use rule_pages::rule_manual;
 pub use simulation::simulation;
 pub use sparklens::sparklens;
+pub use terminal::Terminal;
 
 use crate::report::Report;
 
@@ -28,7 +40,7 @@ use crate::report::Report;
 pub fn report(report: &Report, full: bool) -> Document {
     let mut document = summary::summary(report, full);
     if full {
-        tables::append(&mut document, report);
+        full::append(&mut document, report);
     }
     for warning in &report.warnings {
         document.warning(warning);
@@ -36,6 +48,7 @@ pub fn report(report: &Report, full: bool) -> Document {
     document
 }
 
+/// Writes any result as the command line's JSON.
 pub fn json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
     // The serializer writes a few bytes at a time, which is slow through a trait object.
     let mut out = io::BufWriter::with_capacity(64 << 10, out);

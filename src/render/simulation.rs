@@ -3,11 +3,13 @@
 use itertools::Itertools;
 
 use super::cells::{self, optional};
-use super::document::{Block, Document, Table};
+use super::document::{Block, Document};
 use super::plot::plot;
+use super::table::Table;
 use crate::report::{Choice, Row, SAME_TIME_FACTOR, SimulationReport};
 use crate::words::{about, amount, count, list, number, percent};
 
+/// The answer to a [`Question`](crate::report::Question).
 pub fn simulation(report: &SimulationReport) -> Document {
     let mut page = Document::default();
     let scaling = &report.scaling;

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use crate::report::SimulationReport;
 use crate::units::Millis;
 
+/// Writes the simulated sizes in Sparklens' layout.
 pub fn sparklens(report: &SimulationReport, out: &mut dyn Write) -> io::Result<()> {
     let time = |time: Millis| format!("{:02}m {:02}s", time.0 / 60_000, time.0 / 1000 % 60);
     for row in &report.simulation {

@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::cells::{self, or_unknown, ratio, share, stage_id};
-use super::document::{Block, Document, Item, Table};
+use super::document::{Block, Document, Item};
 use super::simulation::size_table;
+use super::table::Table;
 use crate::report::{GroupShare, Report, RightSizing, StreamSummary};
 use crate::rules::{Finding, FindingKind};
 use crate::units::Millis;

@@ -3,16 +3,19 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Row, Width, presets};
 use textwrap::core::display_width;
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
-use super::document::{Block, Document, Item, Table};
+use super::document::{Block, Document, Item};
+use super::table::{Column, Table};
 use crate::secrets::printable;
 use crate::words::shorten;
 
-const WIDTH: usize = 80;
+/// For a pipe or a file. Longer lines of prose are hard to read, so only tables grow past it.
+const USUAL_WIDTH: u16 = 80;
 /// A column of text is not cut below this, even if the table then runs over.
-const MIN_TEXT_WIDTH: usize = 12;
+const MIN_TEXT_WIDTH: u16 = 12;
 const GAP: &str = "  ";
 
 const STRONG: Style = Style::new().bold();
@@ -20,12 +23,27 @@ const FAINT: Style = Style::new().dimmed();
 const FIGURE: Style = AnsiColor::Green.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default();
 
+/// Where text is shown. The default suits a pipe or a file: 80 columns, and no colour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Terminal {
+    /// The columns that a table may take.
+    pub width: u16,
+    /// Whether to write ANSI styles.
+    pub colour: bool,
+}
+
+impl Default for Terminal {
+    fn default() -> Self {
+        Self { width: USUAL_WIDTH, colour: false }
+    }
+}
+
 impl Document {
-    /// For a terminal of 80 columns.
-    pub fn write_text(&self, out: &mut dyn Write, in_colour: bool) -> io::Result<()> {
+    /// Writes it as text.
+    pub fn write_text(&self, out: &mut dyn Write, terminal: Terminal) -> io::Result<()> {
         let mut text = Vec::new();
-        blocks(self, &mut text)?;
-        if in_colour {
+        blocks(self, &mut text, terminal.width)?;
+        if terminal.colour {
             out.write_all(&text)
         } else {
             for plain in anstream::adapter::strip_bytes(&text) {
@@ -36,7 +54,7 @@ impl Document {
     }
 }
 
-fn blocks(document: &Document, out: &mut dyn Write) -> io::Result<()> {
+fn blocks(document: &Document, out: &mut dyn Write, width: u16) -> io::Result<()> {
     let mut previous = None;
     for block in &document.blocks {
         let belongs_to_previous = matches!(
@@ -50,20 +68,21 @@ fn blocks(document: &Document, out: &mut dyn Write) -> io::Result<()> {
         }
         match block {
             Block::Lead { verdict, subject } => {
-                wrapped(out, "", verdict, STRONG)?;
-                wrapped(out, "", subject, FAINT)?;
+                wrapped(out, width, "", verdict, STRONG)?;
+                wrapped(out, width, "", subject, FAINT)?;
             }
-            Block::Heading(text) => wrapped(out, "", text, STRONG)?,
-            Block::Paragraph(text) => wrapped(out, "", text, Style::new())?,
-            Block::Warning(text) => wrapped(out, "! ", text, WARNING)?,
+            Block::Heading(text) => wrapped(out, width, "", text, STRONG)?,
+            Block::Paragraph(text) => wrapped(out, width, "", text, Style::new())?,
+            Block::Warning(text) => wrapped(out, width, "! ", text, WARNING)?,
             Block::Facts(facts) => {
-                let width = facts.iter().map(|(label, _)| display_width(label)).max().unwrap_or(0);
+                let widest = facts.iter().map(|(label, _)| display_width(label)).max().unwrap_or(0);
                 for (label, text) in facts {
-                    wrapped(out, &format!("{label:width$}{GAP}"), text, Style::new())?;
+                    let padding = " ".repeat(widest - display_width(label));
+                    wrapped(out, width, &format!("{label}{padding}{GAP}"), text, Style::new())?;
                 }
             }
-            Block::Ranking { figure, title, items } => ranking(out, figure, title, items)?,
-            Block::Table(content) => table(out, content)?,
+            Block::Ranking { figure, title, items } => ranking(out, width, figure, title, items)?,
+            Block::Table(content) => table(out, content, width)?,
             Block::Verbatim(lines) => {
                 for line in lines {
                     writeln!(out, "{GAP}{}", printable(line))?;
@@ -76,53 +95,110 @@ fn blocks(document: &Document, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// `text` beside `margin`, its further lines indented to match.
-fn wrapped(out: &mut dyn Write, margin: &str, text: &str, style: Style) -> io::Result<()> {
+fn wrapped(out: &mut dyn Write, width: u16, margin: &str, text: &str, style: Style) -> io::Result<()> {
     let indent = display_width(margin);
+    let room = usize::from(width.min(USUAL_WIDTH)).saturating_sub(indent).max(MIN_TEXT_WIDTH.into());
     // Settings and paths are copied from the screen, so they are never broken.
-    let options = Options::new(WIDTH.saturating_sub(indent).max(MIN_TEXT_WIDTH))
+    let options = Options::new(room)
         .word_separator(WordSeparator::AsciiSpace)
         .break_words(false)
         .word_splitter(WordSplitter::NoHyphenation)
         .wrap_algorithm(WrapAlgorithm::FirstFit);
     for (number, line) in textwrap::wrap(&printable(text), options).iter().enumerate() {
-        writeln!(out, "{:indent$}{style}{line}{style:#}", if number == 0 { margin } else { "" })?;
+        let margin = if number == 0 { margin } else { &" ".repeat(indent) };
+        writeln!(out, "{margin}{style}{line}{style:#}")?;
     }
     Ok(())
 }
 
-fn ranking(out: &mut dyn Write, figure: &str, title: &str, items: &[Item]) -> io::Result<()> {
-    let width = items.iter().map(|item| display_width(&item.figure)).fold(display_width(figure), usize::max);
-    writeln!(out, "{FAINT} #{GAP}{figure:>width$}{GAP}{title}{FAINT:#}")?;
-    let indent = " ".repeat(2 + width + 2 * GAP.len());
+fn ranking(out: &mut dyn Write, width: u16, figure: &str, title: &str, items: &[Item]) -> io::Result<()> {
+    let widest = items.iter().map(|item| display_width(&item.figure)).fold(display_width(figure), usize::max);
+    writeln!(out, "{FAINT} #{GAP}{figure:>widest$}{GAP}{title}{FAINT:#}")?;
+    let indent = " ".repeat(2 + widest + 2 * GAP.len());
     for (item, rank) in items.iter().zip(1..) {
-        wrapped(out, &format!("{rank:>2}{GAP}{FIGURE}{:>width$}{FIGURE:#}{GAP}", item.figure), &item.title, STRONG)?;
+        wrapped(
+            out,
+            width,
+            &format!("{rank:>2}{GAP}{FIGURE}{:>widest$}{FIGURE:#}{GAP}", item.figure),
+            &item.title,
+            STRONG,
+        )?;
         for detail in &item.details {
-            wrapped(out, &indent, detail, Style::new())?;
+            wrapped(out, width, &indent, detail, Style::new())?;
         }
     }
     Ok(())
 }
 
-fn table(out: &mut dyn Write, Table { columns, rows }: &Table) -> io::Result<()> {
-    let headings: Vec<_> = columns.iter().map(|(heading, _)| heading.clone()).collect();
-    let widest =
-        |column: usize| rows.iter().chain([&headings]).map(|row| display_width(&row[column])).max().unwrap_or(0);
-    let mut widths: Vec<_> = (0..columns.len()).map(widest).collect();
-    // The widest text gives way first.
-    for _ in WIDTH..widths.iter().sum::<usize>() + GAP.len() * (columns.len() - 1) {
-        let texts = widths.iter_mut().zip(columns).filter(|(width, (_, is_text))| *is_text && **width > MIN_TEXT_WIDTH);
-        if let Some(width) = texts.map(|(width, _)| width).rev().max() {
-            *width -= 1;
-        }
+fn table(out: &mut dyn Write, Table { columns, rows }: &Table, width: u16) -> io::Result<()> {
+    let row = |texts: &mut dyn Iterator<Item = &String>| {
+        let cell = |(text, column): (&String, &Column)| {
+            // The library would otherwise lay out all of a long SQL text, only to drop it.
+            let limit = if column.is_text { width.max(MIN_TEXT_WIDTH).into() } else { usize::MAX };
+            shorten(&printable(text), limit)
+        };
+        let mut row = Row::from(texts.zip(columns).map(cell));
+        row.max_height(1);
+        row
+    };
+    let mut drawn = comfy_table::Table::new();
+    drawn.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
+    // No cell holds this delimiter, so text is cut at the column's edge and not at its last whole word.
+    drawn.set_delimiter('\n').set_truncation_indicator("...");
+    drawn.set_header(row(&mut columns.iter().map(|column| &column.heading)));
+    drawn.add_rows(rows.iter().map(|cells| row(&mut cells.iter().map(|cell| &cell.text))));
+
+    let content_widths = drawn.column_max_content_widths();
+    for (drawn, (column, content_width)) in drawn.column_iter_mut().zip(columns.iter().zip(content_widths)) {
+        let gap = if drawn.index == 0 { 0 } else { GAP.len() as u16 };
+        drawn.set_padding((gap, 0));
+        drawn.set_cell_alignment(if column.is_text { CellAlignment::Left } else { CellAlignment::Right });
+        drawn.set_constraint(if column.is_text && content_width > MIN_TEXT_WIDTH {
+            ColumnConstraint::LowerBoundary(Width::Fixed(MIN_TEXT_WIDTH + gap))
+        } else {
+            ColumnConstraint::ContentWidth
+        });
     }
-    for (row, style) in [(&headings, FAINT)].into_iter().chain(rows.iter().map(|row| (row, Style::new()))) {
-        let mut line = String::new();
-        for ((cell, &width), &(_, is_text)) in row.iter().zip(&widths).zip(columns) {
-            let cell = shorten(&printable(cell), width);
-            let padding = " ".repeat(width.saturating_sub(display_width(&cell)));
-            line.extend(if is_text { [&cell, &padding, GAP] } else { [&padding, &cell, GAP] });
-        }
+    for (number, line) in drawn.lines().enumerate() {
+        let style = if number == 0 { FAINT } else { Style::new() };
         writeln!(out, "{style}{}{style:#}", line.trim_end())?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(block: Block, width: u16) -> Vec<String> {
+        let mut text = Vec::new();
+        Document { blocks: vec![block] }.write_text(&mut text, Terminal { width, colour: false }).unwrap();
+        String::from_utf8(text).unwrap().lines().map(str::to_owned).collect()
+    }
+
+    fn jobs() -> Block {
+        let rows = [["orders by day and region", "7"], ["日次の売上を地域ごとに集計する", "1,200"]];
+        Block::Table(Table::new(&["<Job", "Tasks"], rows.map(|row| row.map(str::to_owned))))
+    }
+
+    #[test]
+    fn wide_characters_stay_aligned() {
+        let expected = [
+            "Job                             Tasks",
+            "orders by day and region            7",
+            "日次の売上を地域ごとに集計する  1,200",
+        ];
+        assert_eq!(lines(jobs(), 80), expected);
+        let facts = [("売上", "a"), ("sales", "b")].map(|(label, text)| (label.to_owned(), text.to_owned()));
+        assert_eq!(lines(Block::Facts(facts.into()), 80), ["売上   a", "sales  b"]);
+    }
+
+    #[test]
+    fn text_is_cut_to_fit_and_figures_never_are() {
+        assert_eq!(
+            lines(jobs(), 23),
+            ["Job               Tasks", "orders by day...      7", "日次の売上を...   1,200"]
+        );
+        assert_eq!(lines(jobs(), 1), ["Job           Tasks", "orders by...      7", "日次の売...   1,200"]);
+    }
 }

@@ -35,7 +35,7 @@ fn holds_together(log: &[u8]) -> Report {
             && row.wall_ms <= row.high_ms)
     );
     let mut text = Vec::new();
-    render::report(&report, true).write_text(&mut text, false).unwrap();
+    render::report(&report, true).write_text(&mut text, Default::default()).unwrap();
     assert!(!String::from_utf8(text).unwrap().contains("NaN"));
     report
 }

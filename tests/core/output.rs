@@ -24,6 +24,17 @@ fn the_default_text_fits_a_screen() {
 }
 
 #[test]
+fn tables_take_the_width_of_the_terminal() {
+    let widest = |variables: &[(&str, &str)]| {
+        let text = Output::of(emberlens().args([DEMO, "--full"]).envs(variables.to_vec())).stdout;
+        let table = text.split("\n\n").find(|block| block.starts_with("Stages: work")).unwrap();
+        table.lines().map(str::len).max().unwrap()
+    };
+    assert_eq!([widest(&[]), widest(&[("COLUMNS", "wide")]), widest(&[("COLUMNS", "70")])], [80, 80, 70]);
+    assert!(widest(&[("COLUMNS", "200")]) > 80);
+}
+
+#[test]
 fn colour_follows_the_environment() {
     let is_coloured =
         |variables: &[(&str, &str)]| Output::of(emberlens().arg(DEMO).envs(variables.to_vec())).stdout.contains('\x1b');

@@ -78,7 +78,7 @@ impl ResultArgs {
 
     pub(super) fn write(&self, report: &FleetReport, is_part: bool) -> anyhow::Result<()> {
         if let Some(index) = self.reports.as_ref().filter(|_| !is_part).map(|folder| folder.join(DASHBOARD)) {
-            crate::files::replace(&index, |out| fleet::render::dashboard(report, "", self.top, out))
+            crate::files::replace(&index, |out| render::fleet_dashboard(report, "", self.top, out))
                 .with_context(|| format!("cannot write {}", index.display()))?;
         }
         let format = if is_part { Format::Ndjson } else { self.output.format(self.format) };
@@ -88,17 +88,17 @@ impl ResultArgs {
                 count(report.totals.unreadable, "log")
             )]);
         }
-        let summary = |full| fleet::render::summary(report, full, self.top);
+        let summary = |full| render::fleet(report, full, self.top);
         match format {
             Format::Text => self.output.write_text(&summary(self.full)),
             Format::Markdown => self.output.write(|out| summary(self.full).write_markdown(out)),
             Format::Json => self.output.write(|out| render::json(report, out)),
-            Format::Csv => self.output.write(|out| fleet::render::csv(report, out)),
+            Format::Csv => self.output.write(|out| render::fleet_csv(report, out)),
             Format::Ndjson => self.output.write(|out| {
                 exchange::write_entries(&report.applications, is_part.then_some(report.totals.skipped), out)
             }),
             Format::Html => {
-                self.output.write(|out| fleet::render::dashboard(report, &self.way_to_pages()?, self.top, out))
+                self.output.write(|out| render::fleet_dashboard(report, &self.way_to_pages()?, self.top, out))
             }
         }
     }
@@ -119,5 +119,5 @@ impl ResultArgs {
 }
 
 fn write_page(path: &Path, analysis: &Analysis, report: &Report) -> io::Result<()> {
-    crate::files::replace(path, |out| render::html::report(analysis, report, out))
+    crate::files::replace(path, |out| out.write_all(render::html::report(analysis, report)?.as_bytes()))
 }

@@ -13,7 +13,6 @@ use rayon::prelude::*;
 use super::check::{Check, CheckStatus, Unit};
 use super::measurement::{BaselineStats, Measurement};
 use super::shape::ShapeMetric;
-use crate::compare::document::story;
 use crate::compare::profile::WorkProfile;
 use crate::compare::{Attribution, Cause, Pairing, Profile, Split, StagePair, WorkChange};
 use crate::units::Millis;
@@ -241,7 +240,7 @@ impl<'a> RegressionCheck<'a> {
 
     fn blame(&self, check: &mut Check, pairing: &Pairing, weight: impl Fn(&StagePair) -> f64) {
         let suspects = pairing.stages().filter_map(|pair| Some((weight(pair), pair.after?, pair)));
-        check.blame(self.run, suspects, |_, pair| story(&WorkChange::of_stage(pairing, pair)));
+        check.blame(self.run, suspects, |_, pair| WorkChange::of_stage(pairing, pair).describe());
     }
 
     fn shape(&self, shape: ShapeMetric, of: impl Fn(ShapeMetric) -> BaselineStats) -> Check {

@@ -1,11 +1,10 @@
 //! How the data and the cluster differ from the baseline's, which is no one's fault.
 
 use super::RegressionCheck;
-use crate::compare::document::signed;
 use crate::compare::{Attribution, Cause};
 use crate::gate::DEFAULT_MAX_REGRESSION;
 use crate::units::Millis;
-use crate::words::{list, percent, times};
+use crate::words::{list, percent, signed, times};
 
 impl RegressionCheck<'_> {
     /// What moved time or cost, where nothing is to blame.

@@ -1,7 +1,7 @@
 //! Figures as cells that sort by their value.
 
 use crate::render::cells;
-use crate::render::html::Cell;
+use crate::render::table::Cell;
 use crate::timeline::Status;
 use crate::units::{Bytes, Millis};
 use crate::words::{number, shorten};

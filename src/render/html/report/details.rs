@@ -10,8 +10,8 @@ use super::{Detail, cut_note};
 use crate::analysis::root_cause;
 use crate::analysis::series::by_number;
 use crate::render::cells::optional;
-use crate::render::html::{Cell, HtmlTable};
-use crate::render::tables;
+use crate::render::full;
+use crate::render::table::{Cell, Table};
 use crate::report::{ExecutorSummary, FailureSummary, GroupShare, JobSummary, Report};
 use crate::words::list;
 
@@ -26,7 +26,7 @@ pub(super) struct View<'a> {
 
 struct Section {
     heading: &'static str,
-    table: HtmlTable,
+    table: Table,
     sorts: bool,
     cut: Option<String>,
 }
@@ -41,7 +41,7 @@ impl Section {
         row: impl Fn(T) -> [Cell; N],
     ) -> Self {
         let all = items.len();
-        let table = HtmlTable::new(&columns, items.take(detail.limit(ROWS)).map(row)).without_idle_columns();
+        let table = Table::new(&columns, items.take(detail.limit(ROWS)).map(row)).without_idle_columns();
         Self { heading, cut: cut_note(table.rows.len(), all, order, "--format json has them all."), table, sorts: true }
     }
 }
@@ -71,8 +71,9 @@ impl<'a> View<'a> {
             detail,
             |(name, value)| [text(name), text(value)],
         );
-        let sections = [failures(report, detail), executors(report, detail), jobs(report, detail)];
-        let sections = sections.into_iter().chain(task_metrics(report)).chain([
+        let sections =
+            [failures(report, detail), executors(report, detail), jobs(report, detail), task_metrics(report)];
+        let sections = sections.into_iter().chain([
             settings,
             shares("Notebooks", &report.notebooks),
             shares("Job groups", &report.job_groups),
@@ -101,9 +102,8 @@ fn failures(report: &Report, detail: Detail) -> Section {
     )
 }
 
-fn task_metrics(report: &Report) -> Option<Section> {
-    let table = &Some(tables::task_metrics(report)).filter(|table| !table.rows.is_empty())?;
-    Some(Section { heading: "Task metrics over all attempts", table: table.into(), sorts: false, cut: None })
+fn task_metrics(report: &Report) -> Section {
+    Section { heading: "Task metrics over all attempts", table: full::task_metrics(report), sorts: false, cut: None }
 }
 
 fn executors(report: &Report, detail: Detail) -> Section {

@@ -11,7 +11,7 @@ mod stages;
 mod streaming;
 mod timeline;
 
-use std::io::{self, Write};
+use std::io;
 
 use askama::Template;
 use serde::Serialize;
@@ -25,13 +25,13 @@ use crate::words::{number, shorten};
 const MAX_BYTES: usize = 5_000_000;
 const MAX_HALVINGS: u32 = 6;
 
-/// Writes the page of a report from [`Report::for_page`].
-pub fn report(analysis: &Analysis, report: &Report, out: &mut dyn Write) -> io::Result<()> {
+/// The page of a report from [`Report::for_page`].
+pub fn report(analysis: &Analysis, report: &Report) -> io::Result<String> {
     let mut detail = Detail { halvings: 0 };
     loop {
         let page = ReportPage::new(analysis, report, detail).render()?;
         if page.len() < MAX_BYTES || detail.halvings == MAX_HALVINGS {
-            return out.write_all(page.as_bytes());
+            return Ok(page);
         }
         detail.halvings += 1;
     }

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::render::cells;
-use crate::render::html::HtmlTable;
 use crate::render::simulation::size_table;
+use crate::render::table::Table;
 use crate::report::{Choice, Cost, Report, Row};
 use crate::words::{about, amount, count, percent};
 
@@ -19,7 +19,7 @@ pub(super) struct View<'a> {
     cost_unit: &'static str,
     /// The recommended sizes, each with its goal and its figures in words.
     choices: Vec<(&'static str, String, &'a Choice)>,
-    table: HtmlTable,
+    table: Table,
     data: Value,
 }
 
@@ -70,7 +70,7 @@ impl<'a> View<'a> {
             by_cores,
             cost_unit: if report.cost.money.is_some() { "at your prices" } else { "core-hours" },
             choices: choices.collect(),
-            table: HtmlTable::from(&size_table(rows, by_cores, report.model_error, true).without_empty_columns()),
+            table: size_table(rows, by_cores, report.model_error, true).without_empty_columns(),
             data: json!({
                 "axis": format!("{noun}s"), "rows": points(rows), "fixed": points(&scaling.with_fixes),
                 "recorded": recorded, "recommended": recommended,

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::cells::{badge, tally, text, time};
 use super::{Detail, cut_note};
-use crate::render::html::{Cell, HtmlTable};
+use crate::render::table::{Cell, Table};
 use crate::report::{OperatorSummary, QuerySummary, Report};
 use crate::timeline::{MetricType, OperatorMetric};
 use crate::units::{Bytes, Millis, Nanos, QueryId, StageId};
@@ -19,7 +19,7 @@ const DESCRIPTION_CHARS: usize = 500;
 #[derive(Template)]
 #[template(path = "sql.html")]
 pub(super) struct View<'a> {
-    pub table: HtmlTable,
+    pub table: Table,
     cut: Option<String>,
     data: Vec<PlanView<'a>>,
 }
@@ -76,7 +76,7 @@ impl<'a> View<'a> {
             }
         };
         Self {
-            table: HtmlTable::new(&["Query", "<What", "Start", "Time", "Core time", "Jobs"], shown.iter().map(row)),
+            table: Table::new(&["Query", "<What", "Start", "Time", "Core time", "Jobs"], shown.iter().map(row)),
             cut: cut_note(shown.len(), report.queries.len(), "costliest", "--format json has them all."),
             data: shown.iter().map(plan).collect(),
         }

@@ -12,7 +12,7 @@ use super::{Detail, cut_note};
 use crate::analysis::series::Spread;
 use crate::analysis::{Analysis, Quantiles};
 use crate::render::cells::{self, or_unknown, stage_id};
-use crate::render::html::{Cell, HtmlTable};
+use crate::render::table::{Cell, Table};
 use crate::report::{Report, StageSummary};
 use crate::timeline::StageIndex;
 use crate::units::Millis;
@@ -27,7 +27,7 @@ const MAX_ERROR_CHARS: usize = 400;
 #[derive(Template)]
 #[template(path = "stages.html")]
 pub(super) struct View {
-    table: HtmlTable,
+    table: Table,
     cut: Option<String>,
     data: Vec<Value>,
 }
@@ -58,7 +58,7 @@ impl View {
             "Disk spill",
         ];
         Self {
-            table: HtmlTable::new(&headings, shown.iter().map(|(_, stage)| row(stage))).without_idle_columns(),
+            table: Table::new(&headings, shown.iter().map(|(_, stage)| row(stage))).without_idle_columns(),
             cut: cut_note(shown.len(), report.stages.len(), "that matter most", "export --to csv has them all."),
             data: shown.par_iter().map(|&(position, stage)| in_detail(analysis, position, stage, points)).collect(),
         }

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::document::evidence;
-use super::{Check, CheckStatus, GateOutcome};
+use super::gate::evidence;
+use crate::gate::{Check, CheckStatus, GateOutcome};
 
-pub fn write(outcome: &GateOutcome, out: &mut dyn Write) -> io::Result<()> {
+/// Writes the outcome of a gate as JUnit XML.
+pub fn junit(outcome: &GateOutcome, out: &mut dyn Write) -> io::Result<()> {
     let mut report = Report::new("emberlens");
     let names = outcome.applications.iter().counts_by(|application| &application.name);
     for application in &outcome.applications {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::tables::{self, day};
+use super::tables::{Tables, day};
 use crate::fleet::{EntryStatus, FleetReport, FleetTotals, Kind, Recommendation};
 use crate::render::Document;
 use crate::render::cells::{self, optional, share};
@@ -16,16 +16,16 @@ const SOME: usize = 10;
 const MANY: usize = 20;
 const NOTABLE_PARTIAL_SHARE: f64 = 0.1;
 
-/// `top` is the number of rows in each table.
-pub fn summary(report: &FleetReport, full: bool, top: Option<usize>) -> Document {
+/// A batch on one screen or, with `full`, with every table. `top` is the number of rows in each.
+pub fn fleet(report: &FleetReport, full: bool, top: Option<usize>) -> Document {
     let rows = |usual| top.unwrap_or(if full { MANY } else { usual });
-    let mut page = head(report);
+    let (mut page, tables) = (head(report), Tables { report, pages: "" });
     changes(&mut page, &report.changes, rows(FEW));
     let sections = if full {
-        tables::all(report, rows(MANY))
+        tables.all(rows(MANY))
     } else {
-        let jobs = Kind::ALL.map(|kind| tables::jobs(report, kind, rows(if kind == Kind::Batch { SOME } else { 2 })));
-        jobs.into_iter().chain([tables::regressions(report, rows(FEW))]).collect()
+        let jobs = Kind::ALL.map(|kind| tables.jobs(kind, rows(if kind == Kind::Batch { SOME } else { 2 })));
+        jobs.into_iter().chain([tables.regressions(rows(FEW))]).collect()
     };
     for section in sections {
         page.table(Some(&section.heading), section.table);

@@ -2,18 +2,17 @@
 
 use itertools::Itertools;
 
-use super::profile::FindingProfile;
-use super::{Comparison, Side, Split, Trend, WorkChange};
-use crate::render::Document;
-use crate::render::cells::{optional, or_unknown};
-use crate::render::document::{Block, Item, Table};
+use super::cells::{optional, or_unknown};
+use super::document::{Block, Document, Item};
+use super::table::Table;
+use crate::compare::{Comparison, FindingProfile, Side, Split, Trend, WorkChange};
 use crate::units::{Millis, Text};
-use crate::words::{amount, count, number};
+use crate::words::{amount, count, number, signed, with_sign};
 
 /// What fits a screen or two.
 const ROWS: usize = 8;
 
-/// The first few entries of each list or, with `full`, all of them.
+/// A comparison: the first few entries of each list or, with `full`, all of them.
 pub fn comparison(comparison: &Comparison, full: bool) -> Document {
     let Comparison { before, after, .. } = comparison;
     let rows = if full { usize::MAX } else { ROWS };
@@ -34,17 +33,8 @@ pub fn comparison(comparison: &Comparison, full: bool) -> Document {
     page
 }
 
-/// `+1.5s` or `-200ms`.
-pub fn signed(change_ms: i64) -> String {
-    with_sign(change_ms, |time| time.to_string())
-}
-
-fn with_sign(change_ms: i64, show: fn(Millis) -> String) -> String {
-    format!("{}{}", ["-", "", "+"][(change_ms.signum() + 1) as usize], show(Millis(change_ms.unsigned_abs())))
-}
-
 /// Wall time and core-hours, each split by cause.
-pub fn shares(comparison: &Comparison) -> Table {
+pub(super) fn shares(comparison: &Comparison) -> Table {
     let row = |name: &str, split: &Split, show: fn(Millis) -> String| {
         let shares = [Some(split.change_ms), Some(split.data_ms), split.cluster_ms, split.code_ms];
         let shares = shares.map(|share| or_unknown(share.map(|share| with_sign(share, show))));
@@ -55,16 +45,6 @@ pub fn shares(comparison: &Comparison) -> Table {
         row("Core-hours", &comparison.core_time, |time| amount(time.hours())),
     ];
     Table::new(&["<", "Before", "After", "Change", "Data", "Cluster", "Code"], rows)
-}
-
-/// How its time changed, and what else did.
-pub fn story(change: &WorkChange) -> String {
-    let time = match (change.before_ms, change.after_ms) {
-        (Some(before), Some(after)) => format!("{before} -> {after}"),
-        (None, after) => format!("new, {}", optional(after)),
-        (before, None) => format!("gone, was {}", optional(before)),
-    };
-    [&time].into_iter().chain(&change.details).join("; ")
 }
 
 fn has_new_time(change: &WorkChange) -> bool {
@@ -96,7 +76,7 @@ fn ranking(
                 optional(was),
                 change.label
             ),
-            details: vec![story(change)],
+            details: vec![change.describe()],
         }
     };
     let news = changes.iter().filter(|change| is_news(change)).collect_vec();
@@ -121,7 +101,7 @@ fn facts(page: &mut Document, heading: &str, facts: Vec<(String, String)>, rows:
     }
 }
 
-pub fn settings(page: &mut Document, comparison: &Comparison, rows: usize) {
+pub(super) fn settings(page: &mut Document, comparison: &Comparison, rows: usize) {
     let value = |value: &Option<Text>| value.as_deref().unwrap_or("not set").to_owned();
     let changes = comparison
         .settings

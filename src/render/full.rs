@@ -1,7 +1,8 @@
 //! The tables that `--full` adds.
 
 use super::cells::{optional, or_unknown, ratio, share, stage_id};
-use super::document::{Block, Document, Table};
+use super::document::{Block, Document};
+use super::table::Table;
 use crate::report::{GroupShare, MetricUnit, Report, StageSummary};
 use crate::timeline::Status;
 use crate::units::{Bytes, Millis, Nanos};

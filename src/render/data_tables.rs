@@ -1,16 +1,18 @@
 //! Stages, tasks, executors or jobs as CSV, for notebooks and spreadsheets.
-//!
-//! A column's name ends in its unit, `start_ms` counts from the application's start, and an unknown figure is empty.
 
 use std::io::{self, Write};
 
-use crate::analysis::Analysis;
-use crate::render::sheet::{Sheet, write_sheet};
-use crate::report::Report;
-use crate::timeline::Status;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum CsvTable {
+use super::csv::{Sheet, table, variant, write_sheet};
+use crate::analysis::Analysis;
+use crate::report::Report;
+
+/// One of a run's tables.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum TableName {
     /// One row for each stage attempt
     #[default]
     Stages,
@@ -22,33 +24,29 @@ pub enum CsvTable {
     Jobs,
 }
 
-pub fn write(table: CsvTable, analysis: &Analysis, report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    write_sheet(out, |sheet| match table {
-        CsvTable::Stages => stages(sheet, report),
-        CsvTable::Tasks => tasks(sheet, analysis),
-        CsvTable::Executors => executors(sheet, report),
-        CsvTable::Jobs => jobs(sheet, report),
-    })
+/// A run's raw figures, from [`EventLog::table`](crate::EventLog::table).
+///
+/// A column's name ends in its unit, and `start_ms` counts from the application's start.
+#[derive(Clone, Copy)]
+pub struct DataTable<'a> {
+    pub(crate) name: TableName,
+    pub(crate) analysis: &'a Analysis<'a>,
+    pub(crate) report: &'a Report,
 }
 
-/// Writes the headings and then the rows. Each cell is an `Option`.
-macro_rules! table {
-    ($sheet:ident, $row:pat in $rows:expr; $($heading:literal => $cell:expr,)*) => {{
-        $($sheet.cell(Some($heading))?;)*
-        $sheet.end_row()?;
-        for $row in $rows {
-            $($sheet.cell($cell)?;)*
-            $sheet.end_row()?;
-        }
-        Ok(())
-    }};
+impl DataTable<'_> {
+    /// Writes it as CSV, with the headings first. An unknown figure is empty.
+    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        write_sheet(out, |sheet| match self.name {
+            TableName::Stages => stages(sheet, self.report),
+            TableName::Tasks => tasks(sheet, self.analysis),
+            TableName::Executors => executors(sheet, self.report),
+            TableName::Jobs => jobs(sheet, self.report),
+        })
+    }
 }
 
-fn status(status: Status) -> Option<String> {
-    Some(format!("{status:?}").to_lowercase())
-}
-
-fn stages(sheet: &mut Sheet, report: &Report) -> ::csv::Result<()> {
+fn stages(sheet: &mut Sheet, report: &Report) -> csv::Result<()> {
     table! { sheet, stage in &report.stages;
         "stage" => Some(stage.id),
         "attempt" => Some(stage.attempt),
@@ -56,7 +54,7 @@ fn stages(sheet: &mut Sheet, report: &Report) -> ::csv::Result<()> {
         "query" => stage.place.query,
         "name" => Some(&stage.name),
         "label" => Some(&stage.label),
-        "status" => status(stage.status),
+        "status" => variant(stage.status),
         "start_ms" => Some(stage.start_ms.0),
         "duration_ms" => Some(stage.duration_ms.0),
         "critical_ms" => Some(stage.critical_ms.0),
@@ -86,7 +84,7 @@ fn stages(sheet: &mut Sheet, report: &Report) -> ::csv::Result<()> {
     }
 }
 
-fn tasks(sheet: &mut Sheet, Analysis { run, .. }: &Analysis) -> ::csv::Result<()> {
+fn tasks(sheet: &mut Sheet, Analysis { run, .. }: &Analysis) -> csv::Result<()> {
     let attempts = run
         .stages
         .iter()
@@ -127,7 +125,7 @@ fn tasks(sheet: &mut Sheet, Analysis { run, .. }: &Analysis) -> ::csv::Result<()
     }
 }
 
-fn executors(sheet: &mut Sheet, report: &Report) -> ::csv::Result<()> {
+fn executors(sheet: &mut Sheet, report: &Report) -> csv::Result<()> {
     table! { sheet, executor in &report.executors;
         "executor" => Some(&executor.id),
         "host" => Some(&executor.host),
@@ -144,7 +142,7 @@ fn executors(sheet: &mut Sheet, report: &Report) -> ::csv::Result<()> {
     }
 }
 
-fn jobs(sheet: &mut Sheet, report: &Report) -> ::csv::Result<()> {
+fn jobs(sheet: &mut Sheet, report: &Report) -> csv::Result<()> {
     table! { sheet, job in &report.jobs;
         "job" => Some(job.id),
         "query" => job.query,
@@ -152,7 +150,7 @@ fn jobs(sheet: &mut Sheet, report: &Report) -> ::csv::Result<()> {
         "label" => Some(&job.label),
         "group" => job.group.as_ref(),
         "pool" => job.pool.as_ref(),
-        "status" => status(job.status),
+        "status" => variant(job.status),
         "start_ms" => Some(job.start_ms.0),
         "duration_ms" => Some(job.duration_ms.0),
         "core_ms" => Some(job.core_ms.0),

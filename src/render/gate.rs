@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 
-use super::{ApplicationOutcome, Check, CheckStatus, GateOutcome, Verdict};
-use crate::compare::{self, Comparison};
-use crate::render::Document;
-use crate::render::cells::optional;
-use crate::render::document::{Block, Table};
+use super::cells::optional;
+use super::comparison::{settings, shares};
+use super::document::{Block, Document};
+use super::table::Table;
+use crate::compare::Comparison;
+use crate::gate::{ApplicationOutcome, Check, CheckStatus, GateOutcome, Verdict};
 use crate::words::{count, list, shorten};
 
 /// These keep the page within the 65,536 characters of a GitHub comment.
@@ -14,7 +15,8 @@ const APPLICATIONS_LISTED: usize = 50;
 const APPLICATIONS_EXPLAINED: usize = 5;
 const ROWS: usize = 5;
 
-pub fn outcome(outcome: &GateOutcome) -> Document {
+/// The outcome of a gate, short enough for a comment on a pull request.
+pub fn gate(outcome: &GateOutcome) -> Document {
     let mut page = Document::default();
     let lead = |subject| Block::Lead { verdict: outcome.summary.clone(), subject };
     if let [only] = &outcome.applications[..] {
@@ -86,9 +88,9 @@ fn explain(page: &mut Document, application: &ApplicationOutcome) {
         page.push(Block::Facts(behind));
     }
     if let Some(comparison) = &application.comparison {
-        compare::document::settings(page, comparison, ROWS);
+        settings(page, comparison, ROWS);
         if application.verdict == Verdict::Fail && !comparison.after.cluster.local {
-            page.table(None, compare::document::shares(comparison));
+            page.table(None, shares(comparison));
         }
     }
     page.table(None, passed_table(&passed));

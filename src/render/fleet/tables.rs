@@ -1,0 +1,145 @@
+//! The tables of a fleet report, for text, Markdown and the dashboard alike.
+
+use crate::fleet::{Entry, EntryStatus, FleetReport, Group, Kind, Measure, RecurringJob, Regression, Spend};
+use crate::render::cells::{optional, or_unknown, share};
+use crate::render::table::{Cell, Table};
+use crate::report::Cost;
+use crate::timeline::Outcome;
+use crate::units::Timestamp;
+use crate::words::{amount, count, number, times};
+
+pub(super) struct Section {
+    pub heading: String,
+    pub table: Table,
+}
+
+impl Section {
+    /// The heading says how many rows there are where not all are shown.
+    fn new<T, Row: IntoIterator<Item: Into<Cell>>>(
+        heading: &str,
+        columns: &[&str],
+        (items, limit): (&[T], usize),
+        row: impl Fn(&T) -> Row,
+    ) -> Self {
+        let of =
+            (items.len() > limit).then(|| format!(" ({} of {})", number(limit as u64), number(items.len() as u64)));
+        let table = Table::new(columns, items.iter().take(limit).map(row));
+        Self { heading: format!("{heading}{}", optional(of)), table }
+    }
+}
+
+pub(super) fn time(time: Option<Timestamp>, format: &str) -> String {
+    let time = time.and_then(|time| jiff::Timestamp::from_millisecond(time.0.try_into().ok()?).ok());
+    optional(time.map(|time| time.strftime(format).to_string()))
+}
+
+pub(super) fn day(start: Option<Timestamp>) -> String {
+    time(start, "%F")
+}
+
+fn money(cost: Cost) -> String {
+    optional(cost.money.map(amount))
+}
+
+fn waste(spend: &Spend) -> [String; 3] {
+    [amount(spend.wasted.core_hours), share(spend.wasted_share), money(spend.wasted)]
+}
+
+pub(super) struct Tables<'a> {
+    pub report: &'a FleetReport,
+    /// What goes before the name of an application's page, in a link.
+    pub pages: &'a str,
+}
+
+impl Tables<'_> {
+    /// Every table after the changes, with `limit` rows each.
+    pub fn all(&self, limit: usize) -> Vec<Section> {
+        let mut sections = Vec::from(Kind::ALL.map(|kind| self.jobs(kind, limit)));
+        sections.extend([
+            self.regressions(limit),
+            groups(&self.report.users, "User", limit),
+            groups(&self.report.queues, "Queue", limit),
+            rules(self.report, limit),
+        ]);
+        sections.extend(Kind::ALL.map(|kind| self.applications(kind, limit)));
+        sections
+    }
+
+    pub fn link(&self, text: &str, page: &Option<String>) -> Cell {
+        match page {
+            Some(page) => Cell::new(text).linked(&format!("{}{page}", self.pages)),
+            None => Cell::new(text),
+        }
+    }
+
+    pub fn jobs(&self, kind: Kind, limit: usize) -> Section {
+        let jobs: Vec<_> = self.report.jobs.iter().filter(|job| job.kind == kind).collect();
+        let heading = ["Batch jobs", "Streaming jobs", "Interactive clusters"][kind as usize];
+        let row = |job: &&RecurringJob| {
+            let trend = optional(job.trend.map(|trend| format!("{:+}%", ((trend - 1.0) * 100.0).round() as i64)));
+            let history = job.history_core_ms.iter().map(|time| time.as_f64()).collect();
+            let runs = number(job.runs) + if job.partial_runs > 0 { "*" } else { "" };
+            waste(&job.spend).map(Cell::from).into_iter().chain([
+                runs.into(),
+                Cell::from(trend).with_sparkline(history),
+                optional(job.user.as_ref()).into(),
+                self.link(&job.name, &job.report),
+            ])
+        };
+        let legend = if jobs.iter().take(limit).any(|job| job.partial_runs > 0) { ", * with partial logs" } else { "" };
+        let columns = ["Wasted", "Share", "Money", "Runs", "Trend", "<User", "<Job"];
+        Section::new(&format!("{heading} by wasted core-hours{legend}"), &columns, (&jobs, limit), row)
+    }
+
+    pub fn regressions(&self, limit: usize) -> Section {
+        let worse: Vec<_> = self.report.jobs.iter().filter_map(|job| Some((job, job.regression.as_ref()?))).collect();
+        let row = |(job, step): &(&RecurringJob, &Regression)| {
+            let measure = if step.measure == Measure::CoreTime { "cost" } else { "time" };
+            let (change, input) = (format!("{} {measure}", times(step.ratio)), optional(step.input_ratio.map(times)));
+            let texts = [change, input, day(step.start), step.id.clone().unwrap_or(step.source.clone())];
+            texts.map(Cell::from).into_iter().chain([self.link(&job.name, &step.report)])
+        };
+        let columns = ["Change", "Input", "Since", "<First such run", "<Job"];
+        Section::new("Jobs that got worse", &columns, (&worse, limit), row)
+    }
+
+    fn applications(&self, kind: Kind, limit: usize) -> Section {
+        let entries: Vec<_> = self.report.applications.iter().filter(|entry| entry.kind == Some(kind)).collect();
+        let row = |entry: &&Entry| {
+            let (waste, used) = (entry.waste.unwrap_or_default(), entry.core_time.and_then(|cores| cores.utilization));
+            let id = entry.id().unwrap_or(&entry.source).to_owned();
+            let texts = [amount(waste.core_hours), share(used), money(waste), note(entry), id];
+            texts.map(Cell::from).into_iter().chain([self.link(entry.job_name(), &entry.report)])
+        };
+        let heading = ["Batch applications", "Streaming applications", "Interactive applications"][kind as usize];
+        let columns = ["Wasted", "Used", "Money", "<Note", "<Application", "<Job"];
+        Section::new(&format!("{heading} by wasted core-hours"), &columns, (&entries, limit), row)
+    }
+}
+
+fn note(entry: &Entry) -> String {
+    match entry.application.as_ref().map(|application| application.outcome) {
+        _ if !entry.attempts.is_empty() => count(entry.attempts.len() as u64, "attempt"),
+        Some(Outcome::Failed) => "failed".to_owned(),
+        _ => optional((entry.status == EntryStatus::Partial).then_some("partial")),
+    }
+}
+
+/// Empty if no application names its group.
+fn groups(groups: &[Group], by: &str, limit: usize) -> Section {
+    let groups = if groups.iter().any(|group| group.name.is_some()) { groups } else { &[] };
+    let row = |group: &Group| {
+        waste(&group.spend).into_iter().chain([number(group.applications), or_unknown(group.name.as_ref())])
+    };
+    let columns = ["Wasted", "Share", "Money", "Applications", &format!("<{by}")];
+    Section::new(&format!("Wasted core-hours by {}", by.to_lowercase()), &columns, (groups, limit), row)
+}
+
+fn rules(report: &FleetReport, limit: usize) -> Section {
+    let columns = ["Core-hours", "GB-hours", "Money", "Applications", "<Rule"];
+    Section::new("Savings by rule", &columns, (&report.rules, limit), |total| {
+        let [cores, memory] = [total.saves.map(|saves| saves.core_hours), total.saves.map(|saves| saves.gb_hours)]
+            .map(|hours| or_unknown(hours.map(amount)));
+        [cores, memory, optional(total.saves.map(money)), number(total.applications), total.rule.clone()]
+    })
+}
