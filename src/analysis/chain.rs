@@ -23,6 +23,7 @@ const MIN_HUMAN_PAUSE: Millis = Millis::seconds(10);
 pub struct WallSplit {
     /// Before the first job or query.
     pub startup_ms: Millis,
+    /// The driver's own work between jobs.
     pub driver_ms: Millis,
     /// Between the commands of a notebook or shell.
     pub idle_ms: Millis,
@@ -34,13 +35,18 @@ pub struct WallSplit {
     pub queued_ms: Millis,
     /// This and the rest: the time of the tasks that held things up.
     pub compute_ms: Millis,
+    /// Garbage collection in those tasks.
     pub gc_ms: Millis,
+    /// Their shuffle writes and fetch waits.
     pub shuffle_ms: Millis,
+    /// Their scheduling and serialization.
     pub overhead_ms: Millis,
+    /// Their failed attempts.
     pub failed_ms: Millis,
 }
 
 impl WallSplit {
+    /// Each part under its name in a report.
     pub fn parts(&self) -> [(&'static str, Millis); 11] {
         [
             ("start-up", self.startup_ms),

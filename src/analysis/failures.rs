@@ -15,6 +15,7 @@ const MAX_CAUSE_CHARS: usize = 200;
 /// The opening words of a message name its cause; later ones are details.
 const PATTERN_WORDS: usize = 8;
 
+/// Why a task attempt failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureKind {
@@ -24,6 +25,7 @@ pub enum FailureKind {
     OutOfHeap,
     /// The cluster manager or the kernel killed the executor or a Python worker for its total memory.
     ContainerKilled,
+    /// Its executor went away for another reason.
     ExecutorLost,
     /// Shuffle data could not be fetched, most often because its executor was lost.
     FetchFailed,
@@ -45,6 +47,7 @@ pub struct Failure {
 impl FailureKind {
     /// What a message says, in lower case, of a full heap and of a kill for total memory.
     pub const HEAP_PHRASES: &[&str] = &["outofmemoryerror", "jvm oom"];
+    #[doc(hidden)]
     pub const KILL_PHRASES: &[&str] = &[
         "exceeding memory limits",
         "exceeding physical memory",
@@ -54,6 +57,7 @@ impl FailureKind {
         "memoryerror",
     ];
 
+    /// Whether memory ran out, in the heap or outside it.
     pub fn is_memory(self) -> bool {
         matches!(self, Self::OutOfHeap | Self::ContainerKilled)
     }

@@ -18,9 +18,12 @@ use crate::words::shorten;
 
 const MAX_CHARS: usize = 80;
 
+/// Where in the user's program some work is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Place {
+    /// The stage, if it is one stage's work.
     pub stage: Option<StageId>,
+    /// The SQL execution that it belongs to.
     pub query: Option<QueryId>,
     /// What the work does, such as `join on customer_id` or `scan of orders`.
     pub operator: Option<String>,

@@ -68,15 +68,22 @@ pub struct StageStats {
 /// As the History Server takes them: values that occurred, without interpolation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Quantiles<T> {
+    /// The smallest value.
     pub min: T,
+    /// The 25th percentile.
     pub p25: T,
+    /// The 50th percentile.
     pub median: T,
+    /// The 75th percentile.
     pub p75: T,
+    /// The 95th percentile.
     pub p95: T,
+    /// The largest value.
     pub max: T,
 }
 
 impl<T: Copy + Ord> Quantiles<T> {
+    #[doc(hidden)]
     pub fn of(mut values: Vec<T>) -> Option<Self> {
         values.sort_unstable();
         let at = |percent: usize| values[values.len() * percent / 100];

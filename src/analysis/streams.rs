@@ -26,13 +26,16 @@ const MIN_TRIGGERED_BATCHES: usize = 2;
 /// The true period is among the most frequent, and each candidate costs a pass over the batches.
 const MAX_CANDIDATE_PERIODS: usize = 8;
 
+/// Whether a streaming query keeps up with its input.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct StreamHealth {
     /// Inferred from when batches start; the log does not hold it. `null` if they run back to back or follow the data.
     pub trigger_ms: Option<Millis>,
     /// Without the first batch, which warms the JVM and reads any backlog.
     pub batch_ms: Option<Quantiles<Millis>>,
+    /// How fast rows arrive.
     pub input_rows_per_second: Option<f64>,
+    /// How fast batches process them.
     pub processed_rows_per_second: Option<f64>,
     /// State rows at the end against those at half time.
     pub state_growth: Option<f64>,
@@ -41,6 +44,7 @@ pub struct StreamHealth {
 }
 
 impl StreamHealth {
+    #[doc(hidden)]
     pub fn new(stream: &Stream) -> Self {
         let batches = stream.batches.get(1..).filter(|later| !later.is_empty()).unwrap_or(&stream.batches);
         let median = |batches: &[Batch]| {

@@ -7,9 +7,12 @@ use crate::analysis::Analysis;
 use crate::units::{Bytes, Millis};
 
 /// In the user's own currency.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Prices {
+    /// What a core costs for an hour.
     pub core_hour: Option<f64>,
+    /// What a GiB of executor memory costs for an hour.
     pub gb_hour: Option<f64>,
 }
 
@@ -26,6 +29,7 @@ impl Prices {
 /// The cost of the allocated executors.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Cost {
+    /// Cores times the hours that they were held.
     pub core_hours: f64,
     /// Of each executor's heap and overhead, in GiB.
     pub gb_hours: f64,

@@ -39,14 +39,18 @@ pub const SCHEMA_VERSION: u32 = 1;
 /// What shapes a report besides the log.
 #[derive(Clone, Debug, Default)]
 pub struct ReportOptions {
+    /// Which rules are on, and their thresholds.
     pub rules: RuleSettings,
+    /// Without any, costs have no money.
     pub prices: Prices,
 }
 
 /// A figure that the log cannot give is `null`. Times named `start_ms` count from the application's start.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
+    /// Rises when stored JSON could no longer be read as it is.
     pub schema_version: u32,
+    /// Who ran, where, and how it ended.
     pub application: ApplicationSummary,
     /// The conclusion, in a sentence or two.
     pub verdict: String,
@@ -55,10 +59,15 @@ pub struct Report {
     /// The rules that the settings turned off.
     #[serde(default)]
     pub rules_off: Vec<String>,
+    /// The executors that it had.
     pub cluster: ClusterSummary,
+    /// How much work it did.
     pub counts: Counts,
+    /// The wall time and its bounds.
     pub time: Time,
+    /// What became of the allocated cores.
     pub core_time: CoreTime,
+    /// What the executors cost.
     pub cost: Cost,
     /// The wall time, split along the chain of waits that set it.
     pub wall_split: WallSplit,
@@ -66,42 +75,55 @@ pub struct Report {
     pub critical_chain: Vec<ChainLink>,
     /// The replay of the recorded cluster against the wall time, as a share, before any calibration.
     pub model_error: Option<f64>,
+    /// Estimates for the usual cluster sizes.
     pub simulation: Vec<Row>,
+    /// The sizes worth choosing, and how far to trust the estimates.
     pub scaling: Scaling,
+    /// The executors to ask for.
     pub right_sizing: Option<RightSizing>,
     /// Sums over every task attempt.
     pub totals: TaskTotals,
+    /// Each metric over all task attempts.
     pub task_metrics: Vec<TaskMetric>,
     /// The attempts that were submitted, in that order.
     pub stages: Vec<StageSummary>,
+    /// In order of submission.
     pub jobs: Vec<JobSummary>,
     /// Costliest first.
     pub queries: Vec<QuerySummary>,
+    /// The streaming queries.
     pub streams: Vec<StreamSummary>,
-    /// Used core time by notebook and by job group, costliest first.
+    /// Used core time by notebook, costliest first.
     pub notebooks: Vec<GroupShare>,
+    /// The same by job group.
     pub job_groups: Vec<GroupShare>,
+    /// In order of arrival.
     pub executors: Vec<ExecutorSummary>,
+    /// In order of their first executor's arrival.
     pub hosts: Vec<HostSummary>,
     /// Failed task attempts by root cause.
     pub failures: Vec<FailureSummary>,
     /// The settings that matter for tuning.
     pub settings: BTreeMap<Text, Text>,
+    /// What was wrong with the log.
     pub damage: Damage,
     /// What is wrong with the log or special about how it was read, and what that does to the figures.
     pub warnings: Vec<String>,
 }
 
 impl Report {
+    /// Analyzes a run. [`EventLog::report`](crate::EventLog::report) does the same, and keeps the analysis.
     pub fn new(run: &Run, options: &ReportOptions) -> Self {
         Self::of(&Analysis::new(run), options)
     }
 
+    #[doc(hidden)]
     pub fn of(analysis: &Analysis, options: &ReportOptions) -> Self {
         Self::from_analysis(analysis, Simulator::new(analysis).as_ref(), options)
     }
 
     /// With `scaling.with_fixes`, which costs further replays.
+    #[doc(hidden)]
     pub fn for_page(analysis: &Analysis, options: &ReportOptions) -> Self {
         let simulator = Simulator::new(analysis);
         let mut report = Self::from_analysis(analysis, simulator.as_ref(), options);
@@ -112,6 +134,7 @@ impl Report {
     }
 
     /// For callers that go on to use the simulator.
+    #[doc(hidden)]
     pub fn from_analysis(analysis: &Analysis, simulator: Option<&Simulator>, options: &ReportOptions) -> Self {
         let (mut report, (findings, simulation, scaling)) =
             rayon::join(|| Self::facts(analysis, simulator, options), || Self::advice(analysis, simulator, options));
@@ -122,6 +145,7 @@ impl Report {
     }
 
     /// Fills in `scaling.with_fixes`: the sizes of `scaling.by_cores` if there are any, else those of `simulation`.
+    #[doc(hidden)]
     pub fn add_fixed_curve(&mut self, analysis: &Analysis, simulator: &Simulator, prices: Prices) {
         const TOP_FINDINGS: usize = 3;
         let saving = self.findings.iter().filter(|finding| finding.saves_ms > Some(Default::default()));

@@ -27,35 +27,48 @@ const SIZING_SETTINGS: [&str; 6] = [
     "spark.sql.adaptive.advisoryPartitionSizeInBytes",
 ];
 
+/// What a run mostly waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Bottleneck {
+    /// The executors' processors.
     Cpu,
+    /// The executors' memory.
     Memory,
     /// Storage, the network or calls to other systems.
     Io,
+    /// Work on the driver.
     Driver,
     /// Python workers, whose CPU time Spark does not measure.
     Python,
+    /// The log does not tell.
     Unknown,
 }
 
+/// The executors to ask for.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RightSizing {
+    /// What the run mostly waits for.
     pub bound_by: Bottleneck,
     /// The figures behind `bound_by`, as a sentence.
     pub reason: String,
+    /// How many to ask for.
     pub executors: u32,
+    /// The cores of each.
     pub cores_per_executor: u32,
+    /// The heap of each.
     pub executor_heap_bytes: Bytes,
-    /// The memory to buy with each core, and the kind of instance that has it. `null` without memory samples.
+    /// The memory to buy with each core. `null` without memory samples.
     pub gb_per_core: Option<f64>,
+    /// The kind of instance that has it.
     pub instance_kind: Option<String>,
     /// What to change, as `name=value`. Empty if the run is sized right.
     pub conf: Vec<String>,
-    /// The cost with these settings, and what that saves; a negative saving is an extra cost.
+    /// The cost with these settings.
     pub cost: Cost,
+    /// What that saves; a negative saving is an extra cost.
     pub saving: Cost,
+    /// What a reader of this advice should know.
     pub notes: Vec<String>,
 }
 

@@ -24,21 +24,29 @@ pub struct Row {
     pub executors: u32,
     /// Of the recorded peak executors or, in a table by cores, of the recorded cores.
     pub percent: u32,
+    /// The cores of each executor.
     pub cores_per_executor: u32,
+    /// The estimated wall time.
     pub wall_ms: Millis,
+    /// The low end of its range.
     pub low_ms: Millis,
+    /// The high end of its range.
     pub high_ms: Millis,
+    /// The used share of the allocated core time.
     pub utilization: f64,
+    /// The estimated cost.
     #[serde(flatten)]
     pub cost: Cost,
     /// This is the cluster that the run had.
     pub recorded: bool,
 }
 
+/// The sizes worth choosing, and how far to trust the estimates.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Scaling {
     /// False if the log is too damaged, or the replay too far off, for its estimates to be trusted.
     pub reliable: bool,
+    /// Why the run had no more executors.
     pub limited_by: Option<Limit>,
     /// In local mode or with one executor: that executor with other numbers of cores.
     pub by_cores: Vec<Row>,
@@ -48,6 +56,7 @@ pub struct Scaling {
     pub keeps_time: Option<Choice>,
     /// The size past which a percent less time costs more than a percent more.
     pub knee: Option<Choice>,
+    /// The answer for a deadline, if one was given.
     pub deadline: Option<Deadline>,
     /// What a reader of the estimates should know.
     pub notes: Vec<String>,
@@ -56,20 +65,27 @@ pub struct Scaling {
 /// A recommended size.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Choice {
+    /// At the peak; under dynamic allocation, the cap.
     pub executors: u32,
+    /// The cores of each executor.
     pub cores_per_executor: u32,
+    /// The estimated wall time.
     pub wall_ms: Millis,
+    /// The estimated cost.
     #[serde(flatten)]
     pub cost: Cost,
     /// The settings that give this size, as `name=value`. Empty if it is the recorded one.
     pub conf: Vec<String>,
 }
 
+/// Which cluster meets a deadline.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Deadline {
+    /// The wall time that was asked for.
     pub deadline_ms: Millis,
     /// The cheapest size that meets it; if none does, `reason` says why.
     pub cheapest: Option<Choice>,
+    /// Why no size meets it.
     pub reason: Option<String>,
 }
 

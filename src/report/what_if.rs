@@ -18,65 +18,116 @@ pub const MAX_PARTITIONS: u32 = 10_000_000;
 const MAX_STEPS: u32 = 200;
 
 /// An executor count, or a percentage of the recorded peak.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Amount {
+    /// So many executors.
     Count(u32),
+    /// So many percent of the recorded peak.
     Percent(u32),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A fault to replay the run without.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Fix {
+    /// What to change.
     pub kind: FixKind,
     /// Empty for all stages.
+    #[serde(default)]
     pub stages: Vec<StageId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a replay can change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum FixKind {
+    /// Even out the tasks of a stage.
     Skew,
+    /// Take out garbage collection.
     Gc,
+    /// Take out failed attempts.
     Failures,
+    /// Take out the driver's work between jobs.
     Driver,
+    /// Put a stage's work into so many tasks.
     Partitions(u32),
 }
 
 /// What to simulate. The default is the recorded run at the usual twelve sizes.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Question {
     /// Each from a first to a last amount, with an optional step in the same unit.
     pub executors: Vec<(Amount, Amount, Option<u32>)>,
+    /// The cores of each executor.
     pub cores: Option<u32>,
+    /// The heap of each executor, for the cost and to check that the tasks still fit.
     pub heap: Option<Bytes>,
+    /// What to change before the replay.
     pub fixes: Vec<Fix>,
+    /// Settings of dynamic allocation.
     pub allocation: simulation::AllocationOverrides,
+    /// Finds the cheapest cluster that finishes within this time.
     pub deadline: Option<Millis>,
+    /// Without any, costs have no money.
     pub prices: Prices,
 }
 
+/// Why a question does not fit a log.
 #[derive(Debug, thiserror::Error)]
 pub enum QuestionError {
+    /// A size comes to this many executors.
     #[error("{} executors are more than the limit of {}", number((*.0).into()), number(MAX_EXECUTORS.into()))]
     TooManyExecutors(u32),
-    #[error("--executors comes to no executor: the run had {}", count((*.0).into(), "executor"))]
+    /// Every size rounds to no executor, from this recorded peak.
+    #[error("the sizes come to no executor: the run had {}", count((*.0).into(), "executor"))]
     NoExecutors(u32),
-    #[error("a task of this run takes {needed} cores, so none would fit an executor with --cores {cores}")]
-    TooFewCores { cores: u32, needed: u32 },
-    #[error("--partitions comes to {} tasks in all, and the limit is {}", number(*.0), number(MAX_PARTITIONS.into()))]
+    /// A task would fit no executor.
+    #[error("a task of this run takes {needed} cores, so none would fit an executor with {cores}")]
+    TooFewCores {
+        /// The cores that were asked for.
+        cores: u32,
+        /// The cores that a task takes.
+        needed: u32,
+    },
+    /// The new partitions come to this many tasks.
+    #[error("the partitions come to {} tasks in all, and the limit is {}", number(*.0), number(MAX_PARTITIONS.into()))]
     TooManyPartitions(u64),
+    /// Dynamic allocation would need more executors than a size has.
     #[error("dynamic allocation cannot {what} {floor} executors where the most is {cap}")]
-    FloorAboveCap { what: &'static str, floor: u32, cap: u32 },
+    FloorAboveCap {
+        /// What it would do with them, as a verb.
+        what: &'static str,
+        /// The executors that it needs.
+        floor: u32,
+        /// The smallest size.
+        cap: u32,
+    },
+    /// A fix names a stage that did not run.
     #[error("the log has no stage {stage}; those that ran are {known}")]
-    NoSuchStage { stage: StageId, known: String },
+    NoSuchStage {
+        /// The stage.
+        stage: StageId,
+        /// The first few that ran.
+        known: String,
+    },
 }
 
+/// The answer to a [`Question`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SimulationReport {
+    /// Rises when stored JSON could no longer be read as it is.
     pub schema_version: u32,
+    /// Who ran, where, and how it ended.
     pub application: ApplicationSummary,
     /// The recorded run.
     pub cluster: ClusterSummary,
+    /// The recorded wall time and its bounds.
     pub time: Time,
+    /// The recorded cost.
     pub cost: Cost,
+    /// The replay of the recorded cluster against the wall time, as a share, before any calibration.
     pub model_error: Option<f64>,
     /// The same error against the time that jobs ran, which long driver gaps cannot flatter.
     pub model_error_in_jobs: Option<f64>,
@@ -85,13 +136,18 @@ pub struct SimulationReport {
     /// The sizes are the user's, not the usual twelve.
     #[serde(skip)]
     pub asked_for_sizes: bool,
+    /// An estimate for each size.
     pub simulation: Vec<Row>,
+    /// The sizes worth choosing, and how far to trust the estimates.
     pub scaling: Scaling,
+    /// What was wrong with the log.
     pub damage: Damage,
+    /// What that does to the figures.
     pub warnings: Vec<String>,
 }
 
 impl SimulationReport {
+    #[doc(hidden)]
     pub fn new(run: &Run, question: &Question) -> Result<Self, QuestionError> {
         let analysis = &Analysis::new(run);
         let simulator = Simulator::new(analysis);

@@ -24,10 +24,14 @@ pub struct Size {
 }
 
 /// Settings of dynamic allocation to use instead of the log's. Setting any of them turns it on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct AllocationOverrides {
+    /// As `spark.dynamicAllocation.minExecutors`.
     pub min_executors: Option<u32>,
+    /// As `spark.dynamicAllocation.initialExecutors`.
     pub initial_executors: Option<u32>,
+    /// As `spark.dynamicAllocation.executorIdleTimeout`.
     pub idle_timeout: Option<Millis>,
 }
 
@@ -39,6 +43,7 @@ pub enum Limit {
     Fixed,
     /// Its tasks called for no more.
     Demand,
+    /// It reached `spark.dynamicAllocation.maxExecutors`.
     MaxExecutors,
     /// It asked for more than the cluster gave, so more executors means more nodes.
     Capacity,

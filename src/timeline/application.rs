@@ -43,8 +43,11 @@ impl Application {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
+    /// It exited with 0.
     Succeeded,
+    /// It exited with another code, its last job failed, or a later attempt replaced it.
     Failed,
+    /// The log has no exit code, and shows no failure.
     #[default]
     Unknown,
 }
@@ -53,13 +56,21 @@ pub enum Outcome {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Platform {
+    /// Databricks.
     Databricks,
+    /// Amazon EMR.
     Emr,
+    /// Google Dataproc.
     Dataproc,
+    /// Any other Kubernetes cluster.
     Kubernetes,
+    /// Any other YARN cluster.
     Yarn,
+    /// Spark's own cluster manager.
     Standalone,
+    /// The driver ran the tasks itself.
     Local,
+    /// The log does not tell.
     #[default]
     Unknown,
 }

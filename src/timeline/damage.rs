@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::units::{Millis, QueryId};
 
+/// What was wrong with a log.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Damage {
@@ -22,9 +23,11 @@ pub struct Damage {
     pub missing_start: bool,
     /// Tasks of finished stages whose end is not in the log.
     pub missing_task_ends: u64,
+    /// Stages whose end is not in the log.
     pub missing_stage_ends: u64,
     /// Stages whose job is not in the log.
     pub stages_without_job: u64,
+    /// Jobs whose end is not in the log.
     pub missing_job_ends: u64,
     /// SQL executions without their start or their end.
     pub partial_queries: u64,
@@ -44,6 +47,7 @@ pub struct Damage {
     pub foreign_events: u64,
     /// Queries whose plan is deeper than the limit.
     pub plans_too_deep: Vec<QueryId>,
+    /// SQL plans that could not be decoded.
     pub unreadable_plans: u64,
 }
 

@@ -61,10 +61,14 @@ impl Operator {
     }
 }
 
+/// One SQL metric of an operator.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct OperatorMetric {
+    /// Spark's name of it.
     pub name: Text,
+    /// What the value counts.
     pub kind: MetricType,
+    /// The sum over tasks.
     pub value: u64,
 }
 
@@ -80,15 +84,22 @@ pub struct Stream {
 /// One micro-batch, with its sources and state operators summed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Batch {
+    /// Spark's batch id.
     pub id: u64,
     /// When its trigger fired.
     pub start: Timestamp,
+    /// How long it ran.
     pub duration_ms: Millis,
+    /// The rows that it read.
     pub input_rows: u64,
+    /// How fast they arrived.
     pub input_rows_per_second: Option<f64>,
+    /// How fast it processed them.
     pub processed_rows_per_second: Option<f64>,
     /// `null` for a query without state.
     pub state_rows: Option<u64>,
+    /// The memory that the state took.
     pub state_bytes: Option<Bytes>,
+    /// The event-time watermark.
     pub watermark: Option<Timestamp>,
 }

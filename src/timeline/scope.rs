@@ -14,6 +14,7 @@ use crate::words;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scope {
+    /// A job group's id.
     pub job_group: Option<String>,
     /// A notebook's path, or its last part.
     pub notebook: Option<String>,
@@ -23,10 +24,13 @@ pub struct Scope {
     pub window: Option<(Option<Moment>, Option<Moment>)>,
 }
 
+/// One side of a window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Moment {
+    /// So long after the application's start.
     SinceStart(Millis),
+    /// A time on the driver's clock.
     At(Timestamp),
 }
 

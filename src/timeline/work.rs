@@ -10,7 +10,9 @@ use crate::units::{JobId, Millis, ProfileId, RddId, Span, StageId, TaskId, Text}
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
+    /// It ended without an error.
     Succeeded,
+    /// It ended with an error.
     Failed,
     /// The log has no end for it: it still runs, was killed, or the event was dropped.
     #[default]
