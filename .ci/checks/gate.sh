@@ -23,4 +23,4 @@ actionlint integrations/github/workflow.yml
 cargo build --locked
 PATH="${CARGO_TARGET_DIR:-$PWD/target}/debug:$PATH" "$TOOLS/airflow/bin/python" -B -m pytest -q -p no:cacheprovider tests/gate/recipes.py
 
-EMBERLENS_TRUTH=${EMBERLENS_TRUTH:-../shared/logs/truth} cargo test --locked --test gate -- --ignored
+cargo test --locked --test gate -- --ignored

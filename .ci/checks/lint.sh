@@ -7,6 +7,7 @@ git ls-files -z '*.rs' | xargs -0 rustfmt --check --edition 2024
 cargo clippy --locked --all-targets -- -D warnings
 cargo clippy --locked --no-default-features -- -D warnings
 cargo clippy --manifest-path fuzz/Cargo.toml --target-dir "${CARGO_TARGET_DIR:-target}" -- -D warnings
+RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib
 
 need_python ruff mypy
 ruff check .

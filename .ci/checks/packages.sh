@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What a release ships: the dependencies' licences and sources, the crate, the wheel and the workflow that builds them.
+# What a release ships: the dependencies' licences and sources, the crate, the wheel and the workflows.
 # shellcheck source=.ci/tools.sh
 source "$(dirname "$0")/../tools.sh"
 
@@ -7,7 +7,7 @@ need_conda cargo-deny
 cargo deny --locked check licenses sources bans
 
 need_conda actionlint
-actionlint .github/workflows/release.yml
+actionlint .github/workflows/*.yml
 
 cargo package --locked --allow-dirty
 

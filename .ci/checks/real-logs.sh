@@ -5,5 +5,9 @@
 source "$(dirname "$0")/../tools.sh"
 
 cargo test --locked --test core -- --ignored
+if [ ! -d ../shared ]; then
+  echo "SKIPPED: the totals and the simulator's accuracy, since ../shared is absent"
+  exit
+fi
 python3 ../shared/yardsticks/totals target/debug/emberlens
 python3 ../shared/yardsticks/accuracy target/debug/emberlens

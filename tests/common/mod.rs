@@ -12,6 +12,19 @@ pub fn testdata(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(name)
 }
 
+/// A folder of the logs that are not bundled. Without `../shared`, it says that the test is skipped. If only the logs
+/// are missing, the test fails.
+pub fn shared_logs(folder: &str) -> Option<PathBuf> {
+    let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
+    if !shared.is_dir() {
+        // The harness would hide what `eprintln!` says in a test that passes.
+        let test = std::thread::current().name().unwrap_or("a test").to_owned();
+        _ = writeln!(std::io::stderr(), "SKIPPED: {test}, since ../shared is absent");
+        return None;
+    }
+    Some(shared.join("logs").join(folder))
+}
+
 /// The binary, with no setting of the machine that could change what it prints or whom it contacts.
 pub fn emberlens() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_emberlens"));
