@@ -6,12 +6,10 @@ use std::sync::LazyLock;
 
 use divan::Bencher;
 use divan::counter::BytesCount;
-use emberlens::analysis::Analysis;
-use emberlens::eventlog::Reader;
+use emberlens::internals::{self, Analysis, Reader, Simulator};
+use emberlens::load::{self, Run};
+use emberlens::render;
 use emberlens::report::{Question, Report, SimulationReport};
-use emberlens::simulation::Simulator;
-use emberlens::timeline::Run;
-use emberlens::{load, render, rules};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -53,7 +51,7 @@ fn analysis_and_twelve_sizes(bencher: Bencher) {
 fn findings(bencher: Bencher) {
     let analysis = Analysis::new(&RUN);
     let simulator = Simulator::new(&analysis);
-    bencher.bench(|| rules::findings(&analysis, simulator.as_ref(), None, &Default::default()));
+    bencher.bench(|| internals::findings(&analysis, simulator.as_ref(), None, &Default::default()));
 }
 
 #[divan::bench]

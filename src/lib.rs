@@ -1,48 +1,81 @@
 //! Reads Apache Spark event logs: where time and money went, what to fix first, and what another cluster would do.
 //!
 //! ```
-//! use emberlens::load::{self, Options};
-//! use emberlens::report::Report;
+//! use emberlens::report::{Amount, Question};
+//! use emberlens::{Config, EventLog, ReadOptions};
 //!
-//! let run = load::load("testdata/jobs/demo.zstd".as_ref(), &Options::default())?;
-//! let report = Report::new(&run, &Default::default());
-//! assert_eq!(report.cluster.peak_executors, 4);
+//! let log = EventLog::open("testdata/jobs/demo.zstd", &ReadOptions::default(), &Config::default(), &())?;
+//! let report = log.report(&())?;
+//! assert_eq!(report.findings[0].rule, "data-skew");
 //! println!("{}", report.verdict);
-//! # Ok::<(), load::LoadError>(())
+//!
+//! let eight = (Amount::Count(8), Amount::Count(8), None);
+//! let answer = log.simulate(&Question { executors: vec![eight], ..Question::default() }, &())?;
+//! println!("8 executors would take {}", answer.simulation[0].wall_ms);
+//! # Ok::<(), emberlens::Error>(())
 //! ```
 //!
-//! Data flows one way, and each module knows only those before it:
+//! | For | Call | Result |
+//! |---|---|---|
+//! | One application | [`EventLog`] | [`report::Report`], [`report::SimulationReport`], tables and HTML |
+//! | Two runs | [`compare()`] | [`compare::Comparison`] |
+//! | A CI gate | [`check`] | [`gate::GateOutcome`] |
+//! | Many applications | [`batch`] | [`fleet::FleetReport`] |
+//! | A rule's manual | [`explain`] | [`render::Document`] |
 //!
-//! ```text
-//! source -> eventlog -> timeline -> analysis -> simulation -> rules -> report -> render -> cli
-//! ```
+//! Requests and results implement serde's traits and `JsonSchema`, and a result's JSON is the command line's.
+//! [`render`] has the other formats.
+//!
+//! A call that can take long has a [`Progress`] as its last argument: `&()` for none, or a [`CancelToken`] to stop it
+//! from another thread. It is asked while logs are read and between the later phases. Calls block, and run on the
+//! current rayon pool.
 #![forbid(unsafe_code)]
+#![deny(missing_docs)]
 
-pub mod analysis;
+mod analysis;
 mod api;
+#[doc(hidden)]
 pub mod cli;
 pub mod compare;
+#[doc(hidden)]
 pub mod eventlog;
-pub mod export;
+mod export;
 mod files;
 pub mod fleet;
 pub mod gate;
 mod http;
 mod identity;
+#[doc(hidden)]
+pub mod internals;
 pub mod load;
 mod parse;
 mod patterns;
-pub mod redact;
+mod redact;
 pub mod render;
 pub mod report;
-pub mod rules;
-pub mod secrets;
+mod rules;
+mod secrets;
+#[doc(hidden)]
 pub mod simulation;
-pub mod source;
+mod source;
 mod stats;
+#[doc(hidden)]
 pub mod timeline;
 pub mod units;
-pub mod watch;
-pub mod words;
+mod watch;
+mod words;
 
 pub use api::*;
+#[doc(inline)]
+pub use load::Progress;
+#[doc(inline)]
+pub use {
+    analysis::{FailureKind, Operation, OperationKind, Place, Quantiles, StreamHealth, WallSplit},
+    rules::{Finding, FindingKind},
+    simulation::{AllocationOverrides, Limit},
+    timeline::{Batch as StreamBatch, Damage, MetricType, Moment, OperatorMetric, Outcome, Platform, Scope, Status},
+};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryPage;

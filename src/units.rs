@@ -39,17 +39,20 @@ macro_rules! quantity {
         newtype!($(#[$doc])* $name(u64));
 
         impl $name {
+            /// Nothing.
             pub const ZERO: Self = Self(0);
 
             /// Rounds; a negative number or NaN gives zero.
-            pub fn from_f64(value: f64) -> Self {
+            pub(crate) fn from_f64(value: f64) -> Self {
                 Self((value + 0.5) as u64)
             }
 
+            /// The bare number.
             pub fn as_f64(self) -> f64 {
                 self.0 as f64
             }
 
+            /// `self * factor`, rounded.
             pub fn scaled(self, factor: f64) -> Self {
                 Self::from_f64(self.as_f64() * factor)
             }
@@ -117,40 +120,46 @@ quantity!(/** A size in bytes. */ Bytes);
 newtype!(/** Milliseconds since the Unix epoch, on the driver's clock. */ Timestamp(u64));
 
 /// `part / whole`, unless `whole` is zero.
-pub fn ratio(part: u64, whole: u64) -> Option<f64> {
+pub(crate) fn ratio(part: u64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
 
 impl Millis {
+    /// So many seconds.
     pub const fn seconds(seconds: u64) -> Self {
         Self(seconds * 1000)
     }
 
     /// For the compact records of single tasks. It saturates at 49 days.
-    pub fn compact(self) -> u32 {
+    pub(crate) fn compact(self) -> u32 {
         self.0.try_into().unwrap_or(u32::MAX)
     }
 
+    /// In hours.
     pub fn hours(self) -> f64 {
         self.as_f64() / 3_600_000.0
     }
 }
 
 impl Nanos {
+    /// In whole milliseconds.
     pub fn millis(self) -> Millis {
         Millis(self.0 / 1_000_000)
     }
 }
 
 impl Bytes {
+    /// So many MiB.
     pub const fn mib(mib: u64) -> Self {
         Self(mib << 20)
     }
 
+    /// So many GiB.
     pub const fn gib(gib: u64) -> Self {
         Self(gib << 30)
     }
 
+    /// In GiB.
     pub fn as_gib(self) -> f64 {
         self.share_of(Self::gib(1))
     }
@@ -173,15 +182,19 @@ impl Add<Millis> for Timestamp {
 /// A stretch of time that never ends before it starts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
+    /// Its first instant.
     pub start: Timestamp,
+    /// Its last instant.
     pub end: Timestamp,
 }
 
 impl Span {
+    /// An end before the start becomes the start.
     pub fn new(start: Timestamp, end: Timestamp) -> Self {
         Self { start, end: end.max(start) }
     }
 
+    /// From its start to its end.
     pub fn length(self) -> Millis {
         self.end - self.start
     }

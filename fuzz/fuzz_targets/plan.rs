@@ -1,8 +1,7 @@
 //! Any bytes as the plan of a query that ran a task, through the rules and redaction.
 #![no_main]
 
-use emberlens::compare::Profile;
-use emberlens::redact::Redactor;
+use emberlens::internals::{Profile, Redactor};
 
 const AROUND: &str = include_str!("../around-a-plan.ndjson");
 

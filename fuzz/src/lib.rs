@@ -3,15 +3,10 @@
 use std::io::sink;
 use std::ops::ControlFlow;
 
-use emberlens::analysis::Analysis;
-use emberlens::compare::{Comparison, Pairing, Profile};
-use emberlens::eventlog::{Event, Reader, Tally};
-use emberlens::export::metrics::{Condition, Snapshot};
-use emberlens::export::trace;
-use emberlens::gate::{Baseline, CheckedRun, Gate, Limits};
+use emberlens::internals::{self, Analysis, Builder, Event, Profile, Reader, Tally};
+use emberlens::load::Run;
 use emberlens::render;
 use emberlens::report::Report;
-use emberlens::timeline::{Builder, Run};
 use emberlens::units::Millis;
 
 /// Reads a file that grows by so many bytes at a time. `None` if it is refused.
@@ -41,13 +36,10 @@ pub fn analyze(run: &Run) {
     assert_eq!(report.wall_split.parts().iter().map(|&(_, part)| part).sum::<Millis>(), time.wall_ms);
     assert!(report.simulation.iter().all(|row| row.low_ms <= row.wall_ms && row.wall_ms <= row.high_ms));
     render::report(&report, true).write_text(&mut sink(), Default::default()).unwrap();
-    trace::write(&analysis, &report, &mut sink()).unwrap();
-    Snapshot::analyzed(&analysis, &report, Condition::Running);
+    internals::export(&analysis, &report).unwrap();
 }
 
 pub fn compare(before: Profile, after: Profile) {
-    render::comparison(&Comparison::new(&Pairing::new(&before, &after)), true).write_markdown(&mut sink()).unwrap();
-    let baselines = &[Baseline { run: before, is_named: true }];
-    let (runs, limits) = (&[CheckedRun { run: after, superseded: Vec::new() }], &[Limits::default()]);
-    Gate { runs, unchecked: &[], baselines, limits, is_saving: false, has_named_limits: false }.judge();
+    let (comparison, _) = internals::compare_and_check(before, after);
+    render::comparison(&comparison, true).write_markdown(&mut sink()).unwrap();
 }

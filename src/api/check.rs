@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::runs::{Listing, RunReader, Runs};
 use super::{Config, Error, ReadOptions, RequestError};
 use crate::gate::{Baseline, CheckedRun, Gate, GateOutcome, Limits, Verdict, baseline_file};
-use crate::load::{LoadError, Progress};
+use crate::load::{LoadError, Progress, ensure_running};
 use crate::rules::RuleSettings;
 use crate::source;
 use crate::words::{count, list};
@@ -32,7 +32,7 @@ pub struct CheckRequest {
 
 impl CheckRequest {
     /// The baselines that apply. Saving is how a change is accepted, so it ignores those of the settings file.
-    pub fn baselines_under(&self, config: &Config) -> Result<Vec<PathBuf>, Error> {
+    pub(crate) fn baselines_under(&self, config: &Config) -> Result<Vec<PathBuf>, Error> {
         let has_own = !self.baselines.is_empty() || self.save_baseline.is_some();
         Ok(if has_own { self.baselines.clone() } else { config.check()?.baselines })
     }
@@ -80,6 +80,7 @@ pub fn check(request: &CheckRequest, config: &Config, progress: &dyn Progress) -
         let (file, unused) = (config.path().display(), list(unused, 5));
         outcome.notes.push(format!("{file} has limits for {unused}, which no log here is named."));
     }
+    ensure_running(progress)?;
     if let Some(file) = &request.save_baseline {
         let unread = unchecked.first().map(|input| format!("{} cannot be read", input.source));
         outcome.notes.push(save(&runs, unread, file, outcome.verdict)?);

@@ -1,6 +1,8 @@
 //! Why a call gave no result. No message names a flag: each front adds its own way out.
 
+use crate::fleet::ExchangeError;
 use crate::load::LoadError;
+use crate::report::QuestionError;
 use crate::source::SourceError;
 
 type ErrorCause = Box<dyn std::error::Error + Send + Sync>;
@@ -15,6 +17,9 @@ pub enum Error {
     /// The request cannot be answered as it stands.
     #[error(transparent)]
     Request(#[from] RequestError),
+    /// The question to the simulator does not fit the log.
+    #[error(transparent)]
+    Question(#[from] QuestionError),
     /// A baseline gave no run.
     #[error("cannot use the baseline")]
     Baseline(#[source] Box<Error>),
@@ -34,7 +39,23 @@ pub enum Error {
         /// Why.
         source: ErrorCause,
     },
-    /// A file could not be written, and is as it was.
+    /// A batch's list of locations, or a piece to merge, is malformed.
+    #[error("in {path}")]
+    Exchange {
+        /// The file.
+        path: String,
+        /// Where and why.
+        source: ExchangeError,
+    },
+    /// A page, or the folder for it, could not be written.
+    #[error("cannot write {path}")]
+    Output {
+        /// The file or folder.
+        path: String,
+        /// Why.
+        source: std::io::Error,
+    },
+    /// A baseline file could not be written, and is as it was.
     #[error("{path} was not overwritten")]
     Write {
         /// The file.
@@ -69,6 +90,21 @@ pub enum RequestError {
     /// A scope was given, and this is a report of a whole run.
     #[error("narrowing needs an event log, and {0} is a saved report")]
     NarrowingNeedsLogs(String),
+    /// An attempt was chosen for a batch.
+    #[error("a batch adds up all attempts of an application, so none can be chosen")]
+    AttemptInBatch,
+    /// Redaction was asked for in a batch that is split between machines, whose pseudonyms would differ.
+    #[error("redaction works on one machine, from the logs")]
+    RedactionInPieces,
+    /// Redacted pages were to go into a folder that holds others.
+    #[error("the folder holds pages that are not redacted, and would be shared with the new ones")]
+    UnredactedPages,
+    /// A filter's times leave nothing between them.
+    #[error("the period must start before it ends")]
+    EmptyPeriod,
+    /// A filter's sizes leave nothing between them.
+    #[error("the smallest size is larger than the largest")]
+    EmptySizeRange,
     /// One run is needed, and the location holds several.
     #[error("{path} holds {runs}. Name one of them")]
     SeveralRuns {

@@ -1,14 +1,23 @@
 //! The library's front. The command line is a thin layer over these calls.
 
+mod batch;
 mod check;
 mod compare;
 mod config;
 mod error;
+mod event_log;
+mod explain;
+mod question;
 mod reading;
 mod runs;
 
+pub(crate) use batch::Batch;
+pub use batch::{BatchOutcome, BatchRequest, CacheLocation, batch};
 pub use check::{CheckRequest, check};
 pub use compare::{CompareRequest, compare};
 pub use config::Config;
 pub use error::{Error, RequestError};
+pub use event_log::EventLog;
+pub use explain::explain;
+pub(crate) use question::MIN_HEAP;
 pub use reading::{CancelToken, ReadOptions};

@@ -13,7 +13,7 @@ use crate::compare::profile::ClusterProfile;
 use crate::compare::stored::{self, StoredError};
 use crate::gate::{CheckedRun, Unchecked};
 use crate::identity::{self, Attempts};
-use crate::load::{self, LoadError, Progress, schedule};
+use crate::load::{self, LoadError, Progress, ensure_running, schedule};
 use crate::redact::Redactor;
 use crate::report::ReportOptions;
 use crate::source::{self, Log};
@@ -121,6 +121,7 @@ impl<'a> RunReader<'a> {
                 inputs.extend(found?);
             }
         }
+        ensure_running(self.progress)?;
         let (mut runs, mut profiles) = (Runs::default(), Vec::new());
         for input in inputs {
             match input {
@@ -164,6 +165,7 @@ impl<'a> RunReader<'a> {
 
     /// One of several files, which may be an archive of more. What is wrong with it stops no other.
     fn open(&self, outer: &Log, threads: usize, others: &[ClusterProfile]) -> Result<Vec<Input>, Error> {
+        ensure_running(self.progress)?;
         let logs = match source::logs_inside(outer) {
             Ok(logs) => logs,
             Err(error) => return Ok(vec![self.set_aside(outer, error.into())?]),

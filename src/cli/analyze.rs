@@ -7,9 +7,7 @@ use super::Exit;
 use super::config::ConfigArgs;
 use super::input::{InputArgs, LOG_HELP};
 use super::output::{self, Format, OutputArgs};
-use crate::analysis::Analysis;
 use crate::render;
-use crate::report::Report;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -57,26 +55,21 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         format != Format::Html || args.open || args.output.output.is_some() || !io::stdout().is_terminal(),
         "an HTML report is a file: add -o report.html, or --open"
     );
-    let run = args.input.load(&log)?;
-    let report = || Report::new(&run, &config.options);
+    let log = args.input.open(&log, &config)?;
+    let report = log.report(&())?;
     match format {
-        Format::Text => args.output.write_text(&render::report(&report(), args.full))?,
-        Format::Markdown => args.output.write(|out| render::report(&report(), args.full).write_markdown(out))?,
+        Format::Text => args.output.write_text(&render::report(report, args.full))?,
+        Format::Markdown => args.output.write(|out| render::report(report, args.full).write_markdown(out))?,
         Format::Json => {
-            let report = report();
             output::warn(&report.warnings);
-            args.output.write(|out| render::json(&report, out))?;
-            std::mem::forget(report);
+            args.output.write(|out| render::json(report, out))?;
         }
         Format::Html => {
-            let analysis = Analysis::new(&run);
-            let report = Report::for_page(&analysis, &config.options);
-            let page = |out: &mut dyn Write| out.write_all(render::html::report(&analysis, &report)?.as_bytes());
+            let html = log.html(&())?;
+            let page = |out: &mut dyn Write| out.write_all(html.as_bytes());
             if args.open { open(&args.output, page)? } else { args.output.write(page)? }
         }
     }
-    // The process ends here, and freeing millions of tasks one by one would only delay that.
-    std::mem::forget(run);
     Ok(Exit::Done)
 }
 

@@ -4,9 +4,8 @@ mod filters;
 mod results;
 mod sources;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
 use filters::FilterArgs;
 use results::ResultArgs;
 use sources::SourceArgs;
@@ -16,7 +15,9 @@ use super::config::ConfigArgs;
 use super::input::InputArgs;
 use super::output;
 use super::progress::ReadProgress;
-use crate::fleet::{self, Cache, FleetReport, Found, LogReader, Scan, exchange};
+use crate::api::Batch;
+use crate::fleet::FleetTotals;
+use crate::{BatchOutcome, BatchRequest, CacheLocation};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,65 +56,51 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
-    ensure!(args.input.attempt.is_none(), "batch adds up all attempts of an application, so it takes no --attempt");
-    let (redactor, is_part) = (args.input.redactor(), args.sources.partial);
-    ensure!(
-        redactor.is_none() || !(args.sources.list || is_part || args.sources.merge),
-        "--redact works on one machine, from the logs: not with --list, --partial or --merge"
-    );
-    args.sources.refuse_overwrite(&args.results.output)?;
-    let (options, filter) = (args.config.load()?.options, args.filters.filter()?);
-    let task = LogReader {
-        options,
-        filter,
-        scope: args.input.scope(),
-        pages: args.results.pages(redactor.is_some())?,
-        redactor,
-    };
-    let scan = if args.sources.merge {
-        ensure!(task.scope == Default::default(), "narrowing needs the logs: give it to the runs that read them");
-        args.sources.merged(&task.filter)?
-    } else {
-        let found = args.sources.find()?;
-        args.results.refuse_overwrite(&found)?;
-        if args.sources.list {
-            return list(args, &found, &task);
-        }
-        read(args, &found, &task)?
-    };
-    if scan.entries.is_empty() && scan.skipped.filtered_out == 0 && !is_part {
-        return Err(args.sources.no_logs(scan.skipped.other_files));
+    let (request, output) = (args.request(), &args.results.output);
+    // Which files are logs is known only once they are found.
+    for input in request.locations.iter().filter(|_| request.merge).chain(&request.location_list) {
+        output.refuse_overwrite(input)?;
     }
-    let report = FleetReport::new(scan.entries, scan.skipped, task.options.prices);
-    args.results.write(&report, is_part)?;
+    let batch = Batch::find(&request, &args.config.load()?)?;
+    if let Some(name) = output.file().and_then(Path::file_name) {
+        for log in batch.logs_named(name) {
+            output.refuse_overwrite(log)?;
+        }
+    }
+    if args.sources.list {
+        let sources = batch.sources()?;
+        output.write(|out| sources.write(out))?;
+        output::warn(&sources.failures());
+        return Ok(if sources.failures().is_empty() { Exit::Done } else { Exit::Partial });
+    }
+    let BatchOutcome { report, cache_error } = batch.run(&ReadProgress::new())?;
+    if let Some(error) = cache_error {
+        output::warn(&[format!("this run is not cached ({error}); choose a folder with --cache-dir, or --no-cache")]);
+    }
+    args.results.write(&report, request.partial)?;
     Ok(match report.totals {
-        fleet::FleetTotals { unreadable: 0, .. } => Exit::Done,
-        fleet::FleetTotals { applications: 0, .. } if !is_part => Exit::Error,
+        FleetTotals { unreadable: 0, .. } => Exit::Done,
+        FleetTotals { applications: 0, .. } if !request.partial => Exit::Error,
         _ => Exit::Partial,
     })
 }
 
-fn list(args: &Args, found: &Found, task: &LogReader) -> anyhow::Result<Exit> {
-    if found.logs.is_empty() {
-        return Err(args.sources.no_logs(0));
+impl Args {
+    fn request(&self) -> BatchRequest {
+        BatchRequest {
+            locations: self.sources.paths.clone(),
+            location_list: self.sources.sources.clone(),
+            filter: self.filters.filter(),
+            read: self.input.options(),
+            cache: match &self.cache_dir {
+                _ if self.no_cache => CacheLocation::Off,
+                Some(folder) => CacheLocation::Folder(folder.clone()),
+                None => CacheLocation::User,
+            },
+            pages: self.results.reports.clone(),
+            dashboard_rows: self.results.top,
+            partial: self.sources.partial,
+            merge: self.sources.merge,
+        }
     }
-    let wanted = found.logs.iter().filter(|log| task.filter.may_keep(log));
-    args.results.output.write(|out| exchange::write_sources(wanted, out))?;
-    output::warn(&Vec::from_iter(found.failures.iter().map(|error| format!("{error}: {}", error.source))));
-    Ok(if found.failures.is_empty() { Exit::Done } else { Exit::Partial })
-}
-
-fn read(args: &Args, found: &Found, task: &LogReader) -> anyhow::Result<Scan> {
-    let cache = (!args.no_cache && task.redactor.is_none()).then(|| open_cache(args, task)).transpose();
-    let scan = fleet::scan(found, task, cache.as_ref().ok().and_then(Option::as_ref), &ReadProgress::new());
-    if let Some(error) = cache.err().map(|error| format!("{error:#}")).or(scan.cache_error.clone()) {
-        output::warn(&[format!("this run is not cached ({error}); choose a folder with --cache-dir, or --no-cache")]);
-    }
-    scan.page_error.clone().map_or(Ok(scan), |error| Err(anyhow::Error::msg(error)))
-}
-
-fn open_cache(args: &Args, task: &LogReader) -> anyhow::Result<Cache> {
-    let usual = || Some(dirs::cache_dir()?.join("emberlens"));
-    let folder = args.cache_dir.clone().or_else(usual).context("this user has no cache folder")?;
-    Cache::open(&folder, &task.settings()).with_context(|| format!("cannot write to {}", folder.display()))
 }

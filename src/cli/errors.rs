@@ -3,7 +3,9 @@
 use anstyle::AnsiColor;
 
 use super::output;
+use crate::fleet::ExchangeError;
 use crate::load::{LoadError, WHERE_LOGS_LIVE};
+use crate::report::QuestionError;
 use crate::secrets::Scrubber;
 use crate::{Error, RequestError};
 
@@ -33,6 +35,20 @@ fn hint(error: &Error) -> Option<String> {
         Error::Request(RequestError::RedactionHidesNames | RequestError::RedactionNeedsLogs(_)) => "Leave out --redact",
         Error::Request(RequestError::NarrowingNeedsLogs(_)) => {
             "Give the log, or leave out --job-group, --notebook, --query and --window"
+        }
+        Error::Request(RequestError::AttemptInBatch) => "Leave out --attempt",
+        Error::Request(RequestError::RedactionInPieces) => "--redact does not go with --list, --partial or --merge",
+        Error::Request(RequestError::UnredactedPages) => "Choose an empty one for --reports",
+        Error::Request(RequestError::EmptyPeriod) => "--since must be earlier than --until",
+        Error::Request(RequestError::EmptySizeRange) => "--min-size must not be larger than --max-size",
+        Error::Question(QuestionError::NoExecutors(_)) => "Give a count or a larger percentage after --executors",
+        Error::Question(QuestionError::TooFewCores { needed, .. }) => {
+            return Some(format!("Give --cores {needed} or more"));
+        }
+        Error::Question(QuestionError::TooManyPartitions(_)) => "Give --partitions fewer stages or a smaller N",
+        Error::Exchange { source: ExchangeError::NotASource(..), .. } => "`emberlens batch --list` writes such a list",
+        Error::Exchange { source: ExchangeError::NotAnEntry(..), .. } => {
+            "`emberlens batch --format ndjson` writes what --merge reads"
         }
         _ => return None,
     };
@@ -73,13 +89,13 @@ fn redacted_kind(error: &Error) -> Option<String> {
     Some(match error {
         Error::Load(error) => error.without_names(),
         Error::Baseline(cause) => format!("{error}: {}", redacted_kind(cause).unwrap_or_else(|| cause.to_string())),
-        Error::Read { .. } => "a file cannot be read".to_owned(),
-        Error::Write { .. } => "a file cannot be written".to_owned(),
+        Error::Read { .. } | Error::Exchange { .. } => "a file cannot be read".to_owned(),
+        Error::Write { .. } | Error::Output { .. } => "a file cannot be written".to_owned(),
         Error::Settings { .. } => "the settings file has a mistake".to_owned(),
         Error::Request(RequestError::SeveralRuns { .. }) => "a location holds several runs".to_owned(),
         Error::Request(RequestError::RedactionNeedsLogs(_) | RequestError::BaselineAsRun(_)) => {
             "--redact needs event logs, and got a saved report or baseline".to_owned()
         }
-        Error::Request(_) => return None,
+        Error::Request(_) | Error::Question(_) => return None,
     })
 }

@@ -2,7 +2,6 @@
 
 use super::Exit;
 use super::output::OutputArgs;
-use crate::{render, rules};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,10 +17,6 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
-    let page = match &args.rule {
-        Some(id) => render::rule_pages::rule_page(rules::rule(id)?),
-        None => render::rule_pages::rule_index(),
-    };
-    OutputArgs::default().write_text(&page)?;
+    OutputArgs::default().write_text(&crate::explain(args.rule.as_deref())?)?;
     Ok(Exit::Done)
 }

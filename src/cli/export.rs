@@ -9,11 +9,8 @@ use super::input::{InputArgs, LOG_HELP};
 use super::output::{self, OutputArgs};
 use super::target::{Monitor, TargetArgs};
 use super::{Exit, values};
-use crate::analysis::Analysis;
-use crate::export::metrics::{Condition, MetricHistory, Snapshot, hosts};
-use crate::export::{prometheus, trace};
-use crate::render::{DataTable, TableName};
-use crate::report::Report;
+use crate::export::prometheus;
+use crate::render::TableName;
 use crate::units::Millis;
 
 const EXAMPLES: &str = "\
@@ -97,29 +94,25 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     args.check()?;
     let (config, naming) = (args.config.load()?, args.target.naming()?);
     let sender = args.monitor().map(|to| args.target.sender(to, INTERVAL, LIFETIME)).transpose()?;
-    let run = args.input.load(&args.log)?;
-    let analysis = Analysis::new(&run);
-    let report = Report::of(&analysis, &config.options);
-    output::warn(&report.warnings);
-    let snapshot = || Snapshot::analyzed(&analysis, &report, Condition::Running);
+    let log = args.input.open(&args.log, &config)?;
+    output::warn(&log.report(&())?.warnings);
+    let exports = log.exports(&())?;
     match (sender, args.to) {
         (Some(sender), to) => {
-            let mut snapshot = snapshot();
-            if to == Target::Ganglia {
-                hosts::add_means(&analysis, &mut snapshot.readings);
-            }
+            let snapshot = exports.snapshot(to == Target::Ganglia);
             if args.target.delivers() {
                 sender.send(&[&snapshot])?
             } else {
                 args.output.write(|out| sender.show(&[&snapshot], out))?
             }
         }
-        (None, Target::Trace) => args.output.write(|out| trace::write(&analysis, &report, out))?,
-        (None, Target::Csv) => args.output.write(|out| {
-            DataTable { name: args.table.unwrap_or_default(), analysis: &analysis, report: &report }.write_csv(out)
-        })?,
+        (None, Target::Trace) => args.output.write(|out| exports.write_trace(out))?,
+        (None, Target::Csv) => {
+            let table = log.table(args.table.unwrap_or_default(), &())?;
+            args.output.write(|out| table.write_csv(out))?
+        }
         (None, _) => {
-            let history = MetricHistory::new(&analysis, &snapshot(), args.step, naming.per_executor);
+            let history = exports.history(args.step, naming.per_executor);
             args.output.write(|out| out.write_all(prometheus::openmetrics(&history, &naming).as_bytes()))?;
         }
     }

@@ -1,14 +1,11 @@
 //! The flags that say which log to read, and which part of it.
 
+use std::mem::ManuallyDrop;
 use std::path::Path;
-use std::sync::Arc;
 
 use super::progress::ReadProgress;
 use super::values;
-use crate::ReadOptions;
-use crate::load::{self, LoadError};
-use crate::redact::Redactor;
-use crate::timeline::{Moment, Run, Scope};
+use crate::{Config, Error, EventLog, Moment, ReadOptions, Scope};
 
 pub(super) const LOG_HELP: &str = "An event log: a file in any Spark codec or gzip, a rolling directory, a Databricks folder, \
     a History Server zip or address, an s3://, gs://, abfss:// or hdfs:// URL, or - for standard input";
@@ -18,7 +15,7 @@ pub(super) const LOG_HELP: &str = "An event log: a file in any Spark codec or gz
 pub(super) struct InputArgs {
     /// The attempt to read where the path holds several [default: the last]
     #[arg(long, value_name = "ID", value_parser = values::name)]
-    pub attempt: Option<String>,
+    attempt: Option<String>,
     /// Only the jobs of this job group
     #[arg(long, value_name = "ID", value_parser = values::name)]
     job_group: Option<String>,
@@ -34,38 +31,17 @@ pub(super) struct InputArgs {
     /// Replace user, host, table, column and path names, SQL text and exception messages, to share the output
     #[arg(long, help_heading = "Sharing")]
     redact: bool,
-    #[arg(skip)]
-    redactor: Arc<Redactor>,
 }
 
 impl InputArgs {
-    pub(super) fn scope(&self) -> Scope {
-        let Self { job_group, notebook, query, window, .. } = self.clone();
-        Scope { job_group, notebook, query, window }
-    }
-
     pub(super) fn options(&self) -> ReadOptions {
-        ReadOptions { attempt: self.attempt.clone(), scope: self.scope(), redact: self.redact }
+        let Self { attempt, job_group, notebook, query, window, redact } = self.clone();
+        ReadOptions { attempt, scope: Scope { job_group, notebook, query, window }, redact }
     }
 
-    /// With `--redact`, what every run of the command must pass through before it is analyzed.
-    pub(super) fn redactor(&self) -> Option<&Redactor> {
-        self.redact.then_some(&self.redactor)
-    }
-
-    /// Reads a log on all threads, with a progress bar if it takes a while.
-    pub(super) fn load(&self, location: &Path) -> Result<Run, LoadError> {
-        let progress = ReadProgress::new();
-        let options = load::Options {
-            attempt: self.attempt.clone(),
-            scope: self.scope(),
-            progress: &progress,
-            ..Default::default()
-        };
-        let mut run = load::load(location, &options)?;
-        if let Some(redactor) = self.redactor() {
-            redactor.redact(&mut run);
-        }
-        Ok(run)
+    /// Reads a log, with a progress bar if it takes a while. It is never freed: the process ends soon, and freeing
+    /// millions of tasks one by one would only delay that.
+    pub(super) fn open(&self, location: &Path, config: &Config) -> Result<ManuallyDrop<EventLog>, Error> {
+        EventLog::open(location, &self.options(), config, &ReadProgress::new()).map(ManuallyDrop::new)
     }
 }

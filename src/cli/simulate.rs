@@ -7,7 +7,7 @@ use super::input::{InputArgs, LOG_HELP};
 use super::output::{self, OutputArgs};
 use super::{Exit, values};
 use crate::render;
-use crate::report::{Amount, Fix, Question, SimulationReport};
+use crate::report::{Amount, Fix, Question};
 use crate::simulation::{AllocationOverrides, MAX_EXECUTORS};
 use crate::units::{Bytes, Millis};
 
@@ -91,10 +91,11 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
             idle_timeout: args.idle_timeout,
         },
         deadline: args.deadline,
-        prices: args.config.load()?.options.prices,
+        ..Question::default()
     };
+    let config = args.config.load()?;
     args.output.refuse_overwrite(&args.log)?;
-    let report = SimulationReport::new(&args.input.load(&args.log)?, &question)?;
+    let report = args.input.open(&args.log, &config)?.simulate(&question, &())?;
     let format = args.output.format(args.format);
     if let Format::Json | Format::Sparklens = format {
         output::warn(&report.warnings);

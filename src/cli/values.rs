@@ -1,5 +1,6 @@
 //! Reads option values as people type them.
 
+use crate::api::MIN_HEAP;
 use crate::parse::parse_duration;
 pub(super) use crate::parse::{duration, price, size};
 use crate::report::{Amount, Fix, FixKind, MAX_PARTITIONS};
@@ -8,11 +9,8 @@ use crate::timeline::Moment;
 use crate::units::{Bytes, Millis, StageId, Timestamp};
 use crate::words::{number, plain_key};
 
-/// Spark refuses to start an executor with less than one and a half times the 300 MiB that it reserves.
 pub(super) fn heap(text: &str) -> Result<Bytes, String> {
-    Some(size(text)?)
-        .filter(|&heap| heap >= Bytes::mib(450))
-        .ok_or_else(|| "Spark needs a heap of at least 450m".to_owned())
+    Some(size(text)?).filter(|&heap| heap >= MIN_HEAP).ok_or_else(|| "Spark needs a heap of at least 450m".to_owned())
 }
 
 /// A date, or a date and time, in UTC unless it has an offset.

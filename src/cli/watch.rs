@@ -1,23 +1,23 @@
 //! `emberlens watch`.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use itertools::Itertools;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::config::ConfigArgs;
 use super::output::{self, OutputArgs};
 use super::target::{Monitor, TargetArgs};
 use super::{Exit, values};
-use crate::export::delivery::{Receiver, Sender};
+use crate::export::delivery::Receiver;
 use crate::units::Millis;
-use crate::watch::{Server, StateFile, WatchOptions, WatchStep, Watcher};
+use crate::watch::{Console, Server, Session, StateFile, WatchOptions, Watcher};
 
 const GMETAD_PATIENCE: Millis = Millis::seconds(80);
 
@@ -128,16 +128,6 @@ impl Args {
     }
 }
 
-struct Session {
-    args: Args,
-    watcher: Watcher,
-    sender: Sender,
-    server: Option<Server>,
-    state: Option<StateFile>,
-    /// Held from a delivery until it is on record, so that a signal cannot come between the two.
-    delivering: Arc<Mutex<()>>,
-}
-
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let stop = Arc::new(AtomicBool::new(false));
     for signal in [SIGTERM, SIGINT] {
@@ -145,12 +135,14 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         signal_hook::flag::register_conditional_default(signal, Arc::clone(&stop))?;
         signal_hook::flag::register(signal, Arc::clone(&stop))?;
     }
-    let session = Session::open(args.clone())?;
+    let session = open(args)?;
     let delivering = Arc::clone(&session.delivering);
+    let once = args.once;
     let (ended, end) = mpsc::channel();
     thread::spawn(move || {
+        let ending = if once { session.once() } else { session.follow().map(|never| match never {}) };
         // Nobody listens once a signal has ended the wait.
-        let _ = ended.send(session.run());
+        let _ = ended.send(ending.map(|unreadable| if unreadable > 0 { Exit::Partial } else { Exit::Done }));
     });
     while !stop.load(Relaxed) {
         match end.recv_timeout(SIGNAL_CHECK) {
@@ -163,89 +155,42 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     Ok(Exit::Done)
 }
 
-impl Session {
-    fn open(args: Args) -> anyhow::Result<Self> {
-        ensure!(args.path.as_os_str() != "-", "watch follows a directory; for standard input use `emberlens export -`");
-        args.output.refuse_overwrite(&args.path)?;
-        let mut sender = args.target.sender(args.to.unwrap_or(Monitor::Prometheus), args.interval, args.keep)?;
-        if let Receiver::Pushgateway { by_run, .. } = &mut sender.receiver {
-            *by_run = true;
+fn open(args: &Args) -> anyhow::Result<Session> {
+    ensure!(args.path.as_os_str() != "-", "watch follows a directory; for standard input use `emberlens export -`");
+    args.output.refuse_overwrite(&args.path)?;
+    let mut sender = args.target.sender(args.to.unwrap_or(Monitor::Prometheus), args.interval, args.keep)?;
+    if let Receiver::Pushgateway { by_run, .. } = &mut sender.receiver {
+        *by_run = true;
+    }
+    if args.to == Some(Monitor::Ganglia) && args.interval >= GMETAD_PATIENCE {
+        output::warn(&["gmetad counts a host as down after 80s without a packet; use a shorter --interval".into()]);
+    }
+    let (options, state) = (args.options()?, args.state_file());
+    let mut ledger = state.as_ref().map(StateFile::load).transpose()?.unwrap_or_default();
+    match &state {
+        Some(state) if args.state.is_some() => state.save(&mut ledger)?,
+        None if !args.prints() => {
+            output::warn(&["without a home folder or --state, a restart forgets what was sent".into()])
         }
-        if args.to == Some(Monitor::Ganglia) && args.interval >= GMETAD_PATIENCE {
-            output::warn(&["gmetad counts a host as down after 80s without a packet; use a shorter --interval".into()]);
-        }
-        let (options, state) = (args.options()?, args.state_file());
-        let mut ledger = state.as_ref().map(StateFile::load).transpose()?.unwrap_or_default();
-        match &state {
-            Some(state) if args.state.is_some() => state.save(&mut ledger)?,
-            None if !args.prints() => {
-                output::warn(&["without a home folder or --state, a restart forgets what was sent".into()])
-            }
-            _ => {}
-        }
-        let (watcher, server) = (Watcher::new(options, ledger), args.server()?);
-        Ok(Self { args, watcher, sender, server, state, delivering: Arc::default() })
+        _ => {}
+    }
+    Ok(Session {
+        watcher: Watcher::new(options, ledger),
+        sender,
+        delivers: args.target.delivers(),
+        server: args.server()?,
+        state,
+        console: Box::new(args.clone()),
+        delivering: Arc::default(),
+    })
+}
+
+impl Console for Args {
+    fn message(&self, message: &str) {
+        output::diagnostic(format_args!("{message}"));
     }
 
-    fn run(mut self) -> anyhow::Result<Exit> {
-        let mut started = Instant::now();
-        // A wrong path is a mistake to report now; later the same failure is an outage to sit out.
-        self.watcher.poll()?;
-        if self.args.once {
-            self.watcher.collect(None);
-            self.publish(true)?;
-            return Ok(if self.watcher.health.errors(WatchStep::Read) > 0 { Exit::Partial } else { Exit::Done });
-        }
-        loop {
-            let next = started + Duration::from_millis(self.args.interval.0);
-            self.publish_or_warn(true);
-            if self.watcher.collect(Some(next)) && Instant::now() < next {
-                self.publish_or_warn(false);
-            }
-            thread::sleep(next.saturating_duration_since(Instant::now()));
-            started = Instant::now();
-            self.watcher.poll().unwrap_or_else(|error| self.watcher.health.failed(WatchStep::List, error));
-        }
-    }
-
-    fn publish_or_warn(&mut self, is_due: bool) {
-        self.publish(is_due).unwrap_or_else(|error| self.watcher.health.failed(WatchStep::Deliver, error));
-        self.tell();
-    }
-
-    /// Ended applications go out as soon as they are analyzed, and the rest when the interval `is_due`.
-    fn publish(&mut self, is_due: bool) -> anyhow::Result<()> {
-        let sender = self.args.target.delivers().then_some(&self.sender);
-        let guard = self.delivering.lock().unwrap_or_else(PoisonError::into_inner);
-        // The journal of deliveries counts only beside a state file.
-        let save = |watcher: &mut Watcher| {
-            if let Some(state) = &self.state
-                && let Err(error) = state.save(&mut watcher.ledger)
-            {
-                watcher.health.failed(WatchStep::Save, error);
-            }
-        };
-        save(&mut self.watcher);
-        let delivered = self.watcher.deliver_ended(sender, self.state.as_ref());
-        save(&mut self.watcher);
-        if let Some(server) = &self.server {
-            server.update(&mut self.watcher, &self.sender.naming);
-        }
-        if self.args.prints() && (is_due || self.args.output.file().is_some()) {
-            let own = self.watcher.own_snapshot();
-            let snapshots = self.watcher.snapshots().chain([&own]).collect_vec();
-            self.args.output.write(|out| self.sender.show(&snapshots, out))?;
-        }
-        drop(guard);
-        let is_reachable = !delivered.as_ref().is_err_and(|error| !error.is_of_content);
-        let running = sender.filter(|_| is_due && is_reachable).map_or(Ok(()), |to| self.watcher.deliver_running(to));
-        self.tell();
-        Ok(delivered.and(running)?)
-    }
-
-    fn tell(&mut self) {
-        for message in &self.watcher.health.take_messages() {
-            output::diagnostic(format_args!("{message}"));
-        }
+    fn metrics(&self, is_due: bool, content: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+        if self.prints() && (is_due || self.output.file().is_some()) { self.output.write(content) } else { Ok(()) }
     }
 }

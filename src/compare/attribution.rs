@@ -7,7 +7,8 @@
 //! Data gets no more than really happened, query by query, so that a query which took its doubled input lightly does
 //! not excuse another. Time outside tasks may grow with the data, but need not shrink with it.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::common_cluster::{RunOnCluster, has_same_room, on_common_cluster};
 use super::pairing::{Pairing, StagePair, WorkPair};
@@ -20,11 +21,15 @@ const TASK_OVERHEAD: Millis = Millis(10);
 /// The rest shrinks at least by this power of the data: lookups, groups and files get fewer more slowly than rows.
 const SLOWEST_SHRINKING: f64 = 0.8;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// What a change is put down to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
+    /// The amount of input.
     Data,
+    /// The cluster's size or allocation.
     Cluster,
+    /// The program or its settings.
     Code,
 }
 
@@ -39,13 +44,19 @@ impl std::fmt::Display for Cause {
 }
 
 /// The three shares add up to the change. Without a replay, those of cluster and code cannot be told apart.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Split {
+    /// The earlier run's time.
     pub before_ms: Millis,
+    /// The later run's time.
     pub after_ms: Millis,
+    /// The later less the earlier.
     pub change_ms: i64,
+    /// The share of the change that the data explains.
     pub data_ms: i64,
+    /// The share that the cluster explains.
     pub cluster_ms: Option<i64>,
+    /// The rest.
     pub code_ms: Option<i64>,
 }
 
@@ -58,11 +69,11 @@ impl Split {
     }
 
     /// What the earlier run would have taken for the later one's data.
-    pub fn expected(&self) -> f64 {
+    pub(crate) fn expected(&self) -> f64 {
         self.before_ms.as_f64() + self.data_ms as f64
     }
 
-    pub fn shares(&self) -> impl Iterator<Item = (Cause, i64)> {
+    pub(crate) fn shares(&self) -> impl Iterator<Item = (Cause, i64)> {
         let shares =
             [(Cause::Data, Some(self.data_ms)), (Cause::Cluster, self.cluster_ms), (Cause::Code, self.code_ms)];
         shares.into_iter().filter_map(|(cause, share)| Some((cause, share?)))

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::attribution::difference;
 use super::pairing::{Pairing, StagePair, WorkPair};
@@ -21,37 +22,53 @@ const MIN_CHANGE: Millis = Millis(200);
 /// An amount is worth a mention when it grew or shrank by this factor.
 const NOTABLE: f64 = 1.25;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// How a piece of work changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Trend {
+    /// It takes longer, beyond noise.
     Slower,
+    /// It takes less time, beyond noise.
     Faster,
+    /// Only the later run has it.
     Appeared,
+    /// Only the earlier run has it.
     Vanished,
+    /// The difference is within noise.
     Same,
 }
 
 /// A query, job or stage in both runs.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct WorkChange {
+    /// What it does and where in the user's code, in words.
     pub label: String,
+    /// How it changed.
     pub trend: Trend,
+    /// Spark's id in the earlier run.
     pub before_id: Option<u64>,
+    /// Spark's id in the later run.
     pub after_id: Option<u64>,
-    /// For a stage, without its wait behind other stages.
+    /// Its time in the earlier run; for a stage, without its wait behind other stages.
     pub before_ms: Option<Millis>,
+    /// The same in the later run.
     pub after_ms: Option<Millis>,
+    /// The later time less the earlier.
     pub change_ms: i64,
+    /// The change in the core time of its tasks.
     pub core_change_ms: i64,
     /// For a stage, the amounts that changed; for a query, how its plan did.
     pub details: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// A setting that differs between two runs.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SettingChange {
+    /// Its name.
     pub name: Text,
-    /// `null` where it was not set.
+    /// Its earlier value; `null` if it was not set.
     pub before: Option<Text>,
+    /// Its later value; `null` if it was not set.
     pub after: Option<Text>,
 }
 
@@ -84,7 +101,7 @@ impl WorkChange {
         }
     }
 
-    pub fn of_stage(pairing: &Pairing, pair: &StagePair) -> Self {
+    pub(crate) fn of_stage(pairing: &Pairing, pair: &StagePair) -> Self {
         let side = |stage: Option<&StageProfile>, run: &Profile| {
             stage.map(|stage| (stage.id.0.into(), stage.own_time(&run.cluster)))
         };

@@ -1,7 +1,7 @@
 //! What changed between two runs, and whether code, data or cluster did it.
-//!
-//! A log, a saved report and a stored baseline each become a [`Profile`]. A [`Pairing`] matches the work of two
-//! profiles, an [`Attribution`] splits the change, and a [`Comparison`] lists it.
+
+// A log, a saved report and a stored baseline each become a `Profile`. A `Pairing` matches the work of two profiles,
+// an `Attribution` splits the change, and a `Comparison` lists it.
 
 mod attribution;
 mod changes;
@@ -11,17 +11,20 @@ mod migration;
 mod of_run;
 mod pairing;
 mod plan;
-pub mod profile;
+pub(crate) mod profile;
 mod saved_report;
-pub mod stored;
+pub(crate) mod stored;
 
-pub use attribution::{Attribution, Cause, Split};
+pub(crate) use attribution::Attribution;
+pub use attribution::{Cause, Split};
 pub use changes::{SettingChange, Trend, WorkChange};
-pub use matching::similarity;
-pub use pairing::{Pairing, StagePair, WorkPair};
+pub(crate) use matching::similarity;
+pub(crate) use pairing::{Pairing, StagePair};
+pub(crate) use profile::Profile;
 use profile::WorkKind;
-pub use profile::{ClusterProfile, FindingProfile, Profile};
-use serde::Serialize;
+pub use profile::{ClusterProfile, FindingProfile};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::report::SCHEMA_VERSION;
 use crate::units::{Bytes, Millis, Text};
@@ -33,42 +36,63 @@ const MIN_CHANGE: Millis = Millis(500);
 /// The share of task time in matched work, below which two runs look unrelated.
 const MIN_IN_COMMON: f64 = 0.1;
 
-#[derive(Clone, Debug, Serialize)]
+/// What changed between two runs.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {
+    /// Rises when stored JSON could no longer be read as it is.
     pub schema_version: u32,
     /// The conclusion, in a sentence or two.
     pub summary: String,
     /// What moved the wall time most. `null` if it hardly moved, or if that is unknown.
     pub cause: Option<Cause>,
+    /// The earlier run.
     pub before: Side,
+    /// The later run.
     pub after: Side,
     /// The later run's data against the earlier one's.
     pub input_growth: Option<f64>,
+    /// Wall time.
     pub wall: Split,
     /// Allocated core time.
     pub core_time: Split,
-    /// Each list has the largest change first. `jobs` are those outside any query.
+    /// The largest change comes first, here and in `jobs` and `stages`.
     pub queries: Vec<WorkChange>,
+    /// Those outside any query.
     pub jobs: Vec<WorkChange>,
+    /// The stages of all queries and jobs.
     pub stages: Vec<WorkChange>,
+    /// The settings that differ, and the Spark version if it does.
     pub settings: Vec<SettingChange>,
+    /// Those that only the later run has.
     pub new_findings: Vec<FindingProfile>,
+    /// Those that only the earlier run has.
     pub resolved_findings: Vec<FindingProfile>,
+    /// What limits the comparison.
     pub warnings: Vec<String>,
 }
 
 /// One of the two runs.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Side {
+    /// Where its log is.
     pub source: String,
+    /// The application's name.
     pub name: Text,
+    /// The cluster that it ran on.
     pub cluster: ClusterProfile,
+    /// The time while no job ran.
     pub driver_ms: Millis,
+    /// The core time of all tasks.
     pub task_core_ms: Millis,
+    /// The number of stages.
     pub stages: u64,
+    /// The number of tasks.
     pub tasks: u64,
+    /// The records that it read.
     pub input_records: u64,
+    /// The size of its shuffles.
     pub shuffle_bytes: Bytes,
+    /// What it spilled to disk.
     pub disk_spill_bytes: Bytes,
 }
 
@@ -91,7 +115,7 @@ impl Side {
 }
 
 impl Comparison {
-    pub fn new(pairing: &Pairing) -> Self {
+    pub(crate) fn new(pairing: &Pairing) -> Self {
         let (Pairing { before, after, .. }, Attribution { wall, core_time, .. }) = (pairing, Attribution::new(pairing));
         let (new_findings, resolved_findings) = changes::findings(pairing);
         let flaw =

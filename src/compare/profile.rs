@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Operation;
@@ -71,14 +72,19 @@ pub struct RunRecord {
     pub failed_tasks: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// The size of a run's cluster.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ClusterProfile {
     /// At the peak.
     pub executors: u32,
+    /// The most common size.
     pub cores_per_executor: u32,
+    /// At the peak, over all executors.
     pub cores: u64,
+    /// The driver ran the tasks itself.
     pub local: bool,
+    /// Dynamic allocation was on.
     pub dynamic_allocation: bool,
 }
 
@@ -92,15 +98,21 @@ pub struct ReplayProfile {
     pub allocated: Millis,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// A finding, as comparisons and baselines keep it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct FindingProfile {
+    /// The rule's id.
     pub rule: String,
+    /// The finding in a line.
     pub title: String,
+    /// The stages that it occurs in.
     #[serde(skip_serializing_if = "is_default")]
     pub stages: Vec<StageId>,
+    /// What to try. It is not in JSON.
     #[serde(skip)]
     pub advice: String,
+    /// Other rules that it explains. They are not in JSON.
     #[serde(skip)]
     pub symptoms: Vec<String>,
 }
@@ -274,7 +286,7 @@ impl RunRecord {
 }
 
 impl ClusterProfile {
-    pub fn has_size_of(&self, other: &Self) -> bool {
+    pub(crate) fn has_size_of(&self, other: &Self) -> bool {
         (self.executors, self.cores_per_executor) == (other.executors, other.cores_per_executor)
     }
 }

@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Advice, Entry, Kind, Usage};
 use crate::report::{Cost, Prices};
@@ -12,28 +13,40 @@ use crate::report::{Cost, Prices};
 const RECENT_RUNS: usize = 3;
 
 /// One fix to one job.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Recommendation {
+    /// The name of the recurring job.
     pub job: String,
+    /// The kind of job.
     pub kind: Option<Kind>,
+    /// The rule's id.
     pub rule: String,
-    /// The runs that show the fault, and all runs of the job.
+    /// The runs that show the fault.
     pub runs: u64,
+    /// All runs of the job.
     pub of_runs: u64,
     /// Over those runs. The savings of one job's changes can overlap.
     pub saves: Cost,
-    /// These are of the latest run that shows it.
+    /// The finding in a line. This and the rest are of the latest run that shows it.
     pub title: String,
+    /// What to try.
     pub advice: String,
+    /// Settings that carry out the advice, as `name=value`.
     pub conf: Vec<String>,
+    /// Who ran it.
     pub user: Option<String>,
+    /// Where its log is.
     pub source: String,
+    /// The name of its HTML report in the batch's folder of pages.
     pub report: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// What one rule found over all applications.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RuleTotal {
+    /// The rule's id.
     pub rule: String,
+    /// Those in which it fired.
     pub applications: u64,
     /// `null` if no log can tell.
     pub saves: Option<Cost>,

@@ -4,6 +4,7 @@ use std::iter::Sum;
 use std::ops::Add;
 
 use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::naming::Names;
@@ -14,43 +15,51 @@ use crate::units::{Bytes, Millis, Timestamp};
 
 const HOUR: Millis = Millis::seconds(3600);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// How much of a log could be read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EntryStatus {
+    /// All of it.
     Ok,
     /// Still running, cut off or damaged: the figures cover what is there.
     Partial,
+    /// None of it.
     #[default]
     Unreadable,
 }
 
 /// Streams and notebooks wait by design, so their idle cores are not ranked against those of batch jobs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
+    /// It runs its jobs and ends.
     #[default]
     Batch,
+    /// It runs a streaming query.
     Streaming,
+    /// A notebook, shell or SQL server.
     Interactive,
 }
 
 impl Kind {
-    pub const ALL: [Self; 3] = [Self::Batch, Self::Streaming, Self::Interactive];
+    pub(crate) const ALL: [Self; 3] = [Self::Batch, Self::Streaming, Self::Interactive];
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         ["batch", "streaming", "interactive"][self as usize]
     }
 }
 
 /// Cores and memory over time, before prices. Whole numbers add up the same in any order and on any machine.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
+    /// Cores times how long they were held.
     pub core_ms: Millis,
+    /// GiB of memory times how long they were held.
     pub gb_ms: Millis,
 }
 
 impl Usage {
-    pub fn cost(self, prices: Prices) -> Cost {
+    pub(crate) fn cost(self, prices: Prices) -> Cost {
         let (core_hours, gb_hours) = (self.core_ms.hours(), self.gb_ms.hours());
         Cost { core_hours, gb_hours, money: prices.of(core_hours, gb_hours) }
     }
@@ -81,26 +90,34 @@ impl Sum for Usage {
 }
 
 /// The findings of one rule in one application, under the words of the first.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Advice {
+    /// The rule's id.
     pub rule: String,
+    /// The finding in a line.
     pub title: String,
+    /// What to try.
     pub advice: String,
+    /// Settings that carry out the advice, as `name=value`.
     pub conf: Vec<String>,
     /// `null` if the log cannot tell.
     pub saves: Option<Usage>,
 }
 
 /// One application, or one source that could not be read.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
+    /// Rises when stored JSON could no longer be read as it is.
     pub schema_version: u32,
+    /// Where its log is.
     pub source: String,
+    /// How much of the log could be read.
     pub status: EntryStatus,
     /// Why the status is not `ok`.
     pub reason: Option<String>,
-    /// These two are of the last attempt.
+    /// Of the last attempt.
     pub application: Option<ApplicationSummary>,
+    /// Of the last attempt.
     pub time: Option<Time>,
     /// Of all attempts. What a superseded one used counts as wasted by its executors.
     pub core_time: Option<CoreTime>,
@@ -108,17 +125,25 @@ pub struct Entry {
     pub superseded_core_ms: Option<Millis>,
     /// Executor memory in GiB, times how long it was held.
     pub memory_gb_ms: Option<Millis>,
+    /// What its executors cost.
     pub cost: Option<Cost>,
+    /// The part of that cost which was wasted.
     pub waste: Option<Cost>,
+    /// `null` for a log without figures.
     pub kind: Option<Kind>,
-    /// The recurring job that it is a run of, and the platform's id for that job.
+    /// The recurring job that it is a run of.
     pub job: Option<String>,
+    /// The platform's id for that job.
     pub job_tag: Option<String>,
+    /// Who ran it.
     pub user: Option<String>,
+    /// Its YARN queue or Kubernetes namespace.
     pub queue: Option<String>,
+    /// What its tasks read.
     pub input_bytes: Option<Bytes>,
+    /// One for each rule that fired.
     pub findings: Vec<Advice>,
-    /// The name of its page in the folder of `--reports`.
+    /// The name of its HTML report in the batch's folder of pages.
     pub report: Option<String>,
     /// Other sources that hold the same log.
     pub copies: Vec<String>,
@@ -165,14 +190,17 @@ impl Entry {
         Self { schema_version: SCHEMA_VERSION, source, status, reason, ..Self::default() }
     }
 
+    /// The application's name.
     pub fn name(&self) -> Option<&str> {
         self.application.as_ref()?.name.as_deref()
     }
 
+    /// The application's id.
     pub fn id(&self) -> Option<&str> {
         self.application.as_ref()?.id.as_deref()
     }
 
+    /// When the application started.
     pub fn start(&self) -> Option<Timestamp> {
         self.application.as_ref()?.start
     }

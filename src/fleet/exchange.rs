@@ -5,17 +5,31 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Location, Scan, Skipped};
+use super::{FleetReport, Location, Scan, Skipped};
 use crate::report::SCHEMA_VERSION;
 use crate::source::Log;
 
+/// What is wrong with a file that carries a batch between machines. Lines count from 1.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum ExchangeError {
-    #[error("line {line} is not from `emberlens batch {flag}`")]
-    Malformed { line: usize, flag: &'static str, source: serde_json::Error },
+    /// A line of a list of locations is malformed.
+    #[error("line {0} is not from a list of sources")]
+    NotASource(usize, #[source] serde_json::Error),
+    /// A line of a piece to merge is malformed.
+    #[error("line {0} is not from the NDJSON of a batch")]
+    NotAnEntry(usize, #[source] serde_json::Error),
+    /// Another release wrote the file.
     #[error("line {line} has schema version {found}, and this emberlens reads version {SCHEMA_VERSION}")]
-    Version { line: usize, found: u32 },
+    Version {
+        /// The line.
+        line: usize,
+        /// Its schema version.
+        found: u32,
+    },
 }
+
+type Malformed = fn(usize, serde_json::Error) -> ExchangeError;
 
 #[derive(Serialize, Deserialize)]
 struct Source {
@@ -52,27 +66,29 @@ pub fn write_sources<'a>(logs: impl Iterator<Item = &'a Log>, out: &mut dyn Writ
     Ok(())
 }
 
-pub fn write_entries(entries: &[Entry], skipped: Option<Skipped>, out: &mut dyn Write) -> io::Result<()> {
-    for entry in entries {
-        write_line(entry, out)?;
+impl FleetReport {
+    /// Writes a line of JSON for each application, which a later batch can merge. A `partial` batch adds a last line
+    /// that counts what it skipped.
+    pub fn write_ndjson(&self, partial: bool, out: &mut dyn Write) -> io::Result<()> {
+        for entry in &self.applications {
+            write_line(entry, out)?;
+        }
+        if partial {
+            write_line(&Trailer { schema_version: SCHEMA_VERSION, skipped: self.totals.skipped }, out)?;
+        }
+        Ok(())
     }
-    skipped.map_or(Ok(()), |skipped| write_line(&Trailer { schema_version: SCHEMA_VERSION, skipped }, out))
 }
 
 struct Line<'a> {
     number: usize,
     text: &'a str,
-    /// The flag that writes such lines.
-    flag: &'static str,
+    malformed: Malformed,
 }
 
 impl Line<'_> {
     fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T, ExchangeError> {
-        serde_json::from_str(self.text).map_err(|source| ExchangeError::Malformed {
-            line: self.number,
-            flag: self.flag,
-            source,
-        })
+        serde_json::from_str(self.text).map_err(|source| (self.malformed)(self.number, source))
     }
 
     fn head(&self) -> Result<Head, ExchangeError> {
@@ -83,8 +99,8 @@ impl Line<'_> {
     }
 }
 
-fn lines<'a>(text: &'a str, flag: &'static str) -> impl Iterator<Item = Line<'a>> {
-    let lines = text.lines().zip(1..).map(move |(text, number)| Line { number, text: text.trim(), flag });
+fn lines(text: &str, malformed: Malformed) -> impl Iterator<Item = Line<'_>> {
+    let lines = text.lines().zip(1..).map(move |(text, number)| Line { number, text: text.trim(), malformed });
     lines.filter(|line| !line.text.is_empty())
 }
 
@@ -97,11 +113,11 @@ pub fn read_sources(text: &str) -> Result<Vec<Location>, ExchangeError> {
         line.head()?;
         Ok(Location { location: line.parse::<Source>()?.source.into(), alone: true })
     };
-    lines(text, "--list").map(place).collect()
+    lines(text, ExchangeError::NotASource).map(place).collect()
 }
 
 pub fn read_entries(text: &str, scan: &mut Scan) -> Result<(), ExchangeError> {
-    for line in lines(text, "--format ndjson") {
+    for line in lines(text, ExchangeError::NotAnEntry) {
         match line.head()?.skipped {
             Some(skipped) => scan.skipped += skipped,
             None => scan.entries.push(line.parse()?),

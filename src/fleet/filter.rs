@@ -1,6 +1,8 @@
-//! Which applications a batch is about, decided as early as the facts allow.
+//! Keeps or drops an application as early as the facts allow.
 
 use regex::Regex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::Entry;
 use super::naming::Names;
@@ -11,34 +13,47 @@ use crate::source::Log;
 use crate::timeline::{Application, Platform};
 use crate::units::{Bytes, Timestamp};
 
-/// Every condition that is set must hold.
-#[derive(Clone, Debug, Default)]
+/// Which applications a batch is about. Every condition that is set must hold.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Filter {
-    /// Applications that started from this time on, and before that.
+    /// Those that started then or later.
     pub since: Option<Timestamp>,
+    /// Those that started before then.
     pub until: Option<Timestamp>,
-    /// Any one of these.
-    pub names: Vec<Regex>,
+    /// Any one of these: a piece of the name in any letter case or, with `*` for any text, the whole name.
+    pub names: Vec<String>,
+    /// Any one of these users, in any letter case.
     pub users: Vec<String>,
-    /// Of the log as it is stored.
+    /// Logs of at least this size as stored.
     pub min_size: Option<Bytes>,
+    /// Logs of at most this size as stored.
     pub max_size: Option<Bytes>,
 }
 
-impl Filter {
-    /// A piece of a name in any letter case or, with `*` for any text, the whole name.
-    pub fn name_pattern(text: &str) -> Result<Regex, regex::Error> {
-        patterns::wildcard(&if text.contains('*') { text.to_owned() } else { format!("*{text}*") })
+/// A [`Filter`] with its names compiled.
+pub(crate) struct Matcher {
+    filter: Filter,
+    names: Vec<Regex>,
+}
+
+impl Matcher {
+    pub fn new(filter: &Filter) -> Result<Self, regex::Error> {
+        let pattern =
+            |text: &String| patterns::wildcard(&if text.contains('*') { text.clone() } else { format!("*{text}*") });
+        Ok(Self { filter: filter.clone(), names: filter.names.iter().map(pattern).collect::<Result<_, _>>()? })
     }
 
     /// By what the listing tells, before any download.
     pub fn may_keep(&self, log: &Log) -> bool {
-        let fits = |size| self.min_size.is_none_or(|min| size >= min) && self.max_size.is_none_or(|max| size <= max);
+        let fits = |size| {
+            self.filter.min_size.is_none_or(|min| size >= min) && self.filter.max_size.is_none_or(|max| size <= max)
+        };
         // An application starts before the last write to its log.
         let written = log.parts.iter().try_fold(0, |last, part| Some(part.modified?.max(last)));
         let label = log.parts.first().and_then(|part| part.content.label());
         log.size().map(Bytes).is_none_or(fits)
-            && self.since.zip(written).is_none_or(|(since, written)| Timestamp(written) >= since)
+            && self.filter.since.zip(written).is_none_or(|(since, written)| Timestamp(written) >= since)
             && label.is_none_or(|label| {
                 self.keeps_start(label.start.map(Timestamp))
                     && self.keeps_names(&[label.name.as_deref()], label.user.as_deref())
@@ -47,7 +62,7 @@ impl Filter {
 
     /// Whether anything is asked that only the log itself can tell.
     pub(super) fn looks_inside(&self) -> bool {
-        self.since.or(self.until).is_some() || !self.names.is_empty() || !self.users.is_empty()
+        self.filter.since.or(self.filter.until).is_some() || !self.names.is_empty() || !self.filter.users.is_empty()
     }
 
     /// By a log's opening events.
@@ -82,7 +97,7 @@ impl Filter {
 
     fn keeps_start(&self, start: Option<Timestamp>) -> bool {
         start.is_none_or(|start| {
-            self.since.is_none_or(|since| start >= since) && self.until.is_none_or(|until| start < until)
+            self.filter.since.is_none_or(|since| start >= since) && self.filter.until.is_none_or(|until| start < until)
         })
     }
 
@@ -90,7 +105,7 @@ impl Filter {
         let is_named = |wanted: &Regex| names.iter().flatten().any(|name| wanted.is_match(name));
         let is_user = |wanted: &String| user.is_some_and(|user| user.eq_ignore_ascii_case(wanted));
         (self.names.is_empty() || self.names.iter().any(is_named))
-            && (self.users.is_empty() || self.users.iter().any(is_user))
+            && (self.filter.users.is_empty() || self.filter.users.iter().any(is_user))
     }
 }
 

@@ -1,7 +1,8 @@
 //! The runs of each job, their trend, and the run where they got worse.
 
 use itertools::Itertools;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Entry, EntryStatus, Kind, Spend, trend};
 use crate::report::Prices;
@@ -12,46 +13,64 @@ use crate::units::{Millis, Timestamp};
 const MIN_RUNS_FOR_TREND: usize = 4;
 const MAX_RUNS_SHOWN: usize = 60;
 
-#[derive(Clone, Debug, Serialize)]
+/// The runs of one job.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RecurringJob {
+    /// The applications' name, without what differs from run to run.
     pub name: String,
     /// The platform's id for it, where that is what groups its runs.
     pub tag: Option<String>,
+    /// The kind of its applications.
     pub kind: Kind,
-    /// These two are of the latest run.
+    /// Who ran the latest run.
     pub user: Option<String>,
+    /// The page of the latest run.
     pub report: Option<String>,
+    /// The number of its runs.
     pub runs: u64,
+    /// Those that failed.
     pub failed_runs: u64,
     /// Those whose log is unfinished or damaged.
     pub partial_runs: u64,
+    /// Over all runs.
     #[serde(flatten)]
     pub spend: Spend,
     /// The allocated core time of the latest runs that finished without failing, oldest first.
     pub history_core_ms: Vec<Millis>,
     /// The median cost of the later half of all such runs, over that of the earlier half.
     pub trend: Option<f64>,
+    /// Where it got worse, if it has not recovered.
     pub regression: Option<Regression>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// What a job got worse in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Measure {
+    /// Allocated core time.
     CoreTime,
+    /// Wall time.
     WallTime,
 }
 
 /// The run from which a job has cost more, or taken longer.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Regression {
+    /// Where its log is.
     pub source: String,
+    /// The application's id.
     pub id: Option<String>,
+    /// When it started.
     pub start: Option<Timestamp>,
+    /// The name of its HTML report in the batch's folder of pages.
     pub report: Option<String>,
+    /// That run and the later ones.
     pub runs_since: u64,
+    /// What got worse.
     pub measure: Measure,
-    /// Medians since that run over medians before it. If the input grew as much, the data is the likely cause.
+    /// The median since that run over the median before it.
     pub ratio: f64,
+    /// The same for the input. If it grew as much, the data is the likely cause.
     pub input_ratio: Option<f64>,
 }
 
@@ -69,7 +88,7 @@ pub(super) fn runs_by_job(entries: &[Entry]) -> Vec<Vec<&Entry>> {
 }
 
 impl Entry {
-    pub fn job_name(&self) -> &str {
+    pub(crate) fn job_name(&self) -> &str {
         self.job.as_deref().or(self.id()).unwrap_or(&self.source)
     }
 

@@ -1,14 +1,12 @@
 //! Many applications at once: which waste the most, and what their owners should change.
-//!
-//! ```text
-//! find -> scan (filter, cache, schedule, read) -> entries -> merge -> FleetReport
-//!      \-> a list of sources, and entries as NDJSON, carry the work between machines (exchange)
-//! ```
+
+// find -> scan (filter, cache, schedule, read) -> entries -> merge -> FleetReport
+//      \-> a list of sources, and entries as NDJSON, carry the work between machines (exchange)
 
 mod cache;
 mod changes;
 mod entry;
-pub mod exchange;
+pub(crate) mod exchange;
 mod filter;
 mod find;
 mod jobs;
@@ -19,12 +17,15 @@ mod report;
 mod scan;
 mod trend;
 
-pub use cache::Cache;
+pub(crate) use cache::Cache;
 pub use changes::{Recommendation, RuleTotal};
 pub use entry::{Advice, Entry, EntryStatus, Kind, Usage};
+pub use exchange::ExchangeError;
 pub use filter::Filter;
-pub use find::{Found, Location, find};
+pub(crate) use filter::Matcher;
+pub(crate) use find::{Found, Location, find};
 pub use jobs::{Measure, RecurringJob, Regression};
-pub use read::{LogReader, Pages, REDACTED_PAGE};
+pub(crate) use read::{LogReader, Pages, REDACTED_PAGE};
 pub use report::{FleetReport, FleetTotals, Group, Spend};
-pub use scan::{Scan, Skipped, scan};
+pub use scan::Skipped;
+pub(crate) use scan::{Scan, scan};

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use super::naming::Names;
-use super::{Entry, EntryStatus, Filter};
+use super::{Entry, EntryStatus, Matcher};
 use crate::analysis::Analysis;
 use crate::eventlog::ReadError;
 use crate::load::{self, Identity, LoadError};
@@ -24,22 +24,19 @@ use crate::timeline::{Run, Scope};
 pub const REDACTED_PAGE: &str = "redacted-";
 
 /// What to make of each log.
-#[derive(Default)]
-pub struct LogReader<'a> {
+pub struct LogReader {
     pub options: report::ReportOptions,
     pub scope: Scope,
-    pub filter: Filter,
-    pub pages: Option<Pages<'a>>,
+    pub filter: Matcher,
+    pub pages: Option<Pages>,
     /// Its pseudonyms hold for one process, so what it has redacted is neither cached nor merged.
-    pub redactor: Option<&'a Redactor>,
+    pub redactor: Option<Redactor>,
 }
 
-pub type PageWriter<'a> = dyn Fn(&Path, &Analysis, &Report) -> io::Result<()> + Sync + 'a;
-
 /// Writes a page for each application, while its run is at hand.
-pub struct Pages<'a> {
+pub struct Pages {
     pub folder: PathBuf,
-    pub write: &'a PageWriter<'a>,
+    pub write: fn(&Path, &Analysis, &Report) -> io::Result<()>,
 }
 
 /// What one file, folder of parts or zip turned out to hold.
@@ -58,10 +55,10 @@ pub(super) struct LogResult {
     #[serde(skip)]
     pub is_transient: bool,
     #[serde(skip)]
-    pub page_error: Option<String>,
+    pub page_error: Option<(PathBuf, String)>,
 }
 
-impl LogReader<'_> {
+impl LogReader {
     /// All that shapes an entry, besides the log and the program.
     pub fn settings(&self) -> String {
         format!("{:?} {:?}", self.options.rules, self.scope)
@@ -117,7 +114,7 @@ impl LogReader<'_> {
 
     fn add_run(&self, source: &str, mut run: Run, reading: &mut LogResult) {
         let (mut source, mut names) = (source.to_owned(), Names::new(&run));
-        if let Some(redactor) = self.redactor {
+        if let Some(redactor) = &self.redactor {
             if !self.filter.keeps_run(&run.application, &names) {
                 return reading.out_of_scope += 1;
             }
@@ -133,8 +130,7 @@ impl LogReader<'_> {
             let name = entry.report.insert(format!("{prefix}{}", page_name(&source, &report)));
             let path = pages.folder.join(&*name);
             if let Err(error) = (pages.write)(&path, &analysis, &report) {
-                (reading.is_transient, reading.page_error) =
-                    (true, Some(format!("cannot write {}: {error}", path.display())));
+                (reading.is_transient, reading.page_error) = (true, Some((path.clone(), error.to_string())));
             }
             reading.page_stamps.push((name.clone(), stamp_of(&path)));
         }

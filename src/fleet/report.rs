@@ -3,34 +3,44 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{Entry, EntryStatus, Recommendation, RecurringJob, RuleTotal, Skipped, Usage, changes, jobs, merge};
 use crate::report::{Cost, Prices, SCHEMA_VERSION};
 use crate::units::{Millis, Timestamp};
 
-/// It depends on the entries alone: not on their order, the cache, or the machines that read them.
-#[derive(Clone, Debug, Serialize)]
+/// Many applications, ranked by waste. It does not depend on their order, the cache, or the machines that read them.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FleetReport {
+    /// Rises when stored JSON could no longer be read as it is.
     pub schema_version: u32,
+    /// Sums over all applications.
     pub totals: FleetTotals,
     /// Most valuable first.
     pub changes: Vec<Recommendation>,
+    /// What each rule found, most valuable first.
     pub rules: Vec<RuleTotal>,
     /// These have the most wasted core time first. A job that ran once is a job too.
     pub jobs: Vec<RecurringJob>,
+    /// Batch, streaming and interactive applications.
     pub kinds: Vec<Group>,
+    /// The applications of each user.
     pub users: Vec<Group>,
     /// YARN queues and Kubernetes namespaces.
     pub queues: Vec<Group>,
+    /// An entry for each, and for each log that could not be read.
     pub applications: Vec<Entry>,
 }
 
 /// What some applications' executors cost. Used and wasted add up to allocated.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Spend {
+    /// All that the executors held.
     pub allocated: Cost,
+    /// What tasks used.
     pub used: Cost,
+    /// The rest.
     pub wasted: Cost,
     /// Of the core time.
     pub wasted_share: Option<f64>,
@@ -53,39 +63,53 @@ impl Spend {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// Sums over all applications of a batch.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FleetTotals {
-    /// Those with figures; and of all entries, those with each of the other statuses.
+    /// Those with figures.
     pub applications: u64,
+    /// Entries whose log is unfinished or damaged.
     pub partial: u64,
+    /// Entries whose log could not be read.
     pub unreadable: u64,
+    /// Attempts that a later one replaced.
     pub superseded_attempts: u64,
     /// Logs that were found again, and count once.
     pub copies: u64,
+    /// What has no entry.
     #[serde(flatten)]
     pub skipped: Skipped,
+    /// When the earliest application started.
     pub first_start: Option<Timestamp>,
+    /// When the latest one started.
     pub last_start: Option<Timestamp>,
+    /// What they all cost.
     #[serde(flatten)]
     pub spend: Spend,
-    /// The wasted core time, split: idle while no job ran, idle while one did, and held by superseded attempts.
+    /// Core time that was idle while no job ran.
     pub wasted_driver_ms: Millis,
+    /// Core time that was idle while a job ran.
     pub wasted_executor_ms: Millis,
+    /// Core time that superseded attempts held.
     pub superseded_core_ms: Millis,
     /// The share of the wasted core time that rests on partial logs.
     pub partial_share: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// The applications of one kind, user or queue.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Group {
+    /// `null` for those that have none.
     pub name: Option<String>,
+    /// How many there are.
     pub applications: u64,
+    /// What they cost.
     #[serde(flatten)]
     pub spend: Spend,
 }
 
 impl FleetReport {
-    pub fn new(entries: Vec<Entry>, skipped: Skipped, prices: Prices) -> Self {
+    pub(crate) fn new(entries: Vec<Entry>, skipped: Skipped, prices: Prices) -> Self {
         let mut applications = merge::merge(entries);
         for entry in &mut applications {
             entry.price(prices);

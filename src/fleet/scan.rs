@@ -1,24 +1,27 @@
 //! From the logs that were found to their entries, by way of the filter and the cache.
 
 use std::ops::AddAssign;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::iter::Either;
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::read::LogResult;
-use super::{Cache, Entry, EntryStatus, Filter, Found, LogReader};
+use super::{Cache, Entry, EntryStatus, Found, LogReader, Matcher};
 use crate::load::{Progress, schedule};
 use crate::redact::Redactor;
 use crate::source::Log;
 
 /// What was found and has no entry.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Skipped {
     /// Files that are no event logs.
     pub other_files: u64,
+    /// Logs that the filter or the scope left out.
     pub filtered_out: u64,
 }
 
@@ -35,12 +38,12 @@ pub struct Scan {
     pub entries: Vec<Entry>,
     pub skipped: Skipped,
     /// The first failure to write a page, and to write to the cache.
-    pub page_error: Option<String>,
+    pub page_error: Option<(PathBuf, String)>,
     pub cache_error: Option<String>,
 }
 
 impl Scan {
-    pub fn retain(&mut self, filter: &Filter) {
+    pub fn retain(&mut self, filter: &Matcher) {
         let before = self.entries.len();
         self.entries.retain(|entry| filter.keeps(entry));
         self.skipped.filtered_out += (before - self.entries.len()) as u64;
@@ -76,6 +79,9 @@ pub fn scan(found: &Found, task: &LogReader, cache: Option<&Cache>, progress: &d
     progress.begin_logs(unread.len() as u64);
     let cache_error = OnceLock::new();
     let fresh = schedule::each(&unread, |log, threads| {
+        if progress.is_cancelled() {
+            return LogResult::default();
+        }
         let reading = task.read(log, threads, &LogProgress::new(log, progress));
         if let Some(cache) = cache
             && reading.can_be_cached()
@@ -99,7 +105,7 @@ pub fn scan(found: &Found, task: &LogReader, cache: Option<&Cache>, progress: &d
             entry.report = None;
         }
     }
-    match task.redactor {
+    match &task.redactor {
         Some(redactor) => scan.redact_failures(redactor),
         None => scan.retain(&task.filter),
     }

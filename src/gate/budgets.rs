@@ -13,20 +13,28 @@ use serde::{Deserialize, Serialize};
 /// A slowest task that is no further than this beyond the median is a JVM warming up, whatever the ratio.
 const MIN_SKEW_EXCESS: Millis = Millis::seconds(1);
 
+/// A figure that a run can be held to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Budget {
+    /// Wall time.
     Wall,
+    /// Allocated core-hours.
     CoreHours,
+    /// The idle share of allocated core time.
     Wasted,
+    /// GC's share of task time.
     Gc,
+    /// Any stage's slowest task against its median.
     Skew,
+    /// Spill to disk.
     Spill,
+    /// Failed task attempts.
     FailedTasks,
 }
 
 impl Budget {
-    pub const ALL: [Self; 7] =
+    pub(crate) const ALL: [Self; 7] =
         [Self::Wall, Self::CoreHours, Self::Wasted, Self::Gc, Self::Skew, Self::Spill, Self::FailedTasks];
 
     /// Its name as a flag, key and check; its subject in a sentence; and its unit.
@@ -42,11 +50,11 @@ impl Budget {
         }
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         self.facts().0
     }
 
-    pub fn unit(self) -> Unit {
+    pub(crate) fn unit(self) -> Unit {
         self.facts().2
     }
 

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::compare::profile::{FindingProfile, StageProfile};
 use crate::compare::{Cause, Profile};
@@ -15,37 +16,55 @@ const MAX_STAGES: usize = 5;
 const MIN_BLAME: f64 = 0.2;
 const MAX_FINDINGS: usize = 3;
 
-/// Later variants are worse.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// How one check ended. Later variants are worse.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckStatus {
+    /// Within its limit.
     #[default]
     Pass,
     /// Over its limit, but not in a way that can be trusted to repeat.
     Warn,
+    /// It could not be made.
     Inconclusive,
+    /// Over its limit.
     Fail,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// What the figures of a check count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Unit {
+    /// Milliseconds.
     Ms,
+    /// Core-hours.
     CoreHours,
+    /// A share, where 1 is the whole.
     Share,
+    /// One figure over another.
     Ratio,
+    /// Bytes.
     Bytes,
+    /// A number of things.
     Count,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+/// One thing that the gate looked at.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Check {
+    /// The application's name.
     pub application: Text,
+    /// The budget, rule or regression check, such as `max-wall`.
     pub name: String,
+    /// How it ended.
     pub status: CheckStatus,
+    /// What it found, in words.
     pub message: String,
+    /// What a regression is put down to.
     pub cause: Option<Cause>,
+    /// That of `actual`, `limit` and `baseline`.
     pub unit: Option<Unit>,
+    /// This run's figure.
     pub actual: Option<f64>,
     /// The most that would pass.
     pub limit: Option<f64>,
@@ -53,16 +72,21 @@ pub struct Check {
     pub baseline: Option<f64>,
     /// What is behind it, worst first. Empty if it passed.
     pub stages: Vec<Culprit>,
+    /// Those that may explain it.
     pub findings: Vec<FindingProfile>,
     /// It looks for the findings of a denied rule, and so has no figures.
     #[serde(skip)]
     pub is_denied_rule: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// A stage behind a check that did not pass.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Culprit {
+    /// Spark's id of the stage.
     pub id: StageId,
+    /// What it does and where in the user's code, in words.
     pub label: String,
+    /// Its figures, in words.
     pub detail: String,
 }
 
@@ -100,7 +124,7 @@ impl Check {
 }
 
 impl Unit {
-    pub fn show(self, value: f64) -> String {
+    pub(crate) fn show(self, value: f64) -> String {
         match self {
             Self::Ms => Millis::from_f64(value).to_string(),
             Self::CoreHours => amount(value),

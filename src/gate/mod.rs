@@ -1,6 +1,6 @@
 //! The CI gate: holds runs against budgets and baselines, and gives one verdict.
 
-pub mod baseline_file;
+pub(crate) mod baseline_file;
 mod baselines;
 mod budgets;
 mod check;
@@ -10,15 +10,17 @@ mod regression;
 mod shape;
 mod test_suite;
 
-pub use baselines::Baseline;
+pub(crate) use baselines::Baseline;
 use baselines::Baselines;
 pub use budgets::Budget;
 pub use check::{Check, CheckStatus, Culprit, Unit};
 use itertools::Itertools;
-pub use limits::{CheckSettings, Limits};
+pub(crate) use limits::CheckSettings;
+pub use limits::Limits;
 use rayon::prelude::*;
 use regression::RegressionCheck;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::compare::profile::RunRecord;
 use crate::compare::{Cause, Comparison, Profile};
@@ -28,57 +30,70 @@ use crate::units::Text;
 use crate::words::{count, list};
 
 /// Two runs of the same work can differ by nearly this share, so a tighter default would fail on noise.
-pub const DEFAULT_MAX_REGRESSION: f64 = 0.1;
+const DEFAULT_MAX_REGRESSION: f64 = 0.1;
 
 /// The attempt of an application that is judged, and the earlier ones that it replaced.
-pub struct CheckedRun {
+pub(crate) struct CheckedRun {
     pub run: Profile,
     pub superseded: Vec<Profile>,
 }
 
-/// Later variants are worse.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// What a gate decided. Later variants are worse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
+    /// Every limit held.
     Pass,
+    /// Something that should be checked could not be.
     Inconclusive,
+    /// A limit was broken.
     Fail,
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// What a gate found.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct GateOutcome {
+    /// Rises when stored JSON could no longer be read as it is.
     pub schema_version: u32,
     /// The worst of the applications'.
     pub verdict: Verdict,
     /// Why it failed against its baselines. For a pass, the data or cluster that differs from theirs.
     pub cause: Option<Cause>,
+    /// The conclusion, in a sentence or two.
     pub summary: String,
     /// Those of all applications.
     pub checks: Vec<Check>,
     /// Worst first.
     pub applications: Vec<ApplicationOutcome>,
+    /// Remarks on inputs, settings and the saving of a baseline.
     pub notes: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// What a gate found of one application.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ApplicationOutcome {
+    /// The application's name.
     pub name: Text,
+    /// Where its log is.
     pub source: String,
+    /// That of its worst check.
     pub verdict: Verdict,
+    /// Why it failed against its baselines. For a pass, the data or cluster that differs from theirs.
     pub cause: Option<Cause>,
     /// How many it was held against.
     pub baselines: usize,
+    /// Remarks on its log and its baselines.
     pub notes: Vec<String>,
-    /// Worst first.
+    /// Worst first. In JSON they are only among the checks of all applications.
     #[serde(skip)]
     pub checks: Vec<Check>,
-    /// With the middle baseline, unless every check passed.
+    /// With the middle baseline, unless every check passed. It is not in JSON.
     #[serde(skip)]
     pub comparison: Option<Comparison>,
 }
 
 /// An input that may hold a run, and could not be judged.
-pub struct Unchecked {
+pub(crate) struct Unchecked {
     pub source: String,
     /// A sentence.
     pub reason: String,
@@ -108,7 +123,7 @@ impl From<&Unchecked> for ApplicationOutcome {
 }
 
 /// What a gate is asked.
-pub struct Gate<'a> {
+pub(crate) struct Gate<'a> {
     pub runs: &'a [CheckedRun],
     pub unchecked: &'a [Unchecked],
     pub baselines: &'a [Baseline],

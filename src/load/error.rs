@@ -16,31 +16,66 @@ Spark writes event logs to spark.eventLog.dir when spark.eventLog.enabled is tru
   Dataproc        gs://BUCKET/CLUSTER-UUID/spark-job-history/
   Databricks      DESTINATION/CLUSTER-ID/eventlog/, with cluster log delivery on";
 
+/// Why a location gave no run.
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
+    /// Nothing is at this location.
     #[error("{0} does not exist{hint}", hint = scheme_hint(.0))]
     Missing(String),
+    /// A location could not be listed or opened.
     #[error(transparent)]
     Source(SourceError),
+    /// A file could not be read to its end.
     #[error("cannot read {path}")]
-    Read { path: String, source: ReadError },
+    Read {
+        /// The file.
+        path: String,
+        /// Why.
+        source: ReadError,
+    },
+    /// A file holds no Spark events.
     #[error("{path} is not a Spark event log: it looks like {looks_like}")]
     NotALog {
+        /// The file.
         path: String,
+        /// What it seems to be.
         looks_like: &'static str,
         /// Its name or its first bytes say that it was meant to be one.
         is_lost_log: bool,
     },
+    /// A folder, archive or server holds no log.
     #[error("{path} holds no Spark event log: {}", why_no_logs(path, *files))]
-    NoLogs { path: String, files: u64 },
+    NoLogs {
+        /// The location.
+        path: String,
+        /// The other files that are there.
+        files: u64,
+    },
+    /// One application is needed, and the location holds several.
     #[error("{path} holds several applications:\n  {}", applications.join("\n  "))]
-    SeveralApplications { path: String, applications: Vec<String> },
+    SeveralApplications {
+        /// The location.
+        path: String,
+        /// The first few, each with its path and name.
+        applications: Vec<String>,
+    },
+    /// The application has no such attempt.
     #[error("{path} has no attempt {wanted}; it has {found}")]
-    NoSuchAttempt { path: String, wanted: String, found: String },
+    NoSuchAttempt {
+        /// The location.
+        path: String,
+        /// The attempt that was asked for.
+        wanted: String,
+        /// The attempts that are there, in words.
+        found: String,
+    },
+    /// Reading or analyzing this log panicked.
     #[error("{0} brings out a bug in emberlens; please report it")]
     Bug(String),
+    /// The [`Progress`](super::Progress) said to stop.
     #[error("the work was cancelled")]
     Cancelled,
+    /// No job is in the scope.
     #[error(transparent)]
     Scope(#[from] ScopeError),
 }
@@ -70,7 +105,7 @@ fn why_no_logs(path: &str, files: u64) -> String {
 
 impl LoadError {
     /// What went wrong, without any path or any text of the log.
-    pub fn without_names(&self) -> String {
+    pub(crate) fn without_names(&self) -> String {
         match self {
             Self::Missing(_) => "a location does not exist".to_owned(),
             Self::Source(SourceError { source, .. }) => format!("a location cannot be read ({})", source.kind()),
@@ -86,7 +121,7 @@ impl LoadError {
     }
 
     /// Whether the user is looking in the wrong place, and is helped by [`WHERE_LOGS_LIVE`].
-    pub fn is_wrong_place(&self) -> bool {
+    pub(crate) fn is_wrong_place(&self) -> bool {
         matches!(self, Self::Missing(_) | Self::NotALog { .. } | Self::NoLogs { .. })
     }
 }

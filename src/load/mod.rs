@@ -2,22 +2,23 @@
 
 mod error;
 mod identity;
-pub mod schedule;
+pub(crate) mod schedule;
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-pub use error::{LoadError, WHERE_LOGS_LIVE, guarded};
-pub use identity::Identity;
+pub use error::LoadError;
+pub(crate) use error::{WHERE_LOGS_LIVE, guarded};
+pub(crate) use identity::Identity;
 use identity::Opening;
 use itertools::Itertools;
 
 use crate::eventlog::{self, Event, ReadError, Reader, Sink, Tally};
 use crate::identity::{Recording, RunId, applications};
 use crate::source::{self, File, Log};
-use crate::timeline::{Builder, Run, Scope};
+use crate::timeline::{Builder, Scope};
 use crate::units::{Millis, Text};
 use crate::words;
 
@@ -26,6 +27,9 @@ const MAX_APPLICATIONS_NAMED: usize = 10;
 
 /// The parts of a log that are downloading while an earlier one is parsed.
 const PARTS_AHEAD: usize = 4;
+
+/// One attempt of one application, for [`Report::new`](crate::report::Report::new). Its fields may change.
+pub type Run = crate::timeline::Run;
 
 /// Hears how reading goes, and can stop the work.
 pub trait Progress: Sync {
@@ -49,13 +53,20 @@ pub trait Progress: Sync {
 
 impl Progress for () {}
 
+pub(crate) fn ensure_running(progress: &dyn Progress) -> Result<(), LoadError> {
+    if progress.is_cancelled() { Err(LoadError::Cancelled) } else { Ok(()) }
+}
+
 /// What to read, and with what.
 #[derive(Clone)]
 pub struct Options<'a> {
     /// The attempt to take of several; by default the last.
     pub attempt: Option<String>,
+    /// The jobs to keep; by default all.
     pub scope: Scope,
+    /// How many threads decode the log.
     pub threads: usize,
+    /// Hears how reading goes, and can stop it.
     pub progress: &'a dyn Progress,
 }
 
@@ -65,12 +76,27 @@ impl Default for Options<'_> {
     }
 }
 
-/// The run of the one application at `location`.
+/// The run of the one application at `location`. [`EventLog`](crate::EventLog) offers more.
+///
+/// ```
+/// use emberlens::load::{self, Options};
+/// use emberlens::report::Report;
+///
+/// let run = load::load("testdata/jobs/demo.zstd".as_ref(), &Options::default())?;
+/// let report = Report::new(&run, &Default::default());
+/// assert_eq!(report.cluster.peak_executors, 4);
+/// println!("{}", report.verdict);
+/// # Ok::<(), load::LoadError>(())
+/// ```
 pub fn load(location: &Path, options: &Options) -> Result<Run, LoadError> {
-    let (path, logs) = (source::display(location), source::find(location)?);
-    let (log, attempts) = match &logs[..] {
+    load_one_of(source::display(location), &source::find(location)?, options)
+}
+
+/// The run of the one application among the logs at `path`.
+pub(crate) fn load_one_of(path: String, logs: &[Log], options: &Options) -> Result<Run, LoadError> {
+    let (log, attempts) = match logs {
         [only] => (only, Vec::new()),
-        _ => choose_attempt(&path, &logs, options.attempt.as_deref())?,
+        _ => choose_attempt(&path, logs, options.attempt.as_deref())?,
     };
     options.progress.begin(log.size());
     let mut run = read(log, options)?;
@@ -86,18 +112,18 @@ pub fn load(location: &Path, options: &Options) -> Result<Run, LoadError> {
 }
 
 /// The run that one log records.
-pub fn read(log: &Log, options: &Options) -> Result<Run, LoadError> {
+pub(crate) fn read(log: &Log, options: &Options) -> Result<Run, LoadError> {
     finish(log, options, build(log, options, &mut |_| ControlFlow::Continue(()))?)
 }
 
 /// What [`read_if`] made of a log.
-pub enum Filtered {
+pub(crate) enum Filtered {
     Kept(Box<Run>),
     Unwanted(Identity),
 }
 
 /// The run that one log records or, if its opening events show an application that is not wanted, whose it is.
-pub fn read_if(
+pub(crate) fn read_if(
     log: &Log,
     options: &Options,
     is_wanted: &(dyn Fn(&Identity) -> bool + Sync),
@@ -135,7 +161,7 @@ fn finish(log: &Log, options: &Options, (mut builder, tally): (Builder, Tally)) 
 }
 
 /// Reads only a log's opening events.
-pub fn identify(log: &Log) -> Result<Identity, LoadError> {
+pub(crate) fn identify(log: &Log) -> Result<Identity, LoadError> {
     let options = Options { attempt: None, scope: Scope::default(), threads: 1, progress: &() };
     match read_if(log, &options, &|_| false)? {
         Filtered::Unwanted(identity) => Ok(identity),
@@ -240,9 +266,7 @@ fn read_part(reader: &mut Reader, part: &File, options: &Options, sink: &mut Sin
     let opened = part.content.read_from(0, &mut |input| {
         result = reader.read(&mut Counted { input, progress: options.progress }, options.threads, sink);
     });
-    if options.progress.is_cancelled() {
-        return Err(LoadError::Cancelled);
-    }
+    ensure_running(options.progress)?;
     opened.map_err(ReadError::from).and(result).map_err(|source| LoadError::Read { path: part.path.clone(), source })
 }
 

@@ -29,7 +29,6 @@ pub use document::Document;
 pub use fleet::{fleet, fleet_csv, fleet_dashboard};
 pub use gate::gate;
 pub use junit::junit;
-pub use rule_pages::rule_manual;
 pub use simulation::simulation;
 pub use sparklens::sparklens;
 pub use terminal::Terminal;

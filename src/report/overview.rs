@@ -10,22 +10,33 @@ use crate::simulation::Simulator;
 use crate::timeline::{Outcome, Platform, Run, Status};
 use crate::units::{Bytes, Millis, Text, Timestamp};
 
+/// Who ran, where, and how it ended.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Application")]
 pub struct ApplicationSummary {
+    /// Spark's application id.
     pub id: Option<Text>,
+    /// The attempt's id, where the cluster manager numbers them.
     pub attempt: Option<Text>,
+    /// The value of `spark.app.name`.
     pub name: Option<Text>,
+    /// As the log gives it.
     pub spark_version: Option<Text>,
     /// The log has an application end. On Databricks, which writes none: every job and query has ended.
     pub complete: bool,
+    /// How it ended.
     pub outcome: Outcome,
+    /// Who ran it.
     pub user: Option<Text>,
+    /// Where it ran.
     pub platform: Platform,
+    /// When it started.
     pub start: Option<Timestamp>,
+    /// Only newer Spark versions log it.
     pub exit_code: Option<i64>,
     /// A notebook, shell or SQL server.
     pub interactive: bool,
+    /// It ran a streaming query.
     pub streaming: bool,
     /// The part of the log that the report covers, if not all.
     pub narrowed_to: Option<Text>,
@@ -52,19 +63,25 @@ impl ApplicationSummary {
     }
 }
 
+/// The executors that a run had.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Cluster")]
 pub struct ClusterSummary {
+    /// The most that were alive at once.
     pub peak_executors: u32,
     /// The most common size.
     pub cores_per_executor: Option<u32>,
+    /// The most that were allocated at once.
     pub peak_cores: u64,
     /// The driver ran the tasks itself.
     pub local: bool,
+    /// Dynamic allocation was on.
     pub dynamic_allocation: bool,
+    /// The heap of each executor.
     pub executor_heap_bytes: Bytes,
     /// With overhead, off-heap and Python memory.
     pub executor_memory_bytes: Bytes,
+    /// The most heap that any executor was seen to use.
     pub peak_heap_bytes: Option<Bytes>,
 }
 
@@ -83,24 +100,34 @@ impl ClusterSummary {
     }
 }
 
+/// How much work a run did.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
+    /// Submitted jobs.
     pub jobs: u64,
     /// Submitted stage attempts.
     pub stages: u64,
     /// Task attempts that ended, as the History Server counts them.
     pub tasks: u64,
+    /// Without those that adaptive execution cancelled to plan again.
     pub failed_jobs: u64,
+    /// Without the stages of such cancelled jobs.
     pub failed_stages: u64,
+    /// Stage attempts after the first.
     pub retried_stages: u64,
+    /// Those whose output was already there.
     pub skipped_stages: u64,
     /// With the resubmitted ones.
     pub failed_tasks: u64,
+    /// Attempts that Spark stopped.
     pub killed_tasks: u64,
+    /// Copies of slow tasks.
     pub speculative_tasks: u64,
+    /// Finished tasks that had to run again, since their executor was lost.
     pub resubmitted_tasks: u64,
     /// Started, with no end in the log.
     pub unfinished_tasks: u64,
+    /// SQL executions.
     pub queries: u64,
 }
 
@@ -134,16 +161,20 @@ impl Counts {
     }
 }
 
+/// The wall time and its bounds.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Time {
+    /// From the application's start to its end.
     pub wall_ms: Millis,
-    /// While no job ran, and while one did.
+    /// While no job ran.
     pub driver_ms: Millis,
+    /// While a job ran.
     pub executor_ms: Millis,
     /// With unlimited executors and the recorded partitions.
     pub critical_path_ms: Option<Millis>,
     /// Without skew or barriers, on the peak cores: a bound that few jobs can reach.
     pub ideal_ms: Option<Millis>,
+    /// With all tasks on one core.
     pub single_core_ms: Option<Millis>,
 }
 
@@ -166,11 +197,15 @@ impl Time {
 /// Used and wasted core time add up to the available.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CoreTime {
+    /// Each executor's cores times its life.
     pub available_ms: Millis,
+    /// What tasks took.
     pub used_ms: Millis,
-    /// Idle while no job ran, and while one did.
+    /// Idle while no job ran.
     pub wasted_driver_ms: Millis,
+    /// Idle while a job ran.
     pub wasted_executor_ms: Millis,
+    /// Used over available.
     pub utilization: Option<f64>,
 }
 
@@ -185,6 +220,7 @@ impl CoreTime {
         }
     }
 
+    /// The idle core time.
     pub fn wasted(&self) -> Millis {
         self.wasted_driver_ms + self.wasted_executor_ms
     }

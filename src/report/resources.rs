@@ -9,19 +9,31 @@ use crate::analysis::{Analysis, Intervals};
 use crate::timeline::{Measured, Peak, Stage, Task};
 use crate::units::{Bytes, Millis, Text};
 
+/// One executor that could run tasks.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Executor")]
 pub struct ExecutorSummary {
+    /// Spark's executor id.
     pub id: Text,
+    /// The host that it ran on.
     pub host: Text,
+    /// Its cores.
     pub cores: u32,
+    /// When it arrived.
     pub start_ms: Millis,
+    /// How long it lived.
     pub duration_ms: Millis,
+    /// The task attempts that it ran.
     pub tasks: u64,
+    /// Those that failed.
     pub failed_tasks: u64,
+    /// The core time of its tasks.
     pub used_core_ms: Millis,
+    /// That over its cores times its life.
     pub utilization: Option<f64>,
+    /// The most heap that it was seen to use.
     pub peak_heap_bytes: Option<Bytes>,
+    /// Why it went, in Spark's words.
     pub removed_reason: Option<Text>,
     /// Spark stopped using it after repeated failures.
     pub excluded: bool,
@@ -46,17 +58,24 @@ pub(super) fn executors(Analysis { run, accounts, .. }: &Analysis) -> Vec<Execut
     executors.sorted_by_key(|executor| executor.start_ms).collect()
 }
 
+/// The executors of one host.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Host")]
 pub struct HostSummary {
+    /// The host's name.
     pub name: Text,
+    /// How many it had over the run.
     pub executors: u64,
-    /// From its first executor's arrival to its last one's end; and how long it had any.
+    /// When its first executor arrived.
     pub start_ms: Millis,
+    /// From then to its last executor's end.
     pub duration_ms: Millis,
+    /// How long it had any.
     #[serde(rename = "staffed_ms")]
     pub with_executors_ms: Millis,
+    /// The task attempts that it ran.
     pub tasks: u64,
+    /// The used share of its executors' core time.
     pub utilization: Option<f64>,
 }
 
@@ -82,21 +101,32 @@ pub(super) fn hosts(Analysis { run, accounts, .. }: &Analysis) -> Vec<HostSummar
 /// One metric over every task attempt that has metrics.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TaskMetric {
+    /// What it measures.
     pub name: String,
+    /// That of the figures.
     pub unit: MetricUnit,
+    /// The sum.
     pub sum: u64,
+    /// The smallest value.
     pub min: u64,
+    /// The largest value.
     pub max: u64,
+    /// The mean.
     pub mean: f64,
 }
 
+/// What a task metric counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "Unit")]
 pub enum MetricUnit {
+    /// Milliseconds.
     Ms,
+    /// Nanoseconds.
     Ns,
+    /// Bytes.
     Bytes,
+    /// Records or blocks.
     Count,
 }
 

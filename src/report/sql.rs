@@ -18,40 +18,59 @@ const MAX_OPERATORS: usize = 1000;
 const HOT_SHARE: f64 = 0.2;
 const MAX_BATCHES: usize = 1000;
 
+/// One SQL execution.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Query")]
 pub struct QuerySummary {
+    /// Spark's execution id.
     pub id: QueryId,
     /// The outermost execution that it ran inside; its own id if there is none.
     pub root: QueryId,
+    /// Spark's own description; `label` says more.
     pub description: Text,
+    /// What it does and where in the user's code, in words.
     pub label: String,
+    /// Where in the user's program it is.
     pub place: Place,
+    /// How it ended.
     pub status: Status,
+    /// When it started.
     pub start_ms: Millis,
+    /// How long it ran.
     pub duration_ms: Millis,
+    /// The core time of its jobs.
     pub core_ms: Millis,
+    /// The jobs that it ran.
     pub jobs: Vec<JobId>,
     /// How often each kind of operator occurs in the final plan.
     pub operator_counts: BTreeMap<Text, u64>,
     /// The final plan, each operator before its inputs. Empty for the cheaper queries of a large run.
     pub plan: Vec<OperatorSummary>,
+    /// Why it failed.
     pub error: Option<Text>,
 }
 
+/// One operator of a query's final plan.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Operator")]
 pub struct OperatorSummary {
     /// The position of the operator that takes its output.
     pub parent: Option<usize>,
+    /// Spark's name of it.
     pub name: Text,
+    /// What it does, in words.
     pub label: String,
+    /// The same for programs.
     pub operation: Option<Operation>,
+    /// Its line in Spark's plan.
     pub description: Text,
+    /// The rows that it put out.
     pub rows: Option<u64>,
     /// Its longest timing, summed over tasks. The top of a code-generated pipeline has the whole pipeline's.
     pub time_ms: Option<Millis>,
+    /// It has a large share of the time that the plan's operators measured.
     pub hot: bool,
+    /// The stages that ran it.
     pub stages: Vec<StageId>,
     /// The metrics that are not zero.
     pub metrics: Vec<OperatorMetric>,
@@ -115,15 +134,21 @@ fn plan(analysis: &Analysis, query: &timeline::Query) -> Vec<OperatorSummary> {
     operators.collect()
 }
 
+/// One streaming query.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Stream")]
 pub struct StreamSummary {
+    /// Spark's id of it.
     pub id: Text,
+    /// The name that the user gave it.
     pub name: Option<Text>,
+    /// How many batches it ran.
     pub batch_count: u64,
+    /// Whether it keeps up.
     pub health: StreamHealth,
     /// Every batch or, of more than a thousand, the slowest of each stretch.
     pub batches: Vec<Batch>,
+    /// Why it stopped, if it failed.
     pub error: Option<Text>,
 }
 

@@ -14,60 +14,86 @@ const SLOWEST_TASKS: usize = 3;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Stage")]
 pub struct StageSummary {
+    /// Spark's id, which the stage's attempts share.
     pub id: StageId,
+    /// From 0.
     pub attempt: u32,
     /// Spark's own name; `label` says more.
     pub name: Text,
+    /// What it does and where in the user's code, in words.
     pub label: String,
+    /// Where in the user's program it is.
     pub place: Place,
+    /// How it ended.
     pub status: Status,
+    /// The job that ran it.
     pub job: Option<JobId>,
     /// The stages that really wrote what it read.
     pub parents: Vec<StageId>,
+    /// When it was submitted.
     pub start_ms: Millis,
-    /// From submission to completion, and the part of that on the critical chain.
+    /// From submission to completion.
     pub duration_ms: Millis,
+    /// The part of that on the critical chain.
     pub critical_ms: Millis,
-    /// Launch to finish times the task's CPUs, over all attempts; and that as a share of all stages'.
+    /// Launch to finish times the task's CPUs, over all attempts.
     pub core_ms: Millis,
+    /// That as a share of all stages'.
     pub core_share: f64,
-    /// Its core time on the peak cores, and its use of those cores while it ran.
+    /// Its core time on the peak cores.
     pub ideal_ms: Millis,
+    /// Its use of those cores while it ran.
     pub utilization: Option<f64>,
+    /// Its task attempts by outcome.
     pub tasks: TaskCounts,
+    /// Their metrics, summed.
     pub totals: TaskTotals,
     /// Tasks for each slot of the cluster.
     pub parallelism: Option<f64>,
-    /// The slowest task against the median one, and against the stage's duration.
+    /// The slowest task against the median one.
     pub task_skew: Option<f64>,
+    /// The slowest task against the stage's duration.
     pub stage_skew: Option<f64>,
     /// The most that a task read against the median.
     pub data_skew: Option<f64>,
-    /// Bytes written for each byte read, and its share of all the bytes that the run moved.
+    /// Bytes written for each byte read.
     pub io_ratio: Option<f64>,
+    /// Its share of all the bytes that the run moved.
     pub io_share: Option<f64>,
-    /// Shares of task run time.
+    /// The share of task run time spent writing shuffle data.
     pub shuffle_write_share: Option<f64>,
+    /// The share spent waiting for shuffle data.
     pub fetch_wait_share: Option<f64>,
+    /// The share spent collecting garbage.
     pub gc_share: Option<f64>,
     /// The execution memory of an executor that ran the stage's largest tasks all at once.
     pub peak_memory_bytes: Option<Bytes>,
-    /// Over successful tasks.
+    /// The durations of successful tasks.
     pub task_ms: Option<Quantiles<Millis>>,
+    /// What those tasks read.
     pub task_read_bytes: Option<Quantiles<Bytes>>,
+    /// The few longest, longest first.
     pub slowest_tasks: Vec<SlowTask>,
+    /// Why it failed.
     pub error: Option<Text>,
 }
 
+/// The task attempts of a stage.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TaskCounts {
+    /// Those that succeeded.
     pub succeeded: u64,
     /// With the resubmitted ones, as in the History Server.
     pub failed: u64,
+    /// Those that Spark stopped.
     pub killed: u64,
+    /// The tasks that the stage was submitted with.
     pub planned: u64,
+    /// Copies of slow tasks.
     pub speculative: u64,
+    /// Finished tasks that had to run again, since their executor was lost.
     pub resubmitted: u64,
+    /// Started, with no end in the log.
     pub unfinished: u64,
 }
 
@@ -77,17 +103,29 @@ pub struct TaskCounts {
 pub struct TaskTotals {
     /// For a stage, as logged: from Spark 4.0 it is multiplied by the task's CPUs. For the run, as a clock measured it.
     pub run_ms: Option<Millis>,
+    /// CPU time in the JVM.
     pub cpu_ns: Option<Nanos>,
+    /// Time in garbage collection.
     pub gc_ms: Option<Millis>,
+    /// Read from files, tables and the cache.
     pub input_bytes: Option<Bytes>,
+    /// Written to files and tables.
     pub output_bytes: Option<Bytes>,
+    /// Read from shuffles, local and remote.
     pub shuffle_read_bytes: Option<Bytes>,
+    /// Written to shuffles.
     pub shuffle_write_bytes: Option<Bytes>,
+    /// Spilled data, at its size in memory.
     pub memory_spill_bytes: Option<Bytes>,
+    /// Spilled data, at its size on disk.
     pub disk_spill_bytes: Option<Bytes>,
+    /// Records of the input.
     pub input_records: Option<u64>,
+    /// Records of the output.
     pub output_records: Option<u64>,
+    /// Records read from shuffles.
     pub shuffle_read_records: Option<u64>,
+    /// Records written to shuffles.
     pub shuffle_write_records: Option<u64>,
 }
 
@@ -118,12 +156,18 @@ impl TaskTotals {
     }
 }
 
+/// One of a stage's longest task attempts.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SlowTask {
+    /// Spark's id of the attempt.
     pub id: TaskId,
+    /// The id of its executor.
     pub executor: Text,
+    /// From launch to finish.
     pub duration_ms: Millis,
+    /// Its input and shuffle read.
     pub read_bytes: Option<Bytes>,
+    /// Its time in garbage collection.
     pub gc_ms: Option<Millis>,
 }
 

@@ -7,30 +7,44 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use typed_index_collections::ti_vec;
 
-use crate::analysis::{Analysis, FailureKind, Pause, PauseKind};
+use crate::analysis::{Analysis, ChainStage, FailureKind, Pause, PauseKind};
 use crate::timeline::{self, JobIndex, PerJob, StageIndex, Status, par_map};
 use crate::units::{JobId, Millis, QueryId, Span, StageId, Text};
 
 /// The critical chain is listed by its longest links.
 const MAX_CHAIN_LINKS: usize = 200;
 
+/// One job.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Job")]
 pub struct JobSummary {
+    /// Spark's job id.
     pub id: JobId,
+    /// Spark's own name; `label` says more.
     pub name: Text,
+    /// What it does and where in the user's code, in words.
     pub label: String,
+    /// How it ended.
     pub status: Status,
+    /// When it was submitted.
     pub start_ms: Millis,
+    /// How long it ran.
     pub duration_ms: Millis,
+    /// The core time of the stages that it ran.
     pub core_ms: Millis,
+    /// Its stages that were submitted.
     pub stages: Vec<StageId>,
+    /// Those whose output was already there.
     pub skipped_stages: u32,
+    /// The SQL execution that it belongs to.
     pub query: Option<QueryId>,
+    /// Its job group.
     pub group: Option<Text>,
+    /// Its scheduler pool.
     pub pool: Option<Text>,
     /// One of its stages is on the critical chain.
     pub critical: bool,
+    /// Why it failed.
     pub error: Option<Text>,
 }
 
@@ -64,11 +78,15 @@ pub(super) fn jobs(analysis: &Analysis) -> Vec<JobSummary> {
 /// A stage that held things up, or a stretch between jobs.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ChainLink {
+    /// When it started.
     pub start_ms: Millis,
+    /// How long it held things up.
     pub duration_ms: Millis,
     /// For a stretch between jobs, the job that came next.
     pub job: Option<JobId>,
+    /// `null` for a stretch between jobs.
     pub stage: Option<StageId>,
+    /// What went on, in words.
     pub label: String,
 }
 
@@ -79,7 +97,7 @@ pub(super) fn critical_chain(analysis: &Analysis) -> Vec<ChainLink> {
     }
 
     let (run, chain) = (analysis.run, &analysis.chain);
-    let stages = chain.stages.iter().map(|link| (link.span, Step::Stage(link.stage)));
+    let stages = chain.stages.iter().map(|&ChainStage { stage, span, .. }| (span, Step::Stage(stage)));
     let links = stages.chain(chain.pauses.iter().map(|pause| (pause.span, Step::Pause(pause))));
     let longest = links
         .filter(|(span, _)| span.length() > Millis::ZERO)
@@ -115,8 +133,11 @@ pub(super) fn critical_chain(analysis: &Analysis) -> Vec<ChainLink> {
 pub struct GroupShare {
     /// `null` for the jobs that have none.
     pub name: Option<Text>,
+    /// How many jobs it ran.
     pub jobs: u64,
+    /// Their core time.
     pub core_ms: Millis,
+    /// That as a share of all jobs'.
     pub share: f64,
 }
 
@@ -134,17 +155,23 @@ pub(super) fn shares(analysis: &Analysis, name_of: fn(&timeline::Job) -> Option<
     groups.into_iter().map(share).sorted_by_key(|share| (Reverse(share.core_ms), share.name.clone())).collect()
 }
 
+/// The task attempts that failed for one cause.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Failure")]
 pub struct FailureSummary {
+    /// The kind of cause.
     pub kind: FailureKind,
     /// The first exception of its kind.
     pub cause: String,
+    /// How many attempts failed.
     pub count: u64,
+    /// When the first one did.
     pub start_ms: Millis,
     /// The time that the failed attempts ran for.
     pub lost_ms: Millis,
+    /// The stages that they belong to.
     pub stages: Vec<StageId>,
+    /// The executors that they ran on.
     pub executors: Vec<Text>,
 }
 

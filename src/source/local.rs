@@ -86,7 +86,7 @@ impl Content for Pipe {
     }
 }
 
-fn pipe(path: String, mut input: Box<dyn Read + Send>) -> io::Result<File> {
+pub(super) fn pipe(path: String, mut input: Box<dyn Read + Send>) -> io::Result<File> {
     let mut opening = Vec::new();
     input.by_ref().take(OPENING_BYTES as u64).read_to_end(&mut opening)?;
     let input = Mutex::new(Box::new(Cursor::new(opening.clone()).chain(input)) as _);

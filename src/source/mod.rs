@@ -195,6 +195,12 @@ pub fn find(location: &Path) -> Result<Vec<Log>, SourceError> {
     Ok(group(files))
 }
 
+/// The logs in bytes that can be read once, with those inside an archive. Messages call them `name`.
+pub fn find_in_reader(name: &str, input: Box<dyn Read + Send>) -> Result<Vec<Log>, SourceError> {
+    let file = local::pipe(name.to_owned(), input).map_err(|error| SourceError::new(name, error))?;
+    Ok(group(unpack(&file)?))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,6 +13,7 @@ mod ledger;
 mod live;
 mod publish;
 mod server;
+mod session;
 mod state;
 
 use std::collections::BTreeMap;
@@ -28,6 +29,7 @@ pub use ledger::Ledger;
 use ledger::LedgerEntry;
 use rustc_hash::FxHashSet;
 pub use server::Server;
+pub use session::{Console, Session};
 pub use state::StateFile;
 
 use crate::export::metrics::{Condition, Snapshot};

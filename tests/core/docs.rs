@@ -26,7 +26,11 @@ fn the_readme_shows_real_output() {
 
 #[test]
 fn the_rule_pages_are_those_of_explain() {
-    assert_current("docs/rules.md", Some(("## The rules\n\n", "\n## Not covered")), &emberlens::render::rule_manual());
+    assert_current(
+        "docs/rules.md",
+        Some(("## The rules\n\n", "\n## Not covered")),
+        &emberlens::internals::rule_manual(),
+    );
 }
 
 #[test]

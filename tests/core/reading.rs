@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::ops::ControlFlow;
 
-use emberlens::eventlog::Reader;
+use emberlens::internals::Reader;
 use serde_json::Value;
 
 use crate::common::*;

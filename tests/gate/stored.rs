@@ -19,7 +19,7 @@ fn the_committed_copy_of_each_format_still_gates() {
 
 #[test]
 fn every_baseline_version_has_a_committed_copy() {
-    let versions = 1..=emberlens::compare::stored::BASELINE_VERSION;
+    let versions = 1..=emberlens::internals::BASELINE_VERSION;
     assert!(versions.into_iter().all(|version| testdata(&format!("baselines/baseline-v{version}.json")).exists()));
 }
 

@@ -9,7 +9,7 @@ mod sharing;
 
 use std::path::Path;
 
-use emberlens::timeline::Run;
+use emberlens::load::Run;
 
 fn load(log: &Path) -> Run {
     emberlens::load::load(log, &Default::default()).unwrap()

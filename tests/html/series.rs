@@ -1,5 +1,4 @@
-use emberlens::analysis::Analysis;
-use emberlens::analysis::series::{Point, Series, Spread, TaskMarks};
+use emberlens::internals::{Analysis, Point, Series, Spread, TaskMarks};
 
 use crate::common::{Scratch, edit, lines, testdata};
 use crate::load;

@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use emberlens::redact::Redactor;
+use emberlens::internals::Redactor;
 use emberlens::report::Report;
 use serde_json::{Value, json};
 

@@ -172,12 +172,3 @@ fn the_key_is_never_shown_nor_taken_along_a_redirect() {
     let keyless = export(&testdata("codecs/app"), &["--to", "datadog", "--send", &intake.url]);
     assert!(keyless.code == 2 && keyless.stderr.contains("DD_API_KEY") && intake.requests().is_empty());
 }
-
-#[test]
-fn the_key_does_not_travel_unencrypted() {
-    let with_key = |url| emberlens::export::delivery::Endpoint::new(url).unwrap().with_api_key(KEY).is_ok();
-    assert_eq!(
-        ["http://intake.invalid", "https://intake.invalid", "http://[::1]:1"].map(with_key),
-        [false, true, true]
-    );
-}

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_URL_SAFE, Engine};
-use emberlens::export::metrics::Metric;
+use emberlens::internals::Metric;
 use itertools::Itertools;
 use serde_json::json;
 

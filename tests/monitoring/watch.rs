@@ -182,10 +182,10 @@ fn a_wrong_directory_is_an_error_at_once() {
 
 #[test]
 fn the_builder_keeps_only_what_is_active() {
-    let mut builder = emberlens::timeline::Builder::default();
+    let mut builder = emberlens::internals::Builder::default();
     let (mut input, mut most) = (fs::File::open(testdata("streaming.zstd")).unwrap(), [0; 4]);
-    let read = emberlens::eventlog::Reader::default().read(&mut input, 1, &mut |event| {
-        let ends_job = matches!(event, emberlens::eventlog::Event::JobEnd(_));
+    let read = emberlens::internals::Reader::default().read(&mut input, 1, &mut |event| {
+        let ends_job = matches!(event, emberlens::internals::Event::JobEnd(_));
         builder.push(event);
         if ends_job {
             builder.forget_finished();

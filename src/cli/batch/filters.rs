@@ -1,8 +1,5 @@
 //! The flags that choose applications.
 
-use anyhow::ensure;
-use regex::Regex;
-
 use crate::cli::values;
 use crate::fleet::Filter;
 use crate::units::{Bytes, Millis, Timestamp};
@@ -19,8 +16,8 @@ pub(super) struct FilterArgs {
     #[arg(long, value_name = "TIME", value_parser = end)]
     until: Option<Timestamp>,
     /// Applications whose name holds this text, or matches it where it has a *; can be repeated
-    #[arg(long, value_name = "TEXT", value_parser = name)]
-    name: Vec<Regex>,
+    #[arg(long, value_name = "TEXT", value_parser = values::name)]
+    name: Vec<String>,
     /// Applications of these users
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = values::name)]
     user: Vec<String>,
@@ -33,11 +30,9 @@ pub(super) struct FilterArgs {
 }
 
 impl FilterArgs {
-    pub(super) fn filter(&self) -> anyhow::Result<Filter> {
+    pub(super) fn filter(&self) -> Filter {
         let Self { since, until, min_size, max_size, .. } = *self;
-        ensure!(since.zip(until).is_none_or(|(since, until)| since < until), "--since must be earlier than --until");
-        ensure!(min_size.zip(max_size).is_none_or(|(min, max)| min <= max), "--min-size is larger than --max-size");
-        Ok(Filter { since, until, min_size, max_size, names: self.name.clone(), users: self.user.clone() })
+        Filter { since, until, min_size, max_size, names: self.name.clone(), users: self.user.clone() }
     }
 }
 
@@ -53,8 +48,4 @@ fn moment(text: &str) -> Result<Timestamp, String> {
 fn end(text: &str) -> Result<Timestamp, String> {
     let is_day = text.trim().chars().all(|c| c.is_ascii_digit() || c == '-');
     moment(text).map(|time| if is_day { time + DAY } else { time })
-}
-
-fn name(text: &str) -> Result<Regex, String> {
-    Filter::name_pattern(&values::name(text)?).map_err(|error| error.to_string())
 }

@@ -94,3 +94,17 @@ impl fmt::Display for Endpoint {
         f.write_str(&self.url.origin().ascii_serialization())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_key_does_not_travel_unencrypted() {
+        let with_key = |url| Endpoint::new(url).unwrap().with_api_key("0123456789abcdef").is_ok();
+        assert_eq!(
+            ["http://intake.invalid", "https://intake.invalid", "http://[::1]:1"].map(with_key),
+            [false, true, true]
+        );
+    }
+}

@@ -8,11 +8,11 @@ mod naming;
 mod readings;
 mod totals;
 
-pub use catalog::{Definition, Metric};
+pub use catalog::Metric;
 pub use history::MetricHistory;
 use itertools::Itertools;
 pub use naming::{Name, Naming, System};
-pub use readings::{Figure, Key, Readings};
+pub use readings::{Key, Readings};
 use serde::{Deserialize, Serialize};
 pub use totals::MetricTotals;
 
