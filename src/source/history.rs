@@ -135,7 +135,8 @@ impl DownloadSource for Zip {
 
     /// The server knows no ranges, so what has already arrived is passed over. The zip's checksums guard the seam.
     fn open(&self, offset: u64, _version: &mut Option<String>) -> io::Result<Body> {
-        Ok(Box::new(Skipping { body: self.client.body(&self.url)?, left: offset }))
+        let body = Box::new(WholeZip::new(self.client.body(&self.url)?));
+        Ok(Box::new(Skipping { body, left: offset }))
     }
 
     fn label(&self) -> Option<&Label> {
@@ -158,9 +159,51 @@ impl Read for Skipping {
     }
 }
 
+/// Fails where a zip stops before its end record. Asked to close the connection, as some proxies do, the server sends
+/// neither a length nor chunks, and to HTTP a break then looks like the end.
+struct WholeZip {
+    body: Body,
+    head: Vec<u8>,
+    tail: Vec<u8>,
+}
+
+impl WholeZip {
+    const START: &[u8] = b"PK\x03\x04";
+    const END: &[u8] = b"PK\x05\x06";
+    /// Without a comment, which Spark never writes.
+    const END_RECORD_BYTES: usize = 22;
+
+    fn new(body: Body) -> Self {
+        Self { body, head: Vec::new(), tail: Vec::new() }
+    }
+}
+
+impl Read for WholeZip {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.body.read(buffer)?;
+        if length == 0 && !buffer.is_empty() && self.head == Self::START && !self.tail.starts_with(Self::END) {
+            return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the zip is cut off"));
+        }
+        self.head.extend(buffer[..length].iter().take(Self::START.len() - self.head.len()));
+        self.tail.extend(&buffer[length.saturating_sub(Self::END_RECORD_BYTES)..length]);
+        self.tail.drain(..self.tail.len().saturating_sub(Self::END_RECORD_BYTES));
+        Ok(length)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_zip_without_its_end_record_is_a_broken_download() {
+        let is_whole = |bytes: &[u8]| {
+            WholeZip::new(Box::new(io::Cursor::new(bytes.to_vec()))).read_to_end(&mut Vec::new()).is_ok()
+        };
+        let zip = [WholeZip::START, &[7; 100], WholeZip::END, &[0; 18]].concat();
+        assert!(is_whole(&zip) && is_whole(b"<html>Log in</html>"));
+        assert!(!is_whole(&zip[..50]) && !is_whole(&zip[..zip.len() - 1]));
+    }
 
     #[test]
     fn addresses_are_taken_from_a_browser_or_from_the_api() {
