@@ -37,8 +37,7 @@ mod api;
 #[doc(hidden)]
 pub mod cli;
 pub mod compare;
-#[doc(hidden)]
-pub mod eventlog;
+mod eventlog;
 mod export;
 mod files;
 pub mod fleet;
@@ -55,12 +54,10 @@ pub mod render;
 pub mod report;
 mod rules;
 mod secrets;
-#[doc(hidden)]
-pub mod simulation;
+mod simulation;
 mod source;
 mod stats;
-#[doc(hidden)]
-pub mod timeline;
+mod timeline;
 pub mod units;
 mod watch;
 mod words;

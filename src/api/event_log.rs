@@ -100,8 +100,8 @@ impl EventLog {
         let (asked, usual) = (question.prices, self.options.prices);
         let prices =
             Prices { core_hour: asked.core_hour.or(usual.core_hour), gb_hour: asked.gb_hour.or(usual.gb_hour) };
-        ensure_running(progress)?;
-        Ok(SimulationReport::new(&self.run, &Question { prices, ..question.clone() })?)
+        let (analysis, simulator) = self.model(progress)?;
+        Ok(SimulationReport::from_analysis(analysis, simulator, &Question { prices, ..question.clone() })?)
     }
 
     /// A row for each stage, task, executor or job.

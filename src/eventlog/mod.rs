@@ -12,4 +12,4 @@ mod reader;
 pub use event::Event;
 pub use lines::Tally;
 pub use lookalike::{is_container, is_lost_log, lookalike};
-pub use reader::{MAX_LINE_BYTES, ReadError, Reader, Sink};
+pub use reader::{ReadError, Reader, Sink};

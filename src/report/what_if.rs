@@ -149,14 +149,22 @@ pub struct SimulationReport {
 impl SimulationReport {
     #[doc(hidden)]
     pub fn new(run: &Run, question: &Question) -> Result<Self, QuestionError> {
-        let analysis = &Analysis::new(run);
-        let simulator = Simulator::new(analysis);
+        let analysis = Analysis::new(run);
+        Self::from_analysis(&analysis, Simulator::new(&analysis).as_ref(), question)
+    }
+
+    pub(crate) fn from_analysis(
+        analysis: &Analysis,
+        simulator: Option<&Simulator>,
+        question: &Question,
+    ) -> Result<Self, QuestionError> {
+        let run = analysis.run;
         let changes: Vec<_> = question.fixes.iter().map(|fix| fix.change(analysis)).try_collect()?;
         let needed = run.stages.iter().map(|stage| stage.task_cpus).max().unwrap_or(1);
         if let Some(cores) = question.cores.filter(|&cores| cores < needed) {
             return Err(QuestionError::TooFewCores { cores, needed });
         }
-        let (simulation, scaling) = match &simulator {
+        let (simulation, scaling) = match simulator {
             None => (Vec::new(), Scaling::unsupported(analysis)),
             Some(simulator) => {
                 let scenario = &simulator.scenario(&changes, question.allocation);
@@ -176,12 +184,12 @@ impl SimulationReport {
                 rayon::join(|| table.rows(&sizes), || table.scaling(question.deadline))
             }
         };
-        let model_error = simulator.as_ref().map(Simulator::model_error);
+        let model_error = simulator.map(Simulator::model_error);
         Ok(Self {
             schema_version: SCHEMA_VERSION,
             application: ApplicationSummary::new(run),
             cluster: ClusterSummary::new(analysis),
-            time: Time::new(analysis, simulator.as_ref()),
+            time: Time::new(analysis, simulator),
             cost: Cost::recorded(analysis, question.prices),
             model_error,
             model_error_in_jobs: model_error

@@ -1,8 +1,8 @@
 //! The simulator: cases worked out by hand, laws that hold for any workload, and real runs.
 
+use emberlens::AllocationOverrides;
+use emberlens::load::Run;
 use emberlens::report::{Amount, Fix, FixKind, Question, SimulationReport};
-use emberlens::simulation::AllocationOverrides;
-use emberlens::timeline::Run;
 use emberlens::units::Millis;
 use proptest::prelude::*;
 use serde_json::{Value, json};

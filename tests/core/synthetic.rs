@@ -1,7 +1,8 @@
 //! Writes the log of a made-up application, whose right answers can be worked out by hand.
 
+use emberlens::internals::Builder;
+use emberlens::load::Run;
 use emberlens::report::Report;
-use emberlens::timeline::{Builder, Run};
 use serde_json::{Value, json};
 
 pub const START: u64 = 1_700_000_000_000;
@@ -164,7 +165,7 @@ impl App {
 
 /// The run of a log in memory, through the library.
 pub fn run_of(mut log: &[u8]) -> Run {
-    let (mut reader, mut builder) = (emberlens::eventlog::Reader::default(), Builder::default());
+    let (mut reader, mut builder) = (emberlens::internals::Reader::default(), Builder::default());
     let mut sink = |event| {
         builder.push(event);
         std::ops::ControlFlow::Continue(())
