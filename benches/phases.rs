@@ -51,7 +51,7 @@ fn analysis_and_twelve_sizes(bencher: Bencher) {
 fn findings(bencher: Bencher) {
     let analysis = Analysis::new(&RUN);
     let simulator = Simulator::new(&analysis);
-    bencher.bench(|| internals::findings(&analysis, simulator.as_ref(), None, &Default::default()));
+    bencher.bench(|| internals::findings(&analysis, simulator.as_ref()));
 }
 
 #[divan::bench]

@@ -7,7 +7,6 @@ use crate::{compare, eventlog, export, gate, redact, simulation, timeline};
 
 pub use crate::compare::stored::{BASELINE_VERSION, read as read_baselines};
 pub use crate::render::rule_pages::rule_manual;
-pub use crate::rules::findings;
 
 pub type Reader = eventlog::Reader;
 pub type Event = eventlog::Event;
@@ -41,4 +40,10 @@ pub fn compare_and_check(before: Profile, after: Profile) -> (compare::Compariso
         has_named_limits: false,
     };
     (comparison, gate.judge())
+}
+
+/// Runs the rules, and prices what they find.
+pub fn findings(analysis: &Analysis, simulator: Option<&Simulator>) -> Vec<crate::Finding> {
+    let inputs = crate::rules::Inputs { simulator, ..Default::default() };
+    crate::rules::review(analysis, &inputs, &Default::default()).findings
 }

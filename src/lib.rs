@@ -55,9 +55,12 @@ pub mod report;
 mod rules;
 mod secrets;
 mod simulation;
+mod sizing;
 mod source;
+mod spark;
 mod stats;
 mod timeline;
+mod tuning;
 pub mod units;
 mod watch;
 mod words;
@@ -68,8 +71,8 @@ pub use load::Progress;
 #[doc(inline)]
 pub use {
     analysis::{FailureKind, Operation, OperationKind, Place, Quantiles, StreamHealth, WallSplit},
-    rules::{Finding, FindingKind},
-    simulation::{AllocationOverrides, Limit},
+    rules::{Example, Finding, FindingKind, Language},
+    simulation::{AllocationOverrides, Doubt, Limit},
     timeline::{Batch as StreamBatch, Damage, MetricType, Moment, OperatorMetric, Outcome, Platform, Scope, Status},
 };
 

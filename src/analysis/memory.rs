@@ -1,14 +1,12 @@
 //! The memory that an executor was given, and how much of it was seen in use.
 
-use crate::timeline::{ExecutorIndex, Peak, Platform, Run};
+use crate::spark::settings::{DRIVER_MEMORY, EXECUTOR_MEMORY, MEMORY_FRACTION, OFF_HEAP, OFF_HEAP_SIZE, PYTHON_MEMORY};
+use crate::spark::{Conf, Setting};
+use crate::timeline::{ExecutorIndex, Peak, Run};
 use crate::units::Bytes;
 
-/// Spark keeps this much of the heap for itself, and gives a container at least this much on top of it.
+/// Spark keeps this much of the heap for itself.
 const RESERVED: Bytes = Bytes::mib(300);
-const MIN_OVERHEAD: Bytes = Bytes::mib(384);
-/// Spark's defaults.
-const DEFAULT_OVERHEAD_FACTOR: f64 = 0.1;
-const DEFAULT_MEMORY_FRACTION: f64 = 0.6;
 /// Samples miss short peaks, so a heap has room only if they stay well under half of it.
 const MAX_ROOMY_SHARE: f64 = 0.4;
 
@@ -32,49 +30,36 @@ pub struct Memory {
 
 impl Memory {
     pub(super) fn new(run: &Run) -> Self {
-        let settings = &run.settings;
-        let size = |name: &str| settings.size(name, Bytes::mib(1));
-        let driver_heap = size("spark.driver.memory").unwrap_or(Bytes::gib(1));
-        let heap = if run.is_local() { driver_heap } else { size("spark.executor.memory").unwrap_or(Bytes::gib(1)) };
-        let factors = [
-            "spark.executor.memoryOverheadFactor",
-            "spark.kubernetes.memoryOverheadFactor",
-            "spark.yarn.executor.memoryOverheadFactor",
-        ];
-        let factor = factors.iter().find_map(|name| settings.number(name)).unwrap_or(DEFAULT_OVERHEAD_FACTOR);
-        let set_overhead = size("spark.executor.memoryOverhead").or(size("spark.yarn.executor.memoryOverhead"));
-        let has_containers = matches!(
-            run.application.platform,
-            Platform::Yarn | Platform::Kubernetes | Platform::Emr | Platform::Dataproc
-        );
-        let off_heap = settings
-            .size("spark.memory.offHeap.size", Bytes(1))
-            .filter(|_| settings.flag("spark.memory.offHeap.enabled") == Some(true));
+        let conf = run.conf();
+        let (heap, fraction) = (conf.get(Self::heap_setting(run)), conf.get(&MEMORY_FRACTION));
         let peak = |peak| run.workers().filter_map(|(_, executor)| executor.peaks.bytes(peak)).max();
         Self {
             heap,
-            overhead: if has_containers {
-                set_overhead.unwrap_or(heap.scaled(factor).max(MIN_OVERHEAD))
-            } else {
-                Bytes::ZERO
-            },
-            off_heap: off_heap.unwrap_or_default(),
-            python: size("spark.executor.pyspark.memory").unwrap_or_default(),
-            fraction: settings
-                .number("spark.memory.fraction")
-                .filter(|share| (0.01..=1.0).contains(share))
-                .unwrap_or(DEFAULT_MEMORY_FRACTION),
+            overhead: conf.memory_overhead(heap),
+            off_heap: if conf.get(&OFF_HEAP) { conf.get(&OFF_HEAP_SIZE) } else { Bytes::ZERO },
+            python: conf.get(&PYTHON_MEMORY),
+            fraction: if (0.01..=1.0).contains(&fraction) { fraction } else { conf.default(&MEMORY_FRACTION) },
             peak_heap: peak(Peak::JVMHeapMemory),
             peak_off_heap: peak(Peak::JVMOffHeapMemory)
                 .map(|jvm| jvm + peak(Peak::DirectPoolMemory).unwrap_or_default()),
             peak_python: peak(Peak::ProcessTreePythonRSSMemory),
             peak_storage: peak(Peak::OnHeapStorageMemory),
-            driver_heap,
+            driver_heap: conf.get(&DRIVER_MEMORY),
             // A driver that Python or a platform started has a heap that no setting shows.
-            peak_driver_heap: settings
-                .get("spark.driver.memory")
+            peak_driver_heap: conf
+                .set(&DRIVER_MEMORY)
                 .and(run.executors[ExecutorIndex::DRIVER].peaks.bytes(Peak::JVMHeapMemory)),
         }
+    }
+
+    /// The setting that sizes the heap which tasks run in.
+    pub fn heap_setting(run: &Run) -> &'static Setting<Bytes> {
+        if run.is_local() { &DRIVER_MEMORY } else { &EXECUTOR_MEMORY }
+    }
+
+    /// The same executor with another heap. Its overhead follows the heap unless `conf` sets it.
+    pub fn with_heap(self, heap: Bytes, conf: &Conf) -> Self {
+        Self { heap, overhead: conf.memory_overhead(heap), ..self }
     }
 
     /// What the cluster manager sets aside for one executor.

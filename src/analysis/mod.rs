@@ -1,23 +1,31 @@
 //! Facts about a run as it happened: where its time and core time went, and what waited for what.
 
 mod accounts;
+mod caches;
 mod chain;
 pub mod driver;
 mod failures;
 mod memory;
 mod operation;
+mod operator_time;
+mod partitioning;
 mod place;
+mod plan;
 pub mod series;
 mod slots;
 mod stages;
 mod streams;
 
 pub use accounts::{Accounts, Intervals};
+pub use caches::{CacheRead, CachedData, Caches};
 pub use chain::{Chain, ChainStage, Pause, PauseKind, WallSplit};
 pub use failures::{Failure, FailureKind, root_cause};
 pub use memory::Memory;
 pub use operation::{Operation, OperationKind, join_keys, table_of};
+pub use operator_time::{Part, PartKind, StageTime};
+pub use partitioning::{Partitioning, TaskSource};
 pub use place::Place;
+pub use plan::{Distribution, FileFormat, ShuffleOrigin, column_names};
 pub use slots::{Slot, Wait};
 pub use stages::{Outlier, Quantiles, StageStats};
 pub use streams::StreamHealth;
@@ -47,6 +55,8 @@ pub struct Analysis<'run> {
     /// Most frequent first.
     pub failures: Vec<Failure>,
     pub query_places: PerQuery<Place>,
+    pub partitioning: PerStage<Option<Partitioning>>,
+    pub caches: Caches,
 }
 
 impl<'run> Analysis<'run> {
@@ -64,7 +74,22 @@ impl<'run> Analysis<'run> {
         let chain = Chain::walk(run, &driver, &slots, &accounts);
         let query_places = par_map(&run.queries, |_, query| Place::of_query(run, query));
         let (memory, failures) = (Memory::new(run), failures::group(run));
-        Self { run, accounts, stages, slots, driver, other_drivers, chain, totals, memory, failures, query_places }
+        let (partitioning, caches) = (Partitioning::detect(run, &accounts, &stages), Caches::new(run, &stages));
+        Self {
+            run,
+            accounts,
+            stages,
+            slots,
+            driver,
+            other_drivers,
+            chain,
+            totals,
+            memory,
+            failures,
+            query_places,
+            partitioning,
+            caches,
+        }
     }
 
     pub fn wall(&self) -> Millis {

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use itertools::Itertools;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::plan::column_names;
 use crate::patterns::constant;
 use crate::timeline::Operator;
 use crate::timeline::operators::{Join, Role};
@@ -75,7 +75,7 @@ impl Operation {
             (Some(Join::Cross), _) => (Kind::CrossJoin, None),
             (Some(Join::NestedLoop), _) => (Kind::NestedLoopJoin, None),
             (Some(_), _) => (Kind::Join, join_keys(operator)),
-            (_, Role::Scan) if name.contains("InMemoryTableScan") => (Kind::CacheScan, None),
+            (_, Role::Scan) if operator.is_cache_scan() => (Kind::CacheScan, None),
             (_, Role::Scan) => (Kind::Scan, table_of(operator)),
             _ if name.contains("Aggregate") => {
                 (Kind::Aggregation, columns(text, "keys=[", ']').or_else(|| columns(text, "key=[", ']')))
@@ -154,10 +154,8 @@ fn last_segment(path: &str) -> Option<String> {
 
 /// The column names in a list such as `[customer_id#12L, day#3]`, given what opens and closes it.
 fn columns(text: &str, opener: &str, closer: char) -> Option<String> {
-    static COLUMN: LazyLock<Regex> = LazyLock::new(|| constant(r"([^ (\[,#]+)#[0-9]+"));
     let list = text.split_once(opener)?.1.split(closer).next()?;
-    let names = COLUMN.captures_iter(list).map(|column| column.extract::<1>().1[0]);
-    Some(names.filter(|name| !name.starts_with("_grouping")).unique().join(", ")).filter(|names| !names.is_empty())
+    Some(column_names(list).join(", ")).filter(|names| !names.is_empty())
 }
 
 #[cfg(test)]

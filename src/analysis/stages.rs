@@ -10,6 +10,7 @@ use crate::units::{Bytes, Millis, Timestamp};
 /// Ordinary variation rarely makes a task this many times the median, or read this many times as much.
 const OUTLIER_RATIO: u64 = 3;
 const DATA_RATIO: f64 = 2.0;
+const MERGED_DATA_RATIO: f64 = 1.5;
 /// A smaller excess is a JVM warming up.
 const MIN_OUTLIER_EXCESS: Millis = Millis(500);
 /// Less data than this says nothing about a task's time.
@@ -59,6 +60,8 @@ pub struct StageStats {
     pub median_records: u64,
     pub median_written: Bytes,
     pub peak_task_memory: Bytes,
+/// Adaptive execution merged its partitions into tasks of about one size.
+pub is_merged: bool,
     pub last_finish: Option<Timestamp>,
     pub last_launch: Option<Timestamp>,
     /// The operators that it ran: positions in the plan of its query.
@@ -107,7 +110,7 @@ pub(super) fn measure(run: &Run) -> PerStage<StageStats> {
 
 impl StageStats {
     pub fn new(stage: &Stage) -> Self {
-        let mut stats = Self { failed: stage.resubmitted.into(), ..Self::default() };
+        let mut stats = Self { failed: stage.resubmitted.into(), is_merged: stage.is_coalesced(), ..Self::default() };
         let (mut durations, mut reads) = (Vec::with_capacity(stage.tasks.len()), Vec::with_capacity(stage.tasks.len()));
         let (mut records, mut writes) = (Vec::with_capacity(stage.tasks.len()), Vec::with_capacity(stage.tasks.len()));
         for task in &stage.tasks {
@@ -177,7 +180,9 @@ impl StageStats {
         let by_writes = task.metrics.written().as_f64() / self.median_written.as_f64().max(MIN_MEANINGFUL_BYTES);
         let (data_ratio, excess) = (by_bytes.max(by_records).max(by_writes), task.duration() - usual);
         let slowdown = task.duration().share_of(usual).min(MAX_SLOWDOWN_TO_EXPLAIN);
-        let explained = data_ratio >= DATA_RATIO && data_ratio.powf(DATA_EXPONENT) * DATA_SLACK >= slowdown;
+        let in_proportion = data_ratio >= DATA_RATIO && data_ratio.powf(DATA_EXPONENT) * DATA_SLACK >= slowdown;
+ // Among merged tasks of one size, a larger one is a single partition that holds as much as many others.
+ let explained = in_proportion || self.is_merged && data_ratio >= MERGED_DATA_RATIO;
         Some(Outlier { excess, data_ratio, for_data: if explained { excess } else { Millis::ZERO } })
     }
 

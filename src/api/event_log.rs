@@ -2,10 +2,14 @@
 
 use std::io::{self, Read, Write};
 use std::path::Path;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use schemars::JsonSchema;
 use self_cell::self_cell;
+use serde::{Deserialize, Serialize};
 
+use super::history::HistoryReader;
 use super::{Config, Error, ReadOptions, question};
 use crate::analysis::Analysis;
 use crate::export::metrics::{Condition, MetricHistory, Snapshot, hosts};
@@ -13,11 +17,25 @@ use crate::export::trace;
 use crate::load::{self, Progress, ensure_running};
 use crate::redact::Redactor;
 use crate::render::{DataTable, TableName, html};
+use crate::report::{Goal, HistorySummary, Tuning};
 use crate::report::{Prices, Question, Report, ReportOptions, SimulationReport};
+use crate::simulation::PastRun;
 use crate::simulation::Simulator;
 use crate::source;
 use crate::timeline::Run;
 use crate::units::Millis;
+
+/// What to tune for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TuneRequest {
+    /// By default, the least time at no more cost.
+    pub goal: Goal,
+    /// The input to plan for, against the recorded one: 3 is three times as much.
+    pub data: Option<f64>,
+    /// Other runs of the same job to learn from: logs, or folders of them.
+    pub history: Vec<PathBuf>,
+}
 
 /// The log of one application attempt, in memory.
 ///
@@ -26,6 +44,8 @@ use crate::units::Millis;
 pub struct EventLog {
     run: Arc<Run>,
     options: ReportOptions,
+    read: ReadOptions,
+    redactor: Option<Redactor>,
     analysis: OnceLock<Arc<OwnedAnalysis>>,
     simulator: OnceLock<OwnedSimulator>,
     report: OnceLock<Report>,
@@ -76,12 +96,15 @@ impl EventLog {
     }
 
     fn new(mut run: Run, read: &ReadOptions, config: &Config) -> Self {
-        if read.redact {
-            Redactor::default().redact(&mut run);
+        let redactor = read.redact.then(Redactor::default);
+        if let Some(redactor) = &redactor {
+            redactor.redact(&mut run);
         }
         Self {
             run: Arc::new(run),
             options: config.options.clone(),
+            read: read.clone(),
+            redactor,
             analysis: OnceLock::new(),
             simulator: OnceLock::new(),
             report: OnceLock::new(),
@@ -100,8 +123,38 @@ impl EventLog {
         let (asked, usual) = (question.prices, self.options.prices);
         let prices =
             Prices { core_hour: asked.core_hour.or(usual.core_hour), gb_hour: asked.gb_hour.or(usual.gb_hour) };
+        let question = Question { prices, ..question.clone() };
+        let (report, history) = self.with_history(&question.history, progress, |analysis, simulator, _| {
+            SimulationReport::from_analysis(analysis, simulator, &question)
+        })?;
+        Ok(SimulationReport { history, ..report? })
+    }
+
+    /// One set of settings to ship, what it will do, and the changes that need code.
+    pub fn tune(&self, request: &TuneRequest, progress: &dyn Progress) -> Result<Tuning, Error> {
+        question::validate_tuning(request)?;
+        let target = (request.goal, request.data.filter(|&data| data != 1.0));
+        let (tuning, history) = self.with_history(&request.history, progress, |analysis, simulator, past_runs| {
+            Tuning::new(analysis, simulator, past_runs, target, &self.options)
+        })?;
+        Ok(Tuning { history, ..tuning })
+    }
+
+    /// Answers with the kept simulator or, given other runs, with one that has learned from them.
+    fn with_history<T>(
+        &self,
+        locations: &[PathBuf],
+        progress: &dyn Progress,
+        answer: impl FnOnce(&Analysis, Option<&Simulator>, &[PastRun]) -> T,
+    ) -> Result<(T, HistorySummary), Error> {
         let (analysis, simulator) = self.model(progress)?;
-        Ok(SimulationReport::from_analysis(analysis, simulator, &Question { prices, ..question.clone() })?)
+        let Some(mut learner) = simulator.filter(|_| !locations.is_empty()).and_then(|_| Simulator::new(analysis))
+        else {
+            return Ok((answer(analysis, simulator, &[]), HistorySummary::default()));
+        };
+        let reader = HistoryReader { read: &self.read, redactor: self.redactor.as_ref(), progress };
+        let (past_runs, summary) = reader.teach(&mut learner, locations)?;
+        Ok((answer(analysis, Some(&learner), &past_runs), summary))
     }
 
     /// A row for each stage, task, executor or job.
@@ -115,7 +168,7 @@ impl EventLog {
         let mut report = self.report(progress)?.clone();
         let (analysis, simulator) = self.model(progress)?;
         if let Some(simulator) = simulator {
-            report.add_fixed_curve(analysis, simulator, self.options.prices);
+            report.add_fixed_curve(simulator, self.options.prices);
         }
         ensure_running(progress)?;
         html::report(analysis, &report).map_err(|source| Error::Output { path: "the page".to_owned(), source })

@@ -1,6 +1,8 @@
 //! The bounds of a question to the simulator that hold for any log.
 
 use super::RequestError;
+use super::TuneRequest;
+use crate::report::Goal;
 use crate::report::{Amount, FixKind, MAX_PARTITIONS, Question};
 use crate::simulation::MAX_EXECUTORS;
 use crate::units::{Bytes, Millis};
@@ -8,6 +10,8 @@ use crate::words::number;
 
 /// Spark refuses to start an executor with less than one and a half times the 300 MiB that it reserves.
 pub(crate) const MIN_HEAP: Bytes = Bytes::mib(450);
+/// No log says anything of a job on more or less data than this.
+const DATA: std::ops::RangeInclusive<f64> = 0.01..=100.0;
 /// Far more than any machine has.
 const MAX_CORES: u32 = u16::MAX as u32;
 
@@ -18,6 +22,7 @@ pub(super) fn validate(question: &Question) -> Result<(), RequestError> {
     within("the executors that dynamic allocation starts with", allocation.initial_executors, 0, MAX_EXECUTORS)?;
     require(question.heap.is_none_or(|heap| heap >= MIN_HEAP), "Spark needs a heap of at least 450m")?;
     require(question.deadline != Some(Millis::ZERO), "the deadline must be longer than zero")?;
+    validate_data(question.data)?;
     for &(first, last, _) in &question.executors {
         let is_zero = |amount| matches!(amount, Amount::Count(0) | Amount::Percent(0));
         require(!is_zero(first) && !is_zero(last), "a size must be more than zero")?;
@@ -35,6 +40,17 @@ pub(super) fn validate(question: &Question) -> Result<(), RequestError> {
         }
     }
     Ok(())
+}
+
+pub(super) fn validate_tuning(request: &TuneRequest) -> Result<(), RequestError> {
+    require(request.goal != Goal::Deadline(Millis::ZERO), "the deadline must be longer than zero")?;
+    let is_a_part = !matches!(request.goal, Goal::Save(share) if !(share > 0.0 && share < 1.0));
+    require(is_a_part, "the saving must be more than 0% and less than 100%")?;
+    validate_data(request.data)
+}
+
+fn validate_data(data: Option<f64>) -> Result<(), RequestError> {
+    require(data.is_none_or(|data| DATA.contains(&data)), "the data must be between 0.01 and 100 times the recorded")
 }
 
 fn within(what: &str, value: Option<u32>, least: u32, most: u32) -> Result<(), RequestError> {

@@ -15,6 +15,7 @@ mod output;
 mod progress;
 mod simulate;
 mod target;
+mod tune;
 mod values;
 mod watch;
 
@@ -26,6 +27,7 @@ const EXAMPLES: &str = "\
 Examples:
   emberlens app-20270101-0001.zstd              what to fix first, and other cluster sizes
   emberlens eventlog_v2_app-1/ --full           every table
+  emberlens tune LOG                            the settings to ship
   emberlens simulate LOG --executors 8,16,150%  time and cost on other clusters
   emberlens LOG -o report.html                  one offline page to look at or share
   emberlens check LOG --baseline main.json      a CI gate
@@ -54,6 +56,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Analyze(analyze::Args),
+    Tune(tune::Args),
     Simulate(simulate::Args),
     Compare(compare::Args),
     Check(check::Args),
@@ -98,6 +101,7 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
     }
     match cli.command.unwrap_or(Command::Analyze(cli.analyze)) {
         Command::Analyze(args) => analyze::run(&args),
+        Command::Tune(args) => tune::run(&args),
         Command::Simulate(args) => simulate::run(&args),
         Command::Compare(args) => compare::run(&args),
         Command::Check(args) => check::run(&args),

@@ -16,6 +16,7 @@ Examples:
   emberlens simulate LOG --executors 8,16,150%
   emberlens simulate LOG --executors 4..40:4 --price-core-hour 0.05
   emberlens simulate LOG --deadline 20m
+  emberlens simulate LOG --history last-month/ --data 3x --deadline 20m
   emberlens simulate LOG --cores 8 --memory 16g
   emberlens simulate LOG --fix skew=8 --partitions 3=800
   emberlens simulate LOG --min-executors 2 --idle-timeout 30s";
@@ -39,6 +40,9 @@ pub(super) struct Args {
     /// Find the cheapest cluster that finishes within this time
     #[arg(long, value_name = "TIME", value_parser = values::positive_duration)]
     deadline: Option<Millis>,
+    #[command(flatten)]
+    outlook: OutlookArgs,
+
     /// Replay without a fault: skew, gc, failures or driver. With =STAGES, as in skew=3,7, only in those stages
     #[arg(long, value_name = "FAULT", value_parser = values::fixes)]
     fix: Vec<Fixes>,
@@ -65,6 +69,18 @@ pub(super) struct Args {
     config: ConfigArgs,
 }
 
+/// What `simulate` and `tune` may look at besides the one run.
+#[derive(clap::Args)]
+pub(super) struct OutlookArgs {
+    /// Other runs of the same job to learn from, at any size or data volume: a log, or a folder of them. Repeatable
+    #[arg(long, value_name = "PATH")]
+    pub history: Vec<PathBuf>,
+
+    /// The same job on more or less input, such as 3x or 50%
+    #[arg(long, value_name = "FACTOR", value_parser = values::factor)]
+    pub data: Option<f64>,
+}
+
 /// One `--fix` may name several faults. Without the alias, clap would take the inner list for a second level of flags.
 type Fixes = Vec<Fix>;
 
@@ -89,7 +105,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
             min_executors: args.min_executors,
             initial_executors: args.initial_executors,
             idle_timeout: args.idle_timeout,
+            ..AllocationOverrides::default()
         },
+        data: args.outlook.data,
+        history: args.outlook.history.clone(),
         deadline: args.deadline,
         ..Question::default()
     };

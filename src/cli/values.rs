@@ -106,3 +106,13 @@ pub(super) fn name(text: &str) -> Result<String, &'static str> {
 pub(super) fn positive_duration(text: &str) -> Result<Millis, String> {
     Some(duration(text)?).filter(|&time| time > Millis::ZERO).ok_or_else(|| "it must be longer than zero".to_owned())
 }
+
+/// `3x`, `3` or `300%`.
+pub(super) fn factor(text: &str) -> Result<f64, &'static str> {
+    let text = text.trim().to_lowercase();
+    let factor = match text.strip_suffix('%') {
+        Some(percent) => crate::parse::number(percent).map(|percent| percent / 100.0),
+        None => crate::parse::number(text.trim_end_matches(['x', '×'])),
+    };
+    factor.ok_or("expected a factor such as 3x or 50%")
+}

@@ -19,7 +19,7 @@ impl Profile {
         let is_new = |other: &&ClusterProfile| other.cores > 0 && !other.has_size_of(&profile.cluster);
         let others: Vec<_> = others.iter().filter(is_new).collect();
         if let Some(simulator) = simulator.filter(|_| is_reliable && !others.is_empty()) {
-            let scenario = simulator.scenario(&[], Default::default());
+            let scenario = simulator.scenario(&Default::default());
             let replay = |&ClusterProfile { executors, cores_per_executor, .. }: &ClusterProfile| {
                 let cores = Some(cores_per_executor).filter(|&cores| cores != profile.cluster.cores_per_executor);
                 let size = Size { executors, cores };

@@ -37,6 +37,8 @@ pub(super) struct Item {
     pub figure: String,
     pub title: String,
     pub details: Vec<String>,
+    /// Lines of code, which keep their layout.
+    pub code: Vec<String>,
 }
 
 impl Document {

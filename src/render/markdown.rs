@@ -38,6 +38,11 @@ impl Document {
                         for detail in &item.details {
                             writeln!(out, "    - {}", escape(detail))?;
                         }
+                        if !item.code.is_empty() {
+                            let lines =
+                                item.code.iter().map(|line| format!("    {}", printable(line).replace("```", "'''")));
+                            writeln!(out, "\n    ```diff\n{}\n    ```", lines.format("\n"))?;
+                        }
                     }
                 }
                 Block::Table(content) => table(out, content)?,

@@ -15,11 +15,13 @@ mod junit;
 mod markdown;
 mod plot;
 pub(crate) mod rule_pages;
+mod settings;
 mod simulation;
 mod sparklens;
 mod summary;
 mod table;
 mod terminal;
+mod tuning;
 
 use std::io::{self, Write};
 
@@ -29,9 +31,11 @@ pub use document::Document;
 pub use fleet::{fleet, fleet_csv, fleet_dashboard};
 pub use gate::gate;
 pub use junit::junit;
+pub use settings::{SettingsFormat, settings};
 pub use simulation::simulation;
 pub use sparklens::sparklens;
 pub use terminal::Terminal;
+pub use tuning::tuning;
 
 use crate::report::Report;
 

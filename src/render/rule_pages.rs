@@ -5,6 +5,8 @@ use itertools::Itertools;
 use super::document::{Block, Document};
 use crate::rules::{RULES, Rule};
 
+const UNTRIED: &str = "Its advice is untried.";
+
 fn sorted_rules() -> impl Iterator<Item = &'static Rule> {
     RULES.iter().copied().sorted_by_key(|rule| rule.id)
 }
@@ -21,9 +23,12 @@ pub fn rule_index() -> Document {
 pub fn rule_page(rule: &Rule) -> Document {
     let mut page = Document::default();
     page.push(Block::Lead { verdict: rule.id.to_owned(), subject: rule.summary.to_owned() });
-    for (heading, text) in
-        [("What it means", rule.meaning), ("How to fix it", rule.fix), ("How the saving is priced", rule.pricing)]
-    {
+    for (heading, text) in [
+        ("What it means", rule.meaning),
+        ("How to fix it", rule.fix),
+        ("How the saving is priced", rule.pricing),
+        ("On real Spark", rule.tried.unwrap_or(UNTRIED)),
+    ] {
         page.push(Block::Heading(heading.to_owned()));
         page.paragraph(text.replace('`', ""));
     }
@@ -43,14 +48,17 @@ pub fn rule_page(rule: &Rule) -> Document {
 
 /// Every rule's page, in Markdown.
 pub fn rule_manual() -> String {
-    let page = |Rule { id, summary, meaning, fix, pricing, thresholds, .. }: &Rule| {
+    let page = |Rule { id, summary, meaning, fix, pricing, tried, thresholds, .. }: &Rule| {
         let rows = thresholds
             .iter()
             .map(|threshold| format!("| `{}` | {} | {} |\n", threshold.name, threshold.default, threshold.meaning))
             .join("");
         let table =
             if rows.is_empty() { rows } else { format!("\n| Threshold | Default | Meaning |\n|---|---|---|\n{rows}") };
-        format!("### {id}\n\n{summary} {meaning}\n\n**Fix.** {fix}\n\n**Saving.** {pricing}\n{table}")
+        format!(
+            "### {id}\n\n{summary} {meaning}\n\n**Fix.** {fix}\n\n**Saving.** {pricing}\n\n**On real Spark.** {}\n{table}",
+            tried.unwrap_or(UNTRIED)
+        )
     };
     sorted_rules().map(page).join("\n")
 }

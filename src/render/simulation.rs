@@ -5,8 +5,11 @@ use itertools::Itertools;
 use super::cells::{self, optional};
 use super::document::{Block, Document};
 use super::plot::plot;
+use super::table::Cell;
 use super::table::Table;
+use crate::report::HistorySummary;
 use crate::report::{Choice, Row, SAME_TIME_FACTOR, SimulationReport};
+use crate::simulation::Doubt;
 use crate::words::{about, amount, count, list, number, percent};
 
 /// The answer to a [`Question`](crate::report::Question).
@@ -19,8 +22,12 @@ pub fn simulation(report: &SimulationReport) -> Document {
 
     let by_cores = report.cluster.local && !report.asked_for_sizes;
     let rows = if by_cores && !scaling.by_cores.is_empty() { &scaling.by_cores } else { &report.simulation };
-    let model_error = report.model_error.filter(|_| report.changes.is_empty());
-    page.table(None, size_table(rows, by_cores, model_error, true));
+    let is_changed = !report.changes.is_empty();
+    let mut table = size_table(rows, by_cores, Columns::Full { is_changed });
+    if !rows.is_empty() && (is_changed || !rows.iter().any(|row| row.recorded)) {
+        table.rows.insert(0, today(report, by_cores).map(Cell::new).into());
+    }
+    page.table(None, table);
     page.blocks.extend(plot(rows, by_cores).map(Block::Verbatim));
 
     let on_time = scaling.deadline.as_ref().and_then(|deadline| deadline.cheapest.as_ref());
@@ -40,8 +47,18 @@ pub fn simulation(report: &SimulationReport) -> Document {
         page.conf(&choice.conf);
     }
 
+    for limitation in &scaling.limitations {
+        page.paragraph(&limitation.message);
+    }
     if !notes.is_empty() {
         page.paragraph(notes.join(" "));
+    }
+    history(&mut page, &report.history);
+    if let Some(executors) = report.second_run {
+        page.paragraph(format!(
+            "To narrow the ranges most, run it once on {} and pass that log with --history.",
+            count(executors.into(), "executor")
+        ));
     }
     for warning in &report.warnings {
         page.warning(warning);
@@ -82,39 +99,73 @@ fn verdict(report: &SimulationReport) -> (String, &[String]) {
     (premise + &answer, notes)
 }
 
+/// Which other runs the estimates learned from.
+pub(super) fn history(page: &mut Document, history: &HistorySummary) {
+    const NAMED: usize = 5;
+    if !history.used.is_empty() {
+        let noise = history.run_to_run.map(|share| format!(" Runs of one size differ by about {}.", percent(share)));
+        page.paragraph(format!("Learned from {}.{}", count(history.used.len() as u64, "other run"), optional(noise)));
+    }
+    for (reason, runs) in
+        history.left_out.iter().into_group_map_by(|run| &run.reason).into_iter().sorted_by_key(|(reason, _)| *reason)
+    {
+        page.paragraph(format!("Left out, because {reason}: {}.", list(runs.iter().map(|run| &run.log), NAMED)));
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Columns {
+    /// For the first screen, with the replay's error beside the recorded size.
+    Brief(Option<f64>),
+    /// With memory, and the change against the recorded run.
+    Full { is_changed: bool },
+}
+
+/// The recorded run, as a row of the table.
+fn today(report: &SimulationReport, by_cores: bool) -> [String; 10] {
+    let (cluster, cost) = (&report.cluster, report.cost);
+    let size = if by_cores { cluster.cores_per_executor.unwrap_or(1) } else { cluster.peak_executors };
+    let mut row = <[String; 10]>::default();
+    [row[0], row[1], row[2], row[9]] =
+        [number(size.into()), "100%".to_owned(), report.time.wall_ms.to_string(), "today".to_owned()];
+    [row[6], row[7], row[8]] = [amount(cost.core_hours), amount(cost.gb_hours), optional(cost.money.map(amount))];
+    row
+}
+
+fn note(row: &Row, columns: Columns) -> Option<String> {
+    match (columns, row.doubt) {
+        (Columns::Brief(Some(error)), _) if row.recorded => {
+            Some(format!("<- model {:+.1}%", (error * 1000.0).round() / 10.0 + 0.0))
+        }
+        (Columns::Full { is_changed: false }, _) if row.recorded => Some("today".to_owned()),
+        (_, Some(Doubt::CacheOverflow)) => Some("cache full?".to_owned()),
+        (_, Some(Doubt::FarFromRecorded)) => Some("too far".to_owned()),
+        (_, Some(_)) => Some("unreliable".to_owned()),
+        (_, None) => None,
+    }
+}
+
 /// Rows of one size are merged, and show all their percentages.
-pub(super) fn size_table(rows: &[Row], by_cores: bool, model_error: Option<f64>, with_memory: bool) -> Table {
+pub(super) fn size_table(rows: &[Row], by_cores: bool, columns: Columns) -> Table {
+    let is_full = matches!(columns, Columns::Full { .. });
     let sizes = rows.chunk_by(|a, b| (a.executors, a.cores_per_executor) == (b.executors, b.cores_per_executor));
     let rows = sizes.map(|same| {
         let (row, last) = (same[0], same[same.len() - 1]);
-        let this_run = model_error.filter(|_| row.recorded).map(|error| {
-            let rounded = (error * 1000.0).round() / 10.0 + 0.0;
-            if with_memory { "<-".to_owned() } else { format!("<- model {rounded:+.1}%") }
-        });
         [
             number((if by_cores { row.cores_per_executor } else { row.executors }).into()),
             [row.percent, last.percent].iter().dedup().join("-") + "%",
             row.wall_ms.to_string(),
+            optional(
+                row.wall_change.filter(|_| is_full).map(|change| format!("{:+}%", (change * 100.0).round() + 0.0)),
+            ),
             format!("{} - {}", row.low_ms, row.high_ms),
             percent(row.utilization),
             amount(row.cost.core_hours),
-            optional(with_memory.then(|| amount(row.cost.gb_hours))),
+            optional(is_full.then(|| amount(row.cost.gb_hours))),
             optional(row.cost.money.map(amount)),
-            optional(this_run),
+            optional(note(&row, columns)),
         ]
     });
-    Table::new(
-        &[
-            if by_cores { "Cores" } else { "Executors" },
-            "Size",
-            "Time",
-            "Range",
-            "Busy",
-            "Core-h",
-            "GB-h",
-            "Cost",
-            "<This run",
-        ],
-        rows,
-    )
+    let size = if by_cores { "Cores" } else { "Executors" };
+    Table::new(&[size, "Size", "Time", "Change", "Range", "Busy", "Core-h", "GB-h", "Cost", "<Note"], rows)
 }

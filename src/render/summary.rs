@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::cells::{self, or_unknown, ratio, share, stage_id};
 use super::document::{Block, Document, Item};
-use super::simulation::size_table;
+use super::simulation::{Columns, size_table};
 use super::table::Table;
 use crate::report::{GroupShare, Report, RightSizing, StreamSummary};
 use crate::rules::{Finding, FindingKind};
@@ -34,7 +34,7 @@ pub(super) fn summary(report: &Report, full: bool) -> Document {
     }
     let rows = if report.scaling.by_cores.is_empty() { &report.simulation } else { &report.scaling.by_cores };
     let shown = rows.iter().filter(|row| full || (50..=200).contains(&row.percent)).copied().collect_vec();
-    page.table(None, size_table(&shown, !report.scaling.by_cores.is_empty(), report.model_error, false));
+    page.table(None, size_table(&shown, !report.scaling.by_cores.is_empty(), Columns::Brief(report.model_error)));
     let is_needed = |_: &&String| full || !report.scaling.reliable || report.cluster.dynamic_allocation;
     let notes = report.scaling.notes.iter().filter(is_needed).take(if full { usize::MAX } else { 1 });
     for note in notes {
@@ -47,7 +47,9 @@ pub(super) fn summary(report: &Report, full: bool) -> Document {
 }
 
 fn findings(page: &mut Document, findings: &[Finding], full: bool) {
-    let is_shown = |&(rank, finding): &(usize, &Finding)| full || rank < FINDINGS || finding.kind != FindingKind::Waste;
+    let is_shown = |&(rank, finding): &(usize, &Finding)| {
+        full || rank < FINDINGS && !finding.minor || finding.kind != FindingKind::Waste
+    };
     let items = findings
         .iter()
         .enumerate()
@@ -74,11 +76,18 @@ pub(super) fn item(finding: &Finding, in_detail: bool) -> Item {
         (_, Some(_), _) => "cost".to_owned(),
         (_, None, _) => "unknown".to_owned(),
     };
+    let range = finding.saves_low_ms.zip(finding.saves_high_ms).filter(|&(_, high)| high > Millis::ZERO);
     let cores = finding
         .saves_core_ms
         .filter(|&time| time > Millis::ZERO)
-        .map(|time| format!(" Saves {} core-hours.", amount(time.hours())));
-    let evidence = format!("{}{}", finding.evidence, cores.unwrap_or_default());
+        .map(|time| format!("{} core-hours", amount(time.hours())));
+    let saves = range
+        .map(|(low, high)| format!("{} to {}", about(low), about(high)))
+        .into_iter()
+        .chain(cores)
+        .join(", and about ");
+    let saves = if saves.is_empty() { saves } else { format!(" The fix saves {saves}.") };
+    let evidence = format!("{}{saves}", finding.evidence);
     // The verdict has already told why the application failed.
     let evidence = (finding.kind != FindingKind::Fatal).then_some(evidence);
     let details = finding
@@ -89,7 +98,12 @@ pub(super) fn item(finding: &Finding, in_detail: bool) -> Item {
         .chain([format!("Try: {}", finding.advice)])
         .filter(|_| in_detail)
         .collect();
-    Item { figure, title: format!("{} [{}]", finding.title, finding.rule), details }
+    let code = finding
+        .example
+        .iter()
+        .filter(|_| in_detail)
+        .flat_map(|code| [format!("- {}", code.before), format!("+ {}", code.after)]);
+    Item { figure, title: format!("{} [{}]", finding.title, finding.rule), details, code: code.collect() }
 }
 
 fn facts(report: &Report) -> Vec<(String, String)> {
@@ -196,13 +210,17 @@ pub(super) fn right_sizing(page: &mut Document, sizing: &RightSizing, full: bool
         .filter(|&(value, _)| value > 1e-9)
         .map(|(value, unit)| format!("{} {unit}", amount(value)))
         .join(", ");
-    let offer = match (sizing.conf.is_empty(), saved.is_empty()) {
-        (true, true) => None,
-        (true, false) => {
-            Some(format!("Right-sized to {}, it saves {saved}.", count(sizing.executors.into(), "executor")))
-        }
-        (false, true) => Some("Right-sized:".to_owned()),
-        (false, false) => Some(format!("Right-sized, saving {saved}:")),
+    let time = sizing.wall_ms.map(|time| format!("it takes about {}", about(time)));
+    let effects = time
+        .iter()
+        .cloned()
+        .chain((!saved.is_empty()).then(|| format!("{}saves {saved}", if time.is_some() { "" } else { "it " })))
+        .join(" and ");
+    let offer = match (sizing.conf.is_empty(), effects.is_empty()) {
+        (true, _) if saved.is_empty() => None,
+        (true, _) => Some(format!("On {}, {effects}.", count(sizing.executors.into(), "worker"))),
+        (false, true) => Some("Settings to ship:".to_owned()),
+        (false, false) => Some(format!("With these settings {effects}:")),
     };
     let notes = sizing.notes.iter().take(if full { usize::MAX } else { 1 }).cloned();
     page.paragraph([sizing.reason.clone()].into_iter().chain(notes).chain(instances).chain(offer).join(" "));

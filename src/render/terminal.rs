@@ -126,6 +126,9 @@ fn ranking(out: &mut dyn Write, width: u16, figure: &str, title: &str, items: &[
         for detail in &item.details {
             wrapped(out, width, &indent, detail, Style::new())?;
         }
+        for line in &item.code {
+            writeln!(out, "{indent}  {}", printable(line))?;
+        }
     }
     Ok(())
 }

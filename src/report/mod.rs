@@ -1,36 +1,44 @@
 //! The result of analyzing a run: every figure that any format shows, and no per-task rows.
 
-mod cost;
+mod history;
+mod main_work;
 mod overview;
 mod resources;
 mod right_sizing;
-mod scaling;
+mod simulation;
 mod sql;
 mod stages;
+mod tuning;
 mod verdict;
 mod warnings;
-mod what_if;
 mod work;
 
 use std::collections::BTreeMap;
 
-pub use cost::{Cost, Prices};
+pub use history::{HistorySummary, LeftOutRun};
+pub use main_work::MainWork;
 pub use overview::{ApplicationSummary, ClusterSummary, CoreTime, Counts, Time};
 pub use resources::{ExecutorSummary, HostSummary, MetricUnit, TaskMetric};
 pub use right_sizing::{Bottleneck, RightSizing};
-pub use scaling::{Choice, Deadline, Row, Scaling};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use simulation::SimulationReport;
 pub use sql::{OperatorSummary, QuerySummary, StreamSummary};
 pub use stages::{SlowTask, StageSummary, TaskCounts, TaskTotals};
-pub use what_if::{Amount, Fix, FixKind, MAX_PARTITIONS, Question, QuestionError, SimulationReport};
+pub use tuning::{Prediction, TunedSetting, Tuning};
 pub use work::{ChainLink, FailureSummary, GroupShare, JobSummary};
 
 use crate::analysis::{Analysis, WallSplit};
-use crate::rules::{self, Finding, RuleSettings};
-pub use crate::simulation::SAME_TIME_FACTOR;
-use crate::simulation::{Simulator, Size};
+use crate::rules::{self, Finding, Inputs, RuleSettings};
+use crate::simulation::{Estimate, Simulator, Size, WhatIf};
+use crate::sizing::SizeSweep;
+pub use crate::sizing::{
+    Amount, Choice, Cost, Deadline, Fix, FixKind, Limitation, LimitationKind, MAX_PARTITIONS, Prices, Question,
+    QuestionError, Row, SAME_TIME_FACTOR, Scaling,
+};
 use crate::timeline::{Damage, Run};
+pub use crate::tuning::Goal;
+use crate::tuning::Tuner;
 use crate::units::Text;
 
 /// Rises when a saved report could no longer be read as it is.
@@ -59,6 +67,8 @@ pub struct Report {
     /// The rules that the settings turned off.
     #[serde(default)]
     pub rules_off: Vec<String>,
+    /// Where most of the task time goes.
+    pub main_work: Option<MainWork>,
     /// The executors that it had.
     pub cluster: ClusterSummary,
     /// How much work it did.
@@ -128,7 +138,7 @@ impl Report {
         let simulator = Simulator::new(analysis);
         let mut report = Self::from_analysis(analysis, simulator.as_ref(), options);
         if let Some(simulator) = &simulator {
-            report.add_fixed_curve(analysis, simulator, options.prices);
+            report.add_fixed_curve(simulator, options.prices);
         }
         report
     }
@@ -136,25 +146,29 @@ impl Report {
     /// For callers that go on to use the simulator.
     #[doc(hidden)]
     pub fn from_analysis(analysis: &Analysis, simulator: Option<&Simulator>, options: &ReportOptions) -> Self {
-        let (mut report, (findings, simulation, scaling)) =
-            rayon::join(|| Self::facts(analysis, simulator, options), || Self::advice(analysis, simulator, options));
-        (report.findings, report.simulation, report.scaling) = (findings, simulation, scaling);
-        report.right_sizing = RightSizing::new(analysis, &report, options.prices);
+        let (mut report, advice) =
+            rayon::join(|| Self::facts(analysis, simulator, options), || Advice::new(analysis, simulator, options));
+        (report.findings, report.simulation) = (advice.findings, advice.rows);
+        (report.scaling, report.right_sizing) = (advice.scaling, advice.right_sizing);
         report.verdict = verdict::verdict(analysis, &report);
         report
     }
 
     /// Fills in `scaling.with_fixes`: the sizes of `scaling.by_cores` if there are any, else those of `simulation`.
     #[doc(hidden)]
-    pub fn add_fixed_curve(&mut self, analysis: &Analysis, simulator: &Simulator, prices: Prices) {
+    pub fn add_fixed_curve(&mut self, simulator: &Simulator, prices: Prices) {
         const TOP_FINDINGS: usize = 3;
         let saving = self.findings.iter().filter(|finding| finding.saves_ms > Some(Default::default()));
-        let changes: Vec<_> = saving.take(TOP_FINDINGS).flat_map(|finding| finding.changes.clone()).collect();
-        if changes.is_empty() {
+        let mut fixed = WhatIf::default();
+        for Finding { fix, .. } in saving.take(TOP_FINDINGS) {
+            fixed.changes.extend(fix.changes.iter().cloned());
+            fixed.settings.extend(fix.settings.iter().cloned());
+            fixed.heap = fixed.heap.max(fix.heap);
+        }
+        if fixed == WhatIf::default() {
             return;
         }
-        let scenario = &simulator.scenario(&changes, Default::default());
-        let table = scaling::SizeSweep { analysis, simulator, scenario, prices, cores: None, heap: None };
+        let table = SizeSweep { scenario: &simulator.scenario(&fixed), prices, cores: None };
         let by_cores = self
             .scaling
             .by_cores
@@ -170,6 +184,7 @@ impl Report {
             schema_version: SCHEMA_VERSION,
             application: ApplicationSummary::new(run),
             rules_off: options.rules.rules_off().map(str::to_owned).collect(),
+            main_work: MainWork::of(analysis),
             cluster: ClusterSummary::new(analysis),
             counts: Counts::new(analysis),
             time: Time::new(analysis, simulator),
@@ -195,35 +210,47 @@ impl Report {
             ..Self::default()
         }
     }
+}
 
-    fn advice(
-        analysis: &Analysis,
-        simulator: Option<&Simulator>,
-        options: &ReportOptions,
-    ) -> (Vec<Finding>, Vec<Row>, Scaling) {
+/// The part of a report that takes replays.
+struct Advice {
+    findings: Vec<Finding>,
+    rows: Vec<Row>,
+    scaling: Scaling,
+    right_sizing: Option<RightSizing>,
+}
+
+impl Advice {
+    fn new(analysis: &Analysis, simulator: Option<&Simulator>, options: &ReportOptions) -> Self {
+        let review = |smaller| rules::review(analysis, &Inputs { simulator, smaller, past_runs: &[] }, &options.rules);
         let Some(simulator) = simulator else {
-            return (rules::findings(analysis, None, None, &options.rules), Vec::new(), Scaling::unsupported(analysis));
+            let scaling = Scaling::unsupported(analysis);
+            return Self { findings: review(None).findings, rows: Vec::new(), scaling, right_sizing: None };
         };
-        let scenario = simulator.scenario(&[], Default::default());
-        let table = scaling::SizeSweep {
-            analysis,
-            simulator,
-            scenario: &scenario,
-            prices: options.prices,
-            cores: None,
-            heap: None,
-        };
-        let findings = |smaller| rules::findings(analysis, Some(simulator), smaller, &options.rules);
+        let (base, prices) = (&simulator.scenario(&WhatIf::default()), options.prices);
+        let sweep = SizeSweep { scenario: base, prices, cores: None };
         // The findings wait for the table only if it can show that fewer executors would do.
-        if analysis.accounts.peak_executors == 1 {
-            let ((rows, scaling), findings) = rayon::join(|| table.usual(None), || findings(None));
-            return (findings, rows, scaling);
+        let ((rows, scaling), review) = if analysis.accounts.peak_executors == 1 {
+            rayon::join(|| sweep.usual(), || review(None))
+        } else {
+            (sweep.usual(), review(smaller_cluster(sweep)))
+        };
+        let tuned = Tuner { base, review: &review, goal: Goal::Time, prices }.tune();
+        Self {
+            findings: review.findings,
+            rows,
+            scaling,
+            right_sizing: Some(RightSizing::new(analysis, &tuned, prices)),
         }
-        let (rows, scaling) = table.usual(None);
-        let smaller = scaling
-            .keeps_time
-            .as_ref()
-            .map(|choice| (choice.executors, scenario.estimate(table.size(choice.executors))));
-        (findings(smaller.filter(|_| !analysis.run.is_local())), rows, scaling)
     }
+}
+
+/// The fewest executors that keep the run's time, with their estimate.
+fn smaller_cluster(sweep: SizeSweep) -> Option<(u32, Estimate)> {
+    let analysis = sweep.scenario.simulator.analysis;
+    if analysis.accounts.peak_executors == 1 || !sweep.can_advise() {
+        return None;
+    }
+    let size = sweep.cheapest_within(analysis.wall().scaled(SAME_TIME_FACTOR))?;
+    Some((size.executors, sweep.scenario.estimate(size)))
 }

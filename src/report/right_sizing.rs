@@ -1,31 +1,17 @@
 //! What bounds the job, and the one set of settings that sizes it right.
 
-use std::collections::BTreeMap;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cost, Prices, Report};
-use crate::analysis::{Analysis, Memory};
-use crate::parse::parse_size;
-use crate::rules::Finding;
-use crate::simulation::{SAME_TIME_FACTOR, size_conf};
-use crate::timeline::Platform;
+use crate::analysis::Analysis;
+use crate::sizing::{Cost, Prices};
+use crate::spark::settings::LOG_MEMORY_SAMPLES;
+use crate::tuning::Tuned;
 use crate::units::{Bytes, Millis};
 use crate::words::percent;
 
 /// For each second of task time: at a disk's usual speed, a tenth of that second.
 const HEAVY_SPILL_PER_SECOND: Bytes = Bytes::mib(10);
-
-/// The settings that size a job. Their values come from the findings, so the two cannot disagree.
-const SIZING_SETTINGS: [&str; 6] = [
-    "spark.executor.memory",
-    "spark.executor.memoryOverhead",
-    "spark.driver.memory",
-    "spark.sql.shuffle.partitions",
-    "spark.sql.files.maxPartitionBytes",
-    "spark.sql.adaptive.advisoryPartitionSizeInBytes",
-];
 
 /// What a run mostly waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -62,8 +48,10 @@ pub struct RightSizing {
     pub gb_per_core: Option<f64>,
     /// The kind of instance that has it.
     pub instance_kind: Option<String>,
-    /// What to change, as `name=value`. Empty if the run is sized right.
+    /// What to change, as `name=value`. It is the answer of `tune`.
     pub conf: Vec<String>,
+    /// The wall time with these settings.
+    pub wall_ms: Option<Millis>,
     /// The cost with these settings.
     pub cost: Cost,
     /// What that saves; a negative saving is an extra cost.
@@ -73,89 +61,40 @@ pub struct RightSizing {
 }
 
 impl RightSizing {
-    pub(super) fn new(analysis: &Analysis, report: &Report, prices: Prices) -> Option<Self> {
-        let (run, memory) = (analysis.run, analysis.memory);
-        let recorded_cores = analysis.accounts.cores_per_executor.filter(|_| report.model_error.is_some())?;
-        let cores = needed_cores(analysis, report, recorded_cores);
-        let (bound_by, reason) = bottleneck(analysis);
-
-        // The most valuable finding decides each setting.
-        let settings = |finding: &'_ Finding| {
-            finding
-                .conf
-                .iter()
-                .filter_map(|conf| conf.split_once('='))
-                .map(|(name, value)| (name.to_owned(), value.to_owned()))
-                .collect()
-        };
-        let is_sizing = |settings: &Vec<(String, String)>| {
-            settings.iter().all(|(name, _)| SIZING_SETTINGS.contains(&name.as_str()))
-        };
-        let advised: BTreeMap<_, _> = report.findings.iter().rev().map(settings).filter(is_sizing).flatten().collect();
-        let size_of = |name: &str| advised.get(name).and_then(|size| parse_size(size, Bytes::mib(1)));
-        let heap = size_of(if run.is_local() { "spark.driver.memory" } else { "spark.executor.memory" })
-            .unwrap_or(memory.heap);
-        let sized =
-            Memory { heap, overhead: size_of("spark.executor.memoryOverhead").unwrap_or(memory.overhead), ..memory };
-
-        // Where more partitions are the better cure for idle cores, the cores must stay.
-        let cure = report
-            .findings
-            .iter()
-            .find(|finding| ["idle-executors", "low-parallelism"].contains(&finding.rule.as_str()));
-        let is_oversized = cure.is_some_and(|finding| finding.rule == "idle-executors");
-        let smaller = report
-            .scaling
-            .keeps_time
-            .as_ref()
-            .filter(|choice| is_oversized && choice.executors < report.cluster.peak_executors);
-        let (executors, on_cluster) =
-            smaller.map_or((report.cluster.peak_executors, report.cost), |choice| (choice.executors, choice.cost));
-        let core_hours = on_cluster.core_hours * f64::from(cores) / f64::from(recorded_cores);
-        let gb_hours = on_cluster.gb_hours * sized.container().share_of(memory.container());
-        let priced = |core_hours, gb_hours| Cost { core_hours, gb_hours, money: prices.of(core_hours, gb_hours) };
-
-        let mut conf = size_conf(analysis, executors, cores, run.has_dynamic_allocation());
-        conf.extend(advised.iter().map(|(name, value)| format!("{name}={value}")));
-        // A heap that was barely used, in a run too short to judge, says nothing of what to buy.
-        let is_known = (heap != memory.heap || memory.has_room() == Some(false)) && !run.is_local();
-        let gb_per_core = is_known.then(|| sized.container().as_gib() / f64::from(cores));
-        Some(Self {
+    pub(super) fn new(analysis: &Analysis, tuned: &Tuned, prices: Prices) -> Self {
+        let ((bound_by, reason), memory) = (bottleneck(analysis), analysis.memory);
+        let (today, cost, cores) = (tuned.before.cost, tuned.after.cost, tuned.after.cores_per_executor);
+        let (core_hours, gb_hours) = (today.core_hours - cost.core_hours, today.gb_hours - cost.gb_hours);
+        // Only a heap that was sized from its samples says what to buy.
+        let is_measured = tuned.heap != memory.heap && memory.peak_heap.is_some() && !analysis.run.is_local();
+        let gb_per_core = is_measured.then(|| tuned.container.as_gib() / f64::from(cores));
+        let is_short_of_memory = bound_by == Bottleneck::Memory || tuned.heap > memory.heap;
+        let gb_per_core = gb_per_core.filter(|&gb| gb > COMPUTE_OPTIMIZED_GB || !is_short_of_memory);
+        Self {
             bound_by,
             reason,
-            executors,
+            executors: tuned.size.executors,
             cores_per_executor: cores,
-            executor_heap_bytes: heap,
+            executor_heap_bytes: tuned.heap,
             gb_per_core,
             instance_kind: gb_per_core.map(|gb| instance_kind(gb).to_owned()),
-            conf,
-            cost: priced(core_hours, gb_hours),
-            saving: priced(report.cost.core_hours - core_hours, report.cost.gb_hours - gb_hours),
+            conf: tuned.settings.iter().map(|(change, _)| change.to_string()).collect(),
+            wall_ms: Some(tuned.after.wall_ms).filter(|_| analysis.run.is_whole_success() && tuned.after.reliable),
+            cost,
+            saving: Cost { core_hours, gb_hours, money: prices.of(core_hours, gb_hours) },
             notes: notes(analysis),
-        })
+        }
     }
-}
-
-/// The fewest cores for each executor that keep the time: without those that no task can use and, for a lone
-/// executor, those that the simulation shows to be idle.
-fn needed_cores(analysis: &Analysis, report: &Report, recorded: u32) -> u32 {
-    let run = analysis.run;
-    let is_uniform = run.workers().all(|(_, executor)| executor.cores == recorded);
-    let can_advise = report.scaling.keeps_time.is_some() && is_uniform && !report.application.interactive;
-    if !can_advise || run.is_local() || run.application.platform == Platform::Databricks {
-        return recorded;
-    }
-    let usable = run.stages.iter().map(|stage| recorded - recorded % stage.task_cpus).filter(|&cores| cores > 0).max();
-    let enough =
-        report.scaling.by_cores.iter().filter(|row| row.wall_ms <= report.time.wall_ms.scaled(SAME_TIME_FACTOR));
-    enough.map(|row| row.cores_per_executor).chain(usable).min().unwrap_or(recorded).min(recorded)
 }
 
 /// Clouds sell about 2, 4 and 8 GiB a core, of which the system keeps some.
+const COMPUTE_OPTIMIZED_GB: f64 = 1.8;
+const GENERAL_PURPOSE_GB: f64 = 3.6;
+
 fn instance_kind(gb_per_core: f64) -> &'static str {
     match gb_per_core {
-        ..=1.8 => "compute-optimized",
-        ..=3.6 => "general-purpose",
+        ..=COMPUTE_OPTIMIZED_GB => "compute-optimized",
+        ..=GENERAL_PURPOSE_GB => "general-purpose",
         _ => "memory-optimized",
     }
 }
@@ -207,7 +146,7 @@ fn notes(analysis: &Analysis) -> Vec<String> {
             format!("Peak heap {peak} of {}{others}.", memory.heap)
         }
         None if !run.application.is_at_least(3, 0) => "Spark before 3.0 logs no memory samples.".to_owned(),
-        None if run.settings.flag("spark.eventLog.logStageExecutorMetrics") == Some(true) => {
+        None if run.conf().get(&LOG_MEMORY_SAMPLES) => {
             "No memory samples: set spark.executor.metrics.pollingInterval=1s to record them.".to_owned()
         }
         None => "No memory samples: set spark.eventLog.logStageExecutorMetrics=true to record them.".to_owned(),

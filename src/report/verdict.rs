@@ -27,7 +27,7 @@ pub(super) fn verdict(analysis: &Analysis, report: &Report) -> String {
     let this_run =
         if run.application.complete { format!("this {wall} run") } else { format!("the {wall} logged so far") };
     let doubling = doubling(report);
-    match report.findings.first() {
+    match report.findings.first().filter(|finding| !finding.minor) {
         Some(Finding { title, saves_ms: Some(saving @ Millis(1..)), .. }) => {
             let lead = format!("{title} costs about {} of {this_run}.", about(*saving));
             match doubling {
@@ -56,10 +56,10 @@ pub(super) fn verdict(analysis: &Analysis, report: &Report) -> String {
         Some(Finding { title, .. }) => {
             let kind = if report.findings.len() > 1 { "several things need" } else { "one thing needs" };
             let title = title[..1].to_lowercase() + &title[1..];
-            format!("No saving could be measured in {this_run}, but {kind} a look: {title}.")
+            format!("No saving could be measured in {this_run}, but {kind} a look: {title}.{}", where_work_goes(report))
         }
         None => {
-            let lead = format!("Nothing is worth fixing in {this_run}.");
+            let lead = format!("No known fault was found in {this_run}.{}", where_work_goes(report));
             match doubling.filter(|(_, gain, _)| gain.share_of(wall) >= WORTH_SCALING) {
                 Some((unit, gain, extra)) => format!(
                     "{lead} To go faster, add {unit}: doubling them saves about {} and uses {extra}.",
@@ -108,4 +108,18 @@ fn doubling(report: &Report) -> Option<(&'static str, Millis, String)> {
         _ => "no more core-hours".to_owned(),
     };
     Some((unit, now.wall_ms - doubled.wall_ms, extra))
+}
+
+fn where_work_goes(report: &Report) -> String {
+    report.main_work.as_ref().map_or(String::new(), |work| {
+        let tables = work.tables.as_ref().map_or(String::new(), |tables| format!(" of {tables}"));
+        let rows = if work.rows > 0 { format!(", over {}{tables}", count(work.rows, "row")) } else { String::new() };
+        let most = if work.share > 0.5 { "Most" } else { "The largest part" };
+        format!(
+            " {most} of the task time ({}) goes to {} in stage {}{rows}.",
+            percent(work.share),
+            work.label,
+            work.stage
+        )
+    })
 }

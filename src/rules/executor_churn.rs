@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Candidate, Context, Rule, Threshold};
+use super::{Advice, Candidate, Context, Rule, Threshold};
+use crate::spark::settings::IDLE_TIMEOUT;
 use crate::units::Millis;
 use crate::words::{count, number};
 
@@ -12,6 +13,7 @@ pub(super) static RULE: Rule = Rule {
     meaning: "Each new executor takes time to start and to warm up, and has lost the cache of the one before.",
     fix: "Raise `spark.dynamicAllocation.executorIdleTimeout` past the usual gap between bursts of work.",
     pricing: "Not priced: a longer timeout saves time and costs idle cores. `simulate --idle-timeout` shows both.",
+    tried: None,
     thresholds: &[MIN_EXECUTORS, MIN_SHARE],
     check,
 };
@@ -41,8 +43,10 @@ fn check(context: &Context) -> Vec<Candidate> {
     {
         return Vec::new();
     }
-    let name = "spark.dynamicAllocation.executorIdleTimeout";
-    let conf = format!("{name}={}s", (run.settings.duration(name).unwrap_or(Millis::seconds(60)) + SOON).0 / 1000);
+    let longer = context.conf().change(&IDLE_TIMEOUT, context.conf().get(&IDLE_TIMEOUT) + SOON);
+    let Some(advice) = Advice::set_if([longer], "time matters more than the cost of idle cores") else {
+        return Vec::new();
+    };
     vec![Candidate {
         title: "Executor churn".to_owned(),
         evidence: format!(
@@ -50,8 +54,7 @@ fn check(context: &Context) -> Vec<Candidate> {
             number(replaced),
             count(all, "executor")
         ),
-        advice: format!("set {conf}, if time matters more than idle cores."),
-        conf: vec![conf],
+        advice: vec![advice],
         ..Candidate::default()
     }]
 }

@@ -2,10 +2,13 @@
 
 use itertools::Itertools;
 
-use super::{Candidate, Context, FindingKind, Rule};
+use super::{Advice, Candidate, Cause, Context, FindingKind, Rule};
 use crate::analysis::{Failure, FailureKind, root_cause};
+use crate::spark::settings::{
+    DECOMMISSION, DECOMMISSION_CACHE, DECOMMISSION_SHUFFLE, SHUFFLE_SERVICE, STORAGE_DECOMMISSION,
+};
 use crate::timeline::{ExecutorIndex, Platform, Removal};
-use crate::words::{count, list, shorten};
+use crate::words::{count, shorten};
 
 pub(super) static RULE: Rule = Rule {
     id: "executor-loss",
@@ -17,6 +20,7 @@ pub(super) static RULE: Rule = Rule {
         moves in time. Otherwise read the executor's own log, and the node's.",
     pricing: "The attempts that the loss killed never run. Recomputed output and lost capacity are not in the \
         figure, so it is a low one. Losses always show.",
+    tried: None,
     thresholds: &[],
     check,
 };
@@ -54,24 +58,23 @@ fn check(context: &Context) -> Vec<Candidate> {
         .sum();
     let is_reclaimed =
         ["preempt", "spot", "decommission", "node"].iter().any(|mark| reason.to_lowercase().contains(mark));
-    let can_decommission =
-        is_reclaimed && run.application.is_at_least(3, 1) && run.application.platform != Platform::Databricks;
-    let switches = ["spark.decommission.enabled", "spark.storage.decommission.enabled"];
-    let conf = switches
-        .iter()
-        .filter(|name| can_decommission && run.settings.flag(name) != Some(true))
-        .map(|name| format!("{name}=true"))
-        .collect_vec();
-    let advice = match lost.first().map(|&(executor, _)| &run.executors[executor]) {
-        _ if !conf.is_empty() => format!("set {}, so that shuffle data moves before a node goes.", list(&conf, 2)),
-        _ if is_reclaimed => "run fewer of the executors on spot nodes.".to_owned(),
-        Some(executor) => {
-            format!("read the log of executor {} on {}, and that node's own.", executor.id, executor.host)
-        }
-        None => "read the lost executor's own log.".to_owned(),
-    };
+    let conf = context.conf();
+    // YARN does not ask executors to decommission where its shuffle service keeps their files.
+    let is_on_yarn = matches!(run.application.platform, Platform::Yarn | Platform::Emr | Platform::Dataproc);
+    let can_decommission = is_reclaimed && !(is_on_yarn && conf.get(&SHUFFLE_SERVICE));
+    let switches = [&DECOMMISSION, &STORAGE_DECOMMISSION, &DECOMMISSION_SHUFFLE, &DECOMMISSION_CACHE];
+    let changes = switches.map(|switch| conf.change(switch, true).filter(|_| can_decommission));
+    let advice = Advice::set(changes, "shuffle data moves before a node goes").unwrap_or_else(|| {
+        Advice::other(match lost.first().map(|&(executor, _)| &run.executors[executor]) {
+            _ if is_reclaimed => "run fewer of the executors on spot nodes".to_owned(),
+            Some(executor) => {
+                format!("read the log of executor {} on {}, and that node's own", executor.id, executor.host)
+            }
+            None => "read the lost executor's own log".to_owned(),
+        })
+    });
     let described = |candidate: Candidate| Candidate {
-        cause: Some(String::new()),
+        cause: Cause::Shared,
         title: format!("Losing {}", count(executors, "executor")),
         evidence: format!(
             "The first went with: {}. {} failed and {} ran again.",
@@ -79,8 +82,7 @@ fn check(context: &Context) -> Vec<Candidate> {
             count(failed, "attempt"),
             count(redone, "task")
         ),
-        advice: advice.clone(),
-        conf: conf.clone(),
+        advice: vec![advice.clone()],
         ..candidate
     };
     let priced = effects.iter().map(|failure| context.about_failure(failure)).min_by_key(|candidate| candidate.kind);

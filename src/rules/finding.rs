@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Example;
 use crate::analysis::Place;
-use crate::simulation::Change;
+use crate::simulation::WhatIf;
 use crate::units::{Millis, StageId};
 
 /// Something to fix, with what the fix would save.
@@ -18,6 +19,15 @@ pub struct Finding {
     pub stage: Option<StageId>,
     /// Wall time saved by the fix. Zero if the fault is off the critical path; `null` if the log cannot tell.
     pub saves_ms: Option<Millis>,
+    /// The least that the fix is likely to save.
+    pub saves_low_ms: Option<Millis>,
+    /// The most that the fix is likely to save.
+    pub saves_high_ms: Option<Millis>,
+    /// By how much the fix raises the run's cost, as a share, if it does.
+    pub adds_cost_share: Option<f64>,
+    /// Its fix saves nothing on this cluster, so only the full report shows it.
+    #[serde(default)]
+    pub minor: bool,
     /// Allocated core time saved by the fix.
     pub saves_core_ms: Option<Millis>,
     /// The share of each executor's memory that the fix frees.
@@ -28,6 +38,11 @@ pub struct Finding {
     pub evidence: String,
     /// What to try.
     pub advice: String,
+    /// The first advice is a change to the job's code or data, which no `--conf` makes.
+    #[serde(default)]
+    pub needs_code: bool,
+    /// Code before and after the fix.
+    pub example: Option<Example>,
     /// Settings that carry out the advice, as `name=value`.
     pub conf: Vec<String>,
     /// Where in the user's program it is.
@@ -41,7 +56,7 @@ pub struct Finding {
     pub symptoms: Vec<String>,
     /// The change that was replayed to price it.
     #[serde(skip)]
-    pub changes: Vec<Change>,
+    pub(crate) fix: WhatIf,
 }
 
 /// Why a finding is shown.

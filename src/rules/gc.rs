@@ -1,6 +1,7 @@
 //! Tasks lose much of their time to garbage collection.
 
-use super::{Candidate, Context, Rule, Threshold};
+use super::effects::HEALTHY_GC_SHARE;
+use super::{Advice, Candidate, Cause, Context, Rule, Spread, Threshold};
 use crate::simulation::TaskChange;
 use crate::units::Millis;
 use crate::words::percent;
@@ -12,7 +13,9 @@ pub(super) static RULE: Rule = Rule {
         executor. A single long pause that holds up a stage counts too.",
     fix: "Give each core more heap, by raising the memory or lowering the cores of an executor. Cache less, \
         and avoid large objects on the heap such as lookup maps.",
-    pricing: "GC is cut to 3% of each task, which is usual for a healthy executor.",
+    pricing: "With a larger heap, the GC above a healthy 3% of task time falls with the square of the heap. With a \
+        change in code, it falls to 3%.",
+    tried: None,
     thresholds: &[MIN_SHARE],
     check,
 };
@@ -20,15 +23,13 @@ pub(super) static RULE: Rule = Rule {
 const MIN_SHARE: Threshold =
     Threshold { name: "min-share", default: 0.1, meaning: "GC must take this share of the stage's run time." };
 
-const HEALTHY_SHARE: f64 = 0.03;
 /// A young JVM collects often while its heap grows, so short stages prove nothing.
 const MIN_RUN_TIME: Millis = Millis::seconds(10);
 
 fn check(context: &Context) -> Vec<Candidate> {
     context.each_stage(|view| {
         let (stats, memory) = (view.stats, view.analysis.memory);
-        (stats.run_time >= MIN_RUN_TIME).then_some(())?;
-        let share = stats.share(stats.totals.gc)?;
+        let share = stats.share(stats.totals.gc).filter(|_| stats.run_time >= MIN_RUN_TIME)?;
         let evidence = if share >= context.threshold(&MIN_SHARE) {
             format!("GC took {} of its task time", percent(share))
         } else {
@@ -36,24 +37,22 @@ fn check(context: &Context) -> Vec<Candidate> {
             let (task, _) = outliers.first().filter(|(task, outlier)| task.metrics.gc >= outlier.excess.per(2))?;
             format!("GC paused its slowest task for {} of {}", task.metrics.gc, task.duration())
         };
-        let (raise, conf) = context.raise_heap(if share > 0.3 { 2.0 } else { 1.5 });
+        let raise = context.raise_heap(memory.heap.scaled(if share > 0.3 { 2.0 } else { 1.5 }), "it fills less often");
         let is_cache_heavy = memory.peak_storage.is_some_and(|cached| cached.share_of(memory.heap) > 0.3);
-
-        let (advice, conf) = match () {
-            () if memory.has_room() == Some(true) => {
-                ("allocate less for each row, in UDFs above all; the heap itself has room.".to_owned(), Vec::new())
-            }
-            () if is_cache_heavy => (format!("cache less, or {raise}."), vec![conf]),
-            () => (format!("{raise}."), vec![conf]),
+        let advice = if memory.has_room() == Some(true) {
+            vec![Advice::edit("allocate less for each row, in UDFs above all; the heap itself has room")]
+        } else if is_cache_heavy {
+            vec![raise, Advice::edit("cache less")]
+        } else {
+            vec![raise]
         };
         let heap =
             memory.peak_heap.map_or(String::new(), |peak| format!("; the heap peaked at {peak} of {}", memory.heap));
         Some(Candidate {
-            cause: Some(String::new()),
+            cause: Cause::Shared,
             evidence: format!("{evidence}{heap}."),
             advice,
-            conf,
-            ..view.priced("Garbage collection", TaskChange::LimitGc(HEALTHY_SHARE), 1.0)
+            ..view.priced("Garbage collection", TaskChange::LimitGc(HEALTHY_GC_SHARE), Spread::ROUGH)
         })
     })
 }

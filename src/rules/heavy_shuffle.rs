@@ -1,6 +1,7 @@
 //! A stage spends much of its time moving shuffle data.
 
-use super::{Candidate, Context, Rule, Threshold};
+use super::{Advice, Candidate, Cause, Context, Rule, Spread, Threshold};
+use crate::simulation::TaskChange;
 use crate::units::Bytes;
 use crate::words::{percent, times};
 
@@ -11,7 +12,9 @@ pub(super) static RULE: Rule = Rule {
         read, as after `explode`, is the extreme case.",
     fix: "Filter, drop columns and aggregate before the shuffle. If the data cannot shrink, use nodes with \
         faster local disks and network.",
-    pricing: "The shuffle time is halved.",
+    pricing: "The time that Spark measured for the shuffle is halved. The log cannot tell how far the data would \
+        shrink, so the range runs from none of that time to all of it.",
+    tried: None,
     thresholds: &[MIN_SHARE],
     check,
 };
@@ -34,11 +37,13 @@ fn check(context: &Context) -> Vec<Candidate> {
         let growth = totals.shuffle_write.over(totals.read()).filter(|&growth| growth >= 10.0);
         let growth = growth.map_or(String::new(), |growth| format!(" It wrote {} what it read.", times(growth)));
         (bytes >= MIN_BYTES).then(|| Candidate {
-            cause: Some(String::new()),
+            cause: Cause::Shared,
             evidence: format!("{verb} {bytes} took {} of its task time.{growth}", percent(share)),
-            advice: "filter, drop columns and aggregate before the shuffle, or use faster disks and network."
-                .to_owned(),
-            ..view.shortened("A heavy shuffle", share / 2.0)
+            advice: vec![
+                Advice::edit("filter, drop columns and aggregate before the shuffle"),
+                Advice::other("use faster disks and network"),
+            ],
+            ..view.priced("A heavy shuffle", TaskChange::Cut(totals.shuffle_time().per(2)), Spread(0.0, 2.0))
         })
     })
 }

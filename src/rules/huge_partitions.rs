@@ -1,6 +1,6 @@
 //! Each task of a stage handles gigabytes, or runs for a very long time.
 
-use super::{Candidate, Context, Rule, Threshold};
+use super::{Advice, Candidate, Context, Rule, Threshold};
 use crate::units::{Bytes, Millis};
 use crate::words::number;
 
@@ -12,6 +12,7 @@ pub(super) static RULE: Rule = Rule {
     fix: "Use more partitions, of about 256 MiB each.",
     pricing: "Not priced: the log does not show how long the work would take without it. It is shown only in a \
         stage that takes a minute and a fifth of the run.",
+    tried: None,
     thresholds: &[MIN_MEDIAN_GIB, MIN_MEDIAN_MINUTES],
     check,
 };
@@ -26,16 +27,17 @@ fn check(context: &Context) -> Vec<Candidate> {
         let (read, time) = (view.stats.read?.median, view.stats.duration?.median);
         let is_huge = read.as_gib() >= context.threshold(&MIN_MEDIAN_GIB)
             || time.hours() * 60.0 >= context.threshold(&MIN_MEDIAN_MINUTES);
-        (is_huge && view.dominates() && !view.stage.barrier).then_some(())?;
+        if !is_huge || !view.dominates() || view.stage.barrier {
+            return None;
+        }
         let pieces = read.0.div_ceil(Bytes::mib(256).0).max(time.0.div_ceil(Millis::seconds(180).0));
         let partitions = pieces.saturating_mul(view.stage.planned_tasks.into());
-        let (advice, conf) = view
-            .partition_setting(partitions)
-            .unwrap_or_else(|| (format!("split its data into {} partitions", number(partitions)), Vec::new()));
+        let advice = view
+            .more_tasks(partitions)
+            .unwrap_or_else(|| Advice::edit(format!("split its data into {} partitions", number(partitions))));
         Some(Candidate {
             evidence: format!("The median task read {read} and took {time}."),
-            advice: advice + ".",
-            conf,
+            advice: vec![advice],
             ..view.candidate("Huge partitions")
         })
     })

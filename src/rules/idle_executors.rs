@@ -1,8 +1,9 @@
 //! Fewer executors would finish in the same time.
 
-use super::{Candidate, Context, Rule, Saving};
-use crate::simulation::size_conf;
-use crate::words::{about, count, list, percent};
+use super::{Advice, Candidate, Context, Rule, Saving};
+use crate::simulation::Size;
+use crate::sizing::size_settings;
+use crate::words::{about, count, percent};
 
 pub(super) static RULE: Rule = Rule {
     id: "idle-executors",
@@ -11,6 +12,7 @@ pub(super) static RULE: Rule = Rule {
         longer. A failed, unfinished or damaged run gets no such advice.",
     fix: "Use the smaller cluster. If another finding adds parallelism, apply that first and look again.",
     pricing: "The allocated core time of the recorded cluster less that of the smaller one.",
+    tried: None,
     thresholds: &[],
     check,
 };
@@ -20,12 +22,15 @@ fn check(context: &Context) -> Vec<Candidate> {
     // In a notebook the wall time is mostly a person's, so keeping it says nothing of how fast commands answer.
     let is_batch = analysis.chain.split.idle_ms.share_of(analysis.wall()) < 0.2;
     let Some((executors, estimate)) =
-        context.smaller.filter(|&(executors, _)| executors < accounts.peak_executors && is_batch)
+        context.inputs.smaller.filter(|&(executors, _)| executors < accounts.peak_executors && is_batch)
     else {
         return Vec::new();
     };
-    let conf =
-        size_conf(analysis, executors, accounts.cores_per_executor.unwrap_or(1), analysis.run.has_dynamic_allocation());
+    let settings = context.inputs.simulator.map_or(Vec::new(), |simulator| {
+        size_settings(simulator, Size { executors, cores: None }, None, analysis.run.has_dynamic_allocation())
+    });
+    // `tune` chooses the size itself, together with its other settings.
+    let by_setting = Advice::set_if(settings.into_iter().map(Some), "no other fix gives them work");
     vec![Candidate {
         title: "Idle executors".to_owned(),
         evidence: format!(
@@ -35,12 +40,9 @@ fn check(context: &Context) -> Vec<Candidate> {
             accounts.peak_executors,
             about(estimate.wall)
         ),
-        advice: if conf.is_empty() {
-            format!("run it on {}.", count(executors.into(), "worker"))
-        } else {
-            format!("set {}.", list(&conf, 4))
-        },
-        conf,
+        advice: vec![
+            by_setting.unwrap_or_else(|| Advice::other(format!("run it on {}", count(executors.into(), "worker")))),
+        ],
         saving: Saving::CoreTime(accounts.available - estimate.allocated),
         ..Candidate::default()
     }]

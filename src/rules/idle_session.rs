@@ -1,10 +1,13 @@
 //! A notebook or shell holds its executors between commands.
 
-use super::{Candidate, Context, Rule, Saving, Threshold};
+use super::{Advice, Candidate, Context, Rule, Saving, Threshold};
 use crate::analysis::{Intervals, PauseKind};
-use crate::timeline::{Outcome, Platform};
+use crate::spark::settings::{
+    DYNAMIC_ALLOCATION, MAX_EXECUTORS, SHUFFLE_SERVICE, SHUFFLE_TRACKING, SHUFFLE_TRACKING_TIMEOUT,
+};
+use crate::timeline::Outcome;
 use crate::units::{Millis, Span};
-use crate::words::{list, percent};
+use crate::words::percent;
 
 pub(super) static RULE: Rule = Rule {
     id: "idle-session",
@@ -14,6 +17,7 @@ pub(super) static RULE: Rule = Rule {
     fix: "Release idle executors with dynamic allocation. On Databricks, use autoscaling and a short \
         auto-termination.",
     pricing: "The core time that was allocated during each pause, after the first seconds of it.",
+    tried: None,
     thresholds: &[GRACE_SECONDS],
     check,
 };
@@ -36,31 +40,51 @@ fn check(context: &Context) -> Vec<Candidate> {
         return Vec::new();
     }
     let wasted = run.workers().map(|(_, executor)| needless.overlap(executor.life) * executor.cores.into()).sum();
-    let mut conf = Vec::new();
-    let advice = match run.application.platform {
-        Platform::Databricks => {
-            "shorten the cluster's auto-termination, and let it autoscale down to one worker.".to_owned()
-        }
-        _ if run.has_dynamic_allocation() => {
-            "lower the minimum and the idle timeouts of dynamic allocation, and unpersist what is no longer needed."
-                .to_owned()
-        }
-        _ => {
-            let needs_tracking = run.application.is_at_least(3, 0)
-                && !run.application.is_at_least(3, 4)
-                && run.settings.flag("spark.shuffle.service.enabled") != Some(true);
-            conf.push("spark.dynamicAllocation.enabled=true".to_owned());
-            conf.extend(needs_tracking.then(|| "spark.dynamicAllocation.shuffleTracking.enabled=true".to_owned()));
-            format!("set {}.", list(&conf, 2))
-        }
-    };
     let idle = analysis.chain.split.idle_ms;
     vec![Candidate {
         title: "Executors held between commands".to_owned(),
         evidence: format!("No command ran for {idle} ({}).", percent(idle.share_of(analysis.wall()))),
-        advice,
-        conf,
+        advice: vec![advice(context)],
         saving: Saving::CoreTime(wasted),
         ..Candidate::default()
     }]
+}
+
+/// Without a shuffle service, an executor that holds shuffle files is kept for this long.
+const SHUFFLE_TIMEOUT: Millis = Millis::seconds(300);
+
+fn advice(context: &Context) -> Advice {
+    let (run, conf) = (context.analysis.run, context.conf());
+    if run.application.platform.has_workers() {
+        return Advice::other(
+            "shorten the cluster's auto-termination or idle timeout, and let it autoscale down to one worker",
+        );
+    }
+    let has_service = conf.get(&SHUFFLE_SERVICE);
+    if !has_service && !conf.can_set(&SHUFFLE_TRACKING) {
+        return Advice::other(
+            "run Spark's external shuffle service, without which this version cannot release executors, and then turn on dynamic allocation",
+        );
+    }
+    let timeout = conf
+        .change(&SHUFFLE_TRACKING_TIMEOUT, SHUFFLE_TIMEOUT)
+        .filter(|_| !has_service && !conf.is_set(&SHUFFLE_TRACKING_TIMEOUT));
+    let cap = conf
+        .change(&MAX_EXECUTORS, context.analysis.accounts.peak_executors.into())
+        .filter(|_| !conf.is_set(&MAX_EXECUTORS));
+    let changes = if run.has_dynamic_allocation() {
+        vec![timeout]
+    } else {
+        vec![
+            conf.change(&DYNAMIC_ALLOCATION, true),
+            conf.change(&SHUFFLE_TRACKING, true).filter(|_| !has_service),
+            timeout,
+            cap,
+        ]
+    };
+    Advice::set(changes, "idle executors are released; one that holds cached data still stays").unwrap_or_else(|| {
+        Advice::other(
+            "lower the minimum and the idle timeouts of dynamic allocation, and unpersist what is no longer needed",
+        )
+    })
 }

@@ -1,6 +1,7 @@
 //! A stage sends a great deal of data to the driver.
 
-use super::{Candidate, Context, FindingKind, Rule, Threshold};
+use super::{Advice, Candidate, Cause, Context, FindingKind, Rule, Threshold};
+use crate::spark::settings::MAX_RESULT_SIZE;
 use crate::units::Bytes;
 
 pub(super) static RULE: Rule = Rule {
@@ -10,6 +11,7 @@ pub(super) static RULE: Rule = Rule {
         the job fails.",
     fix: "Write the rows to storage, or aggregate before collecting.",
     pricing: "Not priced. It is a risk, so it always shows.",
+    tried: None,
     thresholds: &[MIN_LIMIT_SHARE],
     check,
 };
@@ -23,24 +25,21 @@ const MIN_LIMIT_SHARE: Threshold = Threshold {
 
 fn check(context: &Context) -> Vec<Candidate> {
     let (run, memory) = (context.analysis.run, context.analysis.memory);
-    let limit = run.settings.size("spark.driver.maxResultSize", Bytes(1)).unwrap_or(Bytes::gib(1));
-    let (limit, name) = if limit == Bytes::ZERO {
-        (memory.driver_heap, "the driver's heap")
-    } else {
-        (limit, "spark.driver.maxResultSize")
-    };
+    let limit = run.conf().get(&MAX_RESULT_SIZE);
+    let (limit, name) =
+        if limit == Bytes::ZERO { (memory.driver_heap, "the driver's heap") } else { (limit, MAX_RESULT_SIZE.name) };
     context.each_stage(|view| {
         let size = view.stats.totals.result_size;
         let has_failed = view.stage.error.as_ref().is_some_and(|error| error.contains("maxResultSize"));
         let is_fatal = has_failed && run.fatal_job().is_some_and(|job| job.stages.contains(&view.position));
         (has_failed || size.share_of(limit) >= context.threshold(&MIN_LIMIT_SHARE)).then(|| Candidate {
             kind: if is_fatal { FindingKind::Fatal } else { FindingKind::Risk },
-            cause: Some(String::new()),
+            cause: Cause::Shared,
             evidence: format!(
                 "Its tasks sent {}{size} to the driver; {name} is {limit}.",
                 if has_failed { "over " } else { "" }
             ),
-            advice: "write the rows to storage, or aggregate them before collecting.".to_owned(),
+            advice: vec![Advice::edit("write the rows to storage, or aggregate them before collecting")],
             explains_stages: false,
             ..view.candidate("A large result")
         })

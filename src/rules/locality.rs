@@ -1,8 +1,9 @@
 //! Slots stand empty while tasks wait for a host that has their data.
 
-use super::{Candidate, Context, Rule, Threshold};
+use super::{Advice, Candidate, Cause, Context, Rule, Spread, Threshold};
 use crate::analysis::Wait;
 use crate::simulation::TaskChange;
+use crate::spark::settings::LOCALITY_WAIT;
 use crate::units::Millis;
 use crate::words::{count, number};
 
@@ -13,6 +14,7 @@ pub(super) static RULE: Rule = Rule {
         with data in an object store, reading remotely is cheaper than that wait.",
     fix: "Set `spark.locality.wait` to 0.",
     pricing: "No slot waits before its next task.",
+    tried: None,
     thresholds: &[MIN_WAIT_MS],
     check,
 };
@@ -24,12 +26,12 @@ const MIN_WAIT_MS: Threshold = Threshold {
 };
 
 fn check(context: &Context) -> Vec<Candidate> {
-    let run = context.analysis.run;
-    if run.is_local() || run.settings.duration("spark.locality.wait") == Some(Millis::ZERO) {
-        return Vec::new();
-    }
+    let no_wait = context.conf().change(&LOCALITY_WAIT, Millis::ZERO);
+    let Some(advice) = Advice::set([no_wait], "tasks take any free slot") else { return Vec::new() };
     context.each_stage(|view| {
-        (view.stats.non_local > 0).then_some(())?;
+        if view.stats.non_local == 0 {
+            return None;
+        }
         let tasks =
             view.stage.tasks.iter().zip(&view.analysis.slots[view.position]).filter(|(task, _)| task.attempt == 0);
         let waits = tasks.map(|(_, slot)| match slot.wait {
@@ -41,16 +43,15 @@ fn check(context: &Context) -> Vec<Candidate> {
         let waited =
             waits.iter().filter(|&&wait| f64::from(wait - lead) >= context.threshold(&MIN_WAIT_MS)).count() as u64;
         (waited > 0).then(|| Candidate {
-            cause: Some(String::new()),
+            cause: Cause::Shared,
             evidence: format!(
                 "{} waited with a slot free, and {} ran away from their data anyway.",
                 count(waited, "task"),
                 number(view.stats.non_local)
             ),
-            advice: "set spark.locality.wait=0.".to_owned(),
-            conf: vec!["spark.locality.wait=0".to_owned()],
+            advice: vec![advice.clone()],
             explains_stages: false,
-            ..view.priced("Waiting for locality", TaskChange::NoLaunchWaits, 1.0)
+            ..view.priced("Waiting for locality", TaskChange::NoLaunchWaits, Spread::ROUGH)
         })
     })
 }

@@ -1,6 +1,6 @@
 //! Tasks mostly wait, and not for a shuffle.
 
-use super::{Candidate, Context, Rule, Threshold};
+use super::{Advice, Candidate, Cause, Context, Rule, Threshold};
 use crate::words::percent;
 
 pub(super) static RULE: Rule = Rule {
@@ -12,6 +12,7 @@ pub(super) static RULE: Rule = Rule {
         are real cores.",
     pricing: "Not priced: the log does not show how long the work would take without it. It is shown only in a \
         stage that takes a minute and a fifth of the run.",
+    tried: None,
     thresholds: &[MAX_CPU_SHARE],
     check,
 };
@@ -25,22 +26,30 @@ const MAX_CPU_SHARE: Threshold = Threshold {
 fn check(context: &Context) -> Vec<Candidate> {
     context.each_stage(|view| {
         let (stats, totals) = (view.stats, &view.stats.totals);
-        (view.dominates()
-            && stats.measured.cpu
-            && view.stage.task_cpus == 1
-            && !view.analysis.runs_python(view.position))
-        .then_some(())?;
+        if !view.dominates()
+            || !stats.measured.cpu
+            || view.stage.task_cpus > 1
+            || view.analysis.runs_python(view.position)
+        {
+            return None;
+        }
         let is_waiting =
             stats.share(totals.cpu.millis() + totals.gc + totals.shuffle_time())? <= context.threshold(&MAX_CPU_SHARE);
         // Work on a GPU is not in the JVM's CPU time either.
-        (is_waiting && !view.has_operator("Gpu") && view.stage.tasks_per_executor.is_none()).then_some(Candidate {
-            cause: Some(String::new()),
+        if !is_waiting || view.has_operator("Gpu") || view.stage.tasks_per_executor.is_some() {
+            return None;
+        }
+        Some(Candidate {
+            cause: Cause::Shared,
             evidence: format!(
                 "They used the CPU for {} of their time, and moved {}.",
                 percent(stats.share(totals.cpu.millis())?),
                 totals.input + totals.output
             ),
-            advice: "batch the calls that they wait on, or run more tasks than there are real cores.".to_owned(),
+            advice: vec![
+                Advice::edit("batch the calls that they wait on"),
+                Advice::other("run more tasks than there are real cores"),
+            ],
             ..view.candidate("Tasks that mostly wait")
         })
     })

@@ -1,7 +1,9 @@
 //! The driver's heap or an executor's container is nearly full.
 
-use super::context::{round_up_memory, spark_size};
-use super::{Candidate, Context, FindingKind, Rule, Threshold};
+use super::round_up_memory;
+use super::{Advice, Candidate, Cause, Context, FindingKind, Rule, Threshold};
+use crate::spark::Setting;
+use crate::spark::settings::{DRIVER_MEMORY, MEMORY_OVERHEAD};
 use crate::timeline::Peak;
 use crate::units::Bytes;
 
@@ -14,6 +16,7 @@ pub(super) static RULE: Rule = Rule {
     fix: "For the driver, collect and broadcast less, or raise `spark.driver.memory`. For a container, raise \
         `spark.executor.memoryOverhead`.",
     pricing: "Not priced. It is a risk, so it always shows.",
+    tried: None,
     thresholds: &[MIN_USED_SHARE],
     check,
 };
@@ -35,29 +38,26 @@ fn check(context: &Context) -> Vec<Candidate> {
             "driver heap",
             memory.peak_driver_heap.filter(|_| !run.is_local()),
             memory.driver_heap,
-            "spark.driver.memory",
+            &DRIVER_MEMORY,
             memory.driver_heap.scaled(1.5),
         ),
-        (
-            "executor container",
-            resident.filter(is_enforced),
-            memory.container(),
-            "spark.executor.memoryOverhead",
-            memory.overhead * 2,
-        ),
+        ("executor container", resident.filter(is_enforced), memory.container(), &MEMORY_OVERHEAD, memory.overhead * 2),
     ];
-    let candidate = |(what, peak, limit, name, raised): (&str, Option<Bytes>, Bytes, &str, Bytes)| {
-        let peak = peak.filter(|peak| peak.share_of(limit) >= context.threshold(&MIN_USED_SHARE))?;
-        let conf = format!("{name}={}", spark_size(round_up_memory(raised)));
-        Some(Candidate {
-            kind: FindingKind::Risk,
-            cause: Some(what.to_owned()),
-            title: format!("A nearly full {what}"),
-            evidence: format!("It peaked at {peak} of {limit}."),
-            advice: format!("set {conf}."),
-            conf: vec![conf],
-            ..Candidate::default()
-        })
-    };
+    let candidate =
+        |(what, peak, limit, setting, raised): (&str, Option<Bytes>, Bytes, &'static Setting<Bytes>, Bytes)| {
+            let peak = peak.filter(|peak| peak.share_of(limit) >= context.threshold(&MIN_USED_SHARE))?;
+            let advice = Advice::set(
+                [context.conf().change(setting, round_up_memory(raised))],
+                "a little more data does not end the run",
+            );
+            Some(Candidate {
+                kind: FindingKind::Risk,
+                cause: Cause::Named(what.to_owned()),
+                title: format!("A nearly full {what}"),
+                evidence: format!("It peaked at {peak} of {limit}."),
+                advice: vec![advice.unwrap_or_else(|| Advice::other("use a machine type with more memory"))],
+                ..Candidate::default()
+            })
+        };
     limits.into_iter().filter_map(candidate).collect()
 }

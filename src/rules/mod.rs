@@ -1,11 +1,19 @@
 //! Finds what to fix, prices each fix by replaying the run without the fault, and ranks them.
 
+mod advice;
 mod context;
+mod effects;
+mod example;
 mod finding;
+mod joins;
 mod plans;
+mod pricing;
 mod ranking;
+mod repeated_work;
 mod settings;
 mod stage_view;
+mod switches;
+mod task_count;
 
 mod cache_misfit;
 mod cold_start;
@@ -27,13 +35,17 @@ mod low_parallelism;
 mod memory_oversized;
 mod memory_pressure;
 mod missed_broadcast;
+mod needless_shuffle;
 mod out_of_memory;
 mod oversized_broadcast;
 mod plan_smells;
 mod python_udf;
+mod query_loop;
 mod repeated_scan;
 mod risky_settings;
+mod schema_inference;
 mod slow_host;
+mod slow_planning;
 mod small_files;
 mod speculation_waste;
 mod spill;
@@ -44,8 +56,13 @@ mod task_failures;
 mod task_overhead;
 mod tiny_tasks;
 mod unpruned_scan;
+mod unused_cache;
 
-use context::{Candidate, Context, Saving};
+use advice::Advice;
+pub(crate) use context::round_up_memory;
+use context::{Candidate, Cause, Context, Saving, Spread};
+pub use effects::effects_of;
+pub use example::{Example, Language};
 pub use finding::{Finding, FindingKind};
 use plans::OperatorView;
 use rayon::prelude::*;
@@ -53,7 +70,8 @@ pub use settings::{RuleError, RuleSettings};
 use stage_view::StageView;
 
 use crate::analysis::Analysis;
-use crate::simulation::{Estimate, Simulator};
+use crate::simulation::{Estimate, PastRun, Simulator};
+use crate::spark::SettingChange;
 
 /// A kind of finding: its manual page, its thresholds and its check.
 pub struct Rule {
@@ -63,6 +81,8 @@ pub struct Rule {
     pub meaning: &'static str,
     pub fix: &'static str,
     pub pricing: &'static str,
+    /// What happened when its advice was applied on real Spark. `None` if it has not been.
+    pub tried: Option<&'static str>,
     pub thresholds: &'static [Threshold],
     check: fn(&Context) -> Vec<Candidate>,
 }
@@ -90,27 +110,32 @@ pub static RULES: &[&Rule] = &[
     &memory_pressure::RULE,
     &stream_behind::RULE,
     &state_growth::RULE,
+    &cache_misfit::RULE,
+    &schema_inference::RULE,
+    &query_loop::RULE,
+    &slow_planning::RULE,
     &slow_host::RULE,
-    &data_skew::RULE,
-    &small_files::RULE,
-    &tiny_tasks::RULE,
     &cross_join::RULE,
     &exploding_join::RULE,
+    &data_skew::RULE,
     &low_parallelism::RULE,
+    &unused_cache::RULE,
+    &small_files::RULE,
+    &unpruned_scan::RULE,
+    &needless_shuffle::RULE,
+    &tiny_tasks::RULE,
+    &python_udf::RULE,
+    &repeated_scan::RULE,
+    &missed_broadcast::RULE,
     &spill::RULE,
     &gc::RULE,
     &straggler::RULE,
-    &python_udf::RULE,
-    &missed_broadcast::RULE,
-    &repeated_scan::RULE,
-    &unpruned_scan::RULE,
     &heavy_shuffle::RULE,
     &task_overhead::RULE,
     &locality::RULE,
     &huge_partitions::RULE,
     &low_cpu::RULE,
     &plan_smells::RULE,
-    &cache_misfit::RULE,
     &driver_bound::RULE,
     &cold_start::RULE,
     &idle_session::RULE,
@@ -127,14 +152,38 @@ pub fn rule(id: &str) -> Result<&'static Rule, RuleError> {
     RULES.iter().copied().find(|rule| rule.id == wanted).ok_or_else(|| RuleError::UnknownRule(id.to_owned()))
 }
 
-/// The findings, most valuable first. `smaller` is the fewest executors that keep the run's time, with their estimate.
-pub fn findings(
-    analysis: &Analysis,
-    simulator: Option<&Simulator>,
-    smaller: Option<(u32, Estimate)>,
-    settings: &RuleSettings,
-) -> Vec<Finding> {
-    let check = |&rule: &&'static Rule| (rule, (rule.check)(&Context { analysis, rule, settings, smaller }));
+/// What the rules may use besides the run itself.
+#[derive(Clone, Copy, Default)]
+pub struct Inputs<'a> {
+    pub simulator: Option<&'a Simulator<'a>>,
+    /// The fewest executors that keep the run's time, if the log can support such advice.
+    pub smaller: Option<(u32, Estimate)>,
+    /// Other runs of the same job.
+    pub past_runs: &'a [PastRun],
+}
+
+/// What the rules make of a run.
+#[derive(Default)]
+pub struct Review {
+    /// Most valuable first.
+    pub findings: Vec<Finding>,
+    /// Most promising first. Some belong to findings that are too small by themselves, or that another explains.
+    pub proposals: Vec<Proposal>,
+}
+
+/// Settings that a rule would change together.
+#[derive(Clone, Debug)]
+pub struct Proposal {
+    pub rule: &'static str,
+    pub kind: FindingKind,
+    pub changes: Vec<SettingChange>,
+    /// What they do, as a clause.
+    pub effect: String,
+}
+
+pub fn review(analysis: &Analysis, inputs: &Inputs, settings: &RuleSettings) -> Review {
+    let language = Language::of(analysis.run);
+    let check = |&rule: &&'static Rule| (rule, (rule.check)(&Context { analysis, inputs, language, rule, settings }));
     let candidates = RULES.par_iter().filter(|rule| settings.is_on(rule)).map(check).collect();
-    ranking::rank(analysis, simulator, settings, candidates)
+    ranking::rank(analysis, inputs.simulator, settings, candidates)
 }

@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use super::context::{round_up_memory, spark_size};
-use super::{Candidate, Context, FindingKind, Rule};
+use super::round_up_memory;
+use super::{Advice, Candidate, Cause, Context, FindingKind, Rule};
 use crate::analysis::{FailureKind, root_cause};
+use crate::spark::settings::MEMORY_OVERHEAD;
 use crate::words::{count, shorten};
 
 pub(super) static RULE: Rule = Rule {
@@ -16,6 +17,7 @@ pub(super) static RULE: Rule = Rule {
     fix: "For a full heap, give each task less data or the executor more memory. For a killed container, raise \
         `spark.executor.memoryOverhead`; a larger heap does not help.",
     pricing: "The failed attempts never run. It always shows.",
+    tried: None,
     thresholds: &[],
     check,
 };
@@ -54,39 +56,38 @@ fn check(context: &Context) -> Vec<Candidate> {
 
     let kinds = found.into_iter().unique_by(|&(kind, _)| kind).enumerate();
     let described = kinds.map(|(rank, (kind, candidate))| {
-        let (what, advice, conf) =
+        let (what, advice) =
             if kind == FailureKind::OutOfHeap { full_heap(context) } else { killed_container(context, &candidate) };
         Candidate {
             kind: if is_fatal && rank == 0 { FindingKind::Fatal } else { FindingKind::Risk },
-            cause: Some(what.to_owned()),
+            cause: Cause::Named(what.to_owned()),
             title: if candidate.stages.is_empty() {
                 what.to_owned()
             } else {
                 format!("{what} {}", candidate.place.phrase())
             },
             advice,
-            conf: vec![conf],
+
             ..candidate
         }
     });
     described.collect()
 }
 
-fn full_heap(context: &Context) -> (&'static str, String, String) {
-    let (raise, conf) = context.raise_heap(2.0);
-    ("Running out of heap", format!("{raise}, or give each task less data to hold at once."), conf)
+fn full_heap(context: &Context) -> (&'static str, Vec<Advice>) {
+    let raise = context.raise_heap(context.analysis.memory.heap * 2, "the heap holds it");
+    ("Running out of heap", vec![raise, Advice::edit("give each task less data to hold at once")])
 }
 
-fn killed_container(context: &Context, candidate: &Candidate) -> (&'static str, String, String) {
+fn killed_container(context: &Context, candidate: &Candidate) -> (&'static str, Vec<Advice>) {
     let (analysis, memory) = (context.analysis, context.analysis.memory);
     let runs_python = candidate.stages.iter().any(|&stage| analysis.runs_python(stage));
-    let overhead =
-        spark_size(round_up_memory((memory.overhead * 2).max(memory.heap.scaled(if runs_python { 0.4 } else { 0.2 }))));
-    let user = if runs_python { "Python workers live" } else { "native memory lives" };
-    let conf = format!("spark.executor.memoryOverhead={overhead}");
-    (
-        "A container killed for its memory",
-        format!("set {conf}: {user} outside the heap, so a larger heap does not help."),
-        conf,
-    )
+    let overhead = round_up_memory((memory.overhead * 2).max(memory.heap.scaled(if runs_python { 0.4 } else { 0.2 })));
+    let effect = format!(
+        "there is room outside the heap, where {}",
+        if runs_python { "Python workers live" } else { "native memory lives" }
+    );
+    let advice = Advice::set([context.conf().change(&MEMORY_OVERHEAD, overhead)], &effect)
+        .unwrap_or_else(|| Advice::other(format!("use machines with more memory for each core, so that {effect}")));
+    ("A container killed for its memory", vec![advice])
 }

@@ -1,6 +1,6 @@
 //! A broadcast table takes much of a heap.
 
-use super::{Candidate, Context, FindingKind, Rule, Threshold};
+use super::{Advice, Candidate, Cause, Context, FindingKind, Rule, Threshold};
 use crate::units::Bytes;
 
 pub(super) static RULE: Rule = Rule {
@@ -10,6 +10,7 @@ pub(super) static RULE: Rule = Rule {
     fix: "Drop the broadcast hint or lower `spark.sql.autoBroadcastJoinThreshold`, or select fewer columns and \
         rows first.",
     pricing: "Not priced. It is a risk, so it always shows.",
+    tried: None,
     thresholds: &[MIN_GIB, MIN_HEAP_SHARE],
     check,
 };
@@ -36,10 +37,10 @@ fn check(context: &Context) -> Vec<Candidate> {
         Some(Candidate {
             kind: FindingKind::Risk,
             place: place.clone(),
-            cause: Some(String::new()),
+            cause: Cause::Shared,
             title: format!("An oversized broadcast {}", place.phrase()),
             evidence: format!("It holds {size}, and an executor's heap is {heap}."),
-            advice: "drop the broadcast hint, or cut that table's columns and rows first.".to_owned(),
+            advice: vec![Advice::edit("drop the broadcast hint, or cut that table's columns and rows first")],
             ..Candidate::default()
         })
     });

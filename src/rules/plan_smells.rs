@@ -1,6 +1,6 @@
 //! A costly stage has a very long filter, or joins on keys that it must cast.
 
-use super::{Candidate, Context, Rule, Threshold};
+use super::{Advice, Candidate, Context, Rule, Threshold};
 use crate::timeline::Operator;
 use crate::words::{count, shorten};
 
@@ -12,6 +12,7 @@ pub(super) static RULE: Rule = Rule {
     fix: "Put long lists of values into a table and join it. Store join keys with one type on both sides.",
     pricing: "Not priced: the log does not show how long the work would take without it. It is shown only in a \
         stage that takes a minute and a fifth of the run.",
+    tried: None,
     thresholds: &[MIN_FILTER_CHARACTERS],
     check,
 };
@@ -24,11 +25,13 @@ fn check(context: &Context) -> Vec<Candidate> {
     let candidates = operators.filter(|view| view.stage.dominates()).filter_map(|view| {
         let Operator { name, description, description_len, .. } = view.operator;
         let (what, evidence, advice) = if &**name == "Filter" {
-            (*description_len as f64 >= context.threshold(&MIN_FILTER_CHARACTERS)).then_some(())?;
+            if (*description_len as f64) < context.threshold(&MIN_FILTER_CHARACTERS) {
+                return None;
+            }
             (
                 "A very long filter",
                 format!("It has {}.", count(*description_len as u64, "character")),
-                "put its values into a table and join that.",
+                "put its values into a table and join that",
             )
         } else {
             let keys =
@@ -36,15 +39,10 @@ fn check(context: &Context) -> Vec<Candidate> {
             (
                 "A cast on a join key",
                 format!("It compares {} as floating point.", shorten(keys.rsplit('[').next()?, 60)),
-                "store the key with one type on both sides.",
+                "store the key with one type on both sides",
             )
         };
-        Some(Candidate {
-            evidence,
-            advice: advice.to_owned(),
-            explains_stages: false,
-            ..view.name(what, view.stage.candidate(what))
-        })
+        Some(Candidate { evidence, advice: vec![Advice::edit(advice)], explains_stages: false, ..view.candidate(what) })
     });
     candidates.collect()
 }

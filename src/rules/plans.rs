@@ -1,11 +1,13 @@
 //! An operator of a final plan as the rules look at it.
 
+use std::ptr;
+
 use rustc_hash::FxHashMap;
 
 use super::{Candidate, Context, StageView};
-use crate::analysis::Operation;
+use crate::analysis::{Analysis, Operation, Part};
 use crate::timeline::{Operator, Query};
-use crate::units::Bytes;
+use crate::units::Millis;
 
 #[derive(Clone, Copy)]
 pub(super) struct OperatorView<'a> {
@@ -16,59 +18,62 @@ pub(super) struct OperatorView<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// The operators that ran and whose name passes `is_wanted`.
     pub fn operators(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<OperatorView<'a>> {
-        let run = self.analysis.run;
-        // A plan has thousands of operators, and a few dozen names.
-        let (mut views, mut names) = (Vec::new(), FxHashMap::default());
-        for (position, query) in run.queries.iter_enumerated() {
-            for operator in query
-                .plan
-                .iter()
-                .filter(|operator| *names.entry(&*operator.name).or_insert_with(|| is_wanted(&operator.name)))
-            {
-                let own =
-                    operator.stages.iter().filter(|&&stage| run.jobs[run.stages[stage].job].query == Some(position));
-                let costliest = own.max_by_key(|&&stage| self.analysis.core_time(stage));
-                views.extend(costliest.map(|&stage| OperatorView { query, operator, stage: self.stage(stage) }));
-            }
-        }
-        views
+        OperatorView::all(self.analysis, is_wanted)
     }
 }
 
 impl<'a> OperatorView<'a> {
-    /// The operators under an input, down to the first that has several inputs or none.
+    /// The operators that ran and whose name passes `is_wanted`.
+    pub fn all(analysis: &'a Analysis<'a>, is_wanted: impl Fn(&str) -> bool) -> Vec<Self> {
+        let run = analysis.run;
+        // A plan has thousands of operators, and a few dozen names.
+        let (mut views, mut names) = (Vec::new(), FxHashMap::default());
+        for (index, query) in run.queries.iter_enumerated() {
+            for operator in &query.plan {
+                if !*names.entry(operator.name.as_ptr()).or_insert_with(|| is_wanted(&operator.name)) {
+                    continue;
+                }
+                let own = operator.stages.iter().filter(|&&stage| run.jobs[run.stages[stage].job].query == Some(index));
+                if let Some(&stage) = own.max_by_key(|&&stage| analysis.core_time(stage)) {
+                    views.push(Self { query, operator, stage: StageView::new(analysis, stage) });
+                }
+            }
+        }
+        views
+    }
+
     pub fn below(&self, input: usize) -> impl Iterator<Item = &'a Operator> + use<'a> {
-        let plan = &self.query.plan;
-        let first = self.operator.inputs.get(input).map(|&input| &plan[input]);
-        std::iter::successors(first, |operator| if let [only] = operator.inputs[..] { Some(&plan[only]) } else { None })
+        self.query.below(self.operator, input)
     }
 
-    /// The rows that an input delivered, by the nearest operator that counts them.
+    pub fn above(&self) -> impl Iterator<Item = &'a Operator> + use<'a> {
+        self.query.above(self.operator)
+    }
+
     pub fn rows_in(&self, input: usize) -> Option<u64> {
-        self.below(input).find_map(|operator| operator.rows().or_else(|| operator.metric("shuffle records written")))
+        self.query.rows_in(self.operator, input)
     }
 
-    /// The size of the shuffle that feeds an input, if nothing but a sort lies between.
-    pub fn shuffled_in(&self, input: usize) -> Option<Bytes> {
-        let is_passed_through =
-            |operator: &&Operator| &*operator.name == "Sort" || operator.name.contains("ShuffleRead");
-        self.below(input)
-            .find(|operator| !is_passed_through(operator))
-            .filter(|operator| operator.is_exchange())?
-            .metric("data size")
-            .map(Bytes)
+    /// The scan that an input's rows come from.
+    pub fn source(&self, input: usize) -> Option<&'a Operator> {
+        self.query.source_of(self.operator, input)
     }
 
-    /// Makes a candidate in its stage speak of this operator.
-    pub fn name(&self, what: &str, mut candidate: Candidate) -> Candidate {
-        candidate.place = candidate.place.doing(Some(Operation::of(self.operator)));
-        Candidate { title: format!("{what} {}", candidate.place.phrase()), ..candidate }
+    /// Whether a part of a stage's time is that of this operator of the same plan.
+    pub fn is_part_of(&self, part: &Part, operator: &Operator) -> bool {
+        part.operator.and_then(|position| self.query.plan.get(position)).is_some_and(|own| ptr::eq(own, operator))
     }
 
-    /// A candidate priced with each task of its stage shorter by `share`.
-    pub fn shortened(&self, what: &str, share: f64) -> Candidate {
-        self.name(what, self.stage.shortened(what, share))
+    /// Its own part of its stage's task time.
+    pub fn time(&self) -> Millis {
+        self.stage.time().sum(|part| self.is_part_of(part, self.operator))
+    }
+
+    /// A candidate in its stage that speaks of this operator.
+    pub fn candidate(&self, what: &str) -> Candidate {
+        let candidate = self.stage.candidate(what);
+        let place = candidate.place.doing(Some(Operation::of(self.operator)));
+        Candidate { title: format!("{what} {}", place.phrase()), place, ..candidate }
     }
 }

@@ -1,18 +1,21 @@
-//! A Python UDF is called row by row.
+//! Rows go through Python one by one.
 
-use super::{Candidate, Context, Rule, Threshold};
+use itertools::Itertools;
+
+use super::{Advice, Candidate, Context, OperatorView, Rule, Spread, Threshold};
+use crate::analysis::column_names;
 use crate::units::Millis;
 use crate::words::{count, percent};
 
 pub(super) static RULE: Rule = Rule {
     id: "python-udf",
-    summary: "A Python UDF is called row by row.",
-    meaning: "Each row is pickled, sent to a Python worker and sent back. Spark does not count the worker's CPU \
-        time, so the stage looks idle when it is not.",
-    fix: "Use built-in functions, or a pandas UDF, which takes whole columns. From Spark 3.4, Arrow can carry \
-        the rows of an unchanged UDF.",
-    pricing: "The stage loses the cost of moving each row, and at most three quarters of its time outside the JVM. \
-        The function's own work stays.",
+    summary: "Rows go through Python one by one.",
+    meaning: "Each row of a Python UDF, or of `df.rdd.map`, is pickled, sent to a Python worker and sent back. \
+        Spark does not count the worker's CPU time, so the stage looks idle when it is not.",
+    fix: "Use built-in functions. If there are none for the job, use a pandas UDF, which takes whole columns.",
+    pricing: "The stage loses the time that its other operators do not explain, and gains that of a built-in \
+        function. A function that takes far longer than moving its rows keeps its own time.",
+    tried: None,
     thresholds: &[MICROSECONDS_PER_ROW],
     check,
 };
@@ -20,34 +23,58 @@ pub(super) static RULE: Rule = Rule {
 const MICROSECONDS_PER_ROW: Threshold = Threshold {
     name: "microseconds-per-row",
     default: 5.0,
-    meaning: "What it costs to send one row to Python and back.",
+    meaning: "What it costs to send one value to Python and back. Up to three times this is taken to be avoidable.",
 };
+const MAX_AVOIDABLE: f64 = 3.0;
+/// What a built-in function takes for one value.
+const BUILT_IN_MICROSECONDS: f64 = 0.2;
 
 fn check(context: &Context) -> Vec<Candidate> {
-    let application = &context.analysis.run.application;
-    let candidates = context.operators(|name| name == "BatchEvalPython").into_iter().filter_map(|view| {
-        let (stats, rows) = (view.stage.stats, view.operator.rows().or(view.rows_in(0))?);
-        let outside = stats.run_time - stats.totals.cpu.millis() - stats.totals.gc - stats.totals.shuffle_time();
-        let moving =
-            Millis::from_f64(rows as f64 * context.threshold(&MICROSECONDS_PER_ROW) / 1000.0).min(outside.scaled(0.75));
-        let conf = view
-            .stage
-            .setting("spark.sql.execution.pythonUDF.arrow.enabled", true)
-            .filter(|_| application.is_at_least(3, 4));
-        Some(Candidate {
-            evidence: format!(
-                "It sent {} to Python one by one; {} of task time was outside the JVM.",
-                count(rows, "row"),
-                percent(stats.share(outside)?)
-            ),
-            advice: format!(
-                "use built-in functions or a pandas UDF{}.",
-                conf.as_ref().map_or(String::new(), |conf| format!(", or set {conf}"))
-            ),
-            conf: conf.into_iter().collect(),
-            explains_stages: false,
-            ..view.shortened("A row-by-row UDF", moving.share_of(stats.task_time))
-        })
-    });
-    candidates.collect()
+    let steps = context
+        .operators(|name| name == "BatchEvalPython" || name == "BatchEvalPythonUDTF" || name.contains("ExistingRDD"));
+    steps.into_iter().filter_map(|view| candidate(context, view)).collect()
+}
+
+fn candidate(context: &Context, view: OperatorView) -> Option<Candidate> {
+    let (stage, language, is_rdd) = (view.stage, context.language, view.operator.name.contains("ExistingRDD"));
+    // Rows from the driver's own list come through Python too, and no function would replace that.
+    if is_rdd && !(stage.stage.has_rdd("PythonRDD") && stage.stage.has_rdd("SQLExecutionRDD")) {
+        return None;
+    }
+    let rows =
+        view.operator.rows().or(view.rows_in(0))?.max(if is_rdd { stage.stats.totals.records_read() } else { 0 });
+    let calls = view.operator.first_list();
+    let values = rows as f64 * if is_rdd { 3.0 } else { column_names(calls).len().max(1) as f64 };
+    let (in_python, of_values) = (view.time(), |microseconds: f64| Millis::from_f64(values * microseconds / 1000.0));
+    let avoidable = in_python.min(of_values(context.threshold(&MICROSECONDS_PER_ROW) * MAX_AVOIDABLE));
+    let is_mostly_moving = avoidable * 2 >= in_python;
+    let advice = if is_rdd {
+        language.edit(
+            "stay with columns and built-in functions",
+            "df.rdd.map(lambda row: ...).toDF()",
+            "df.select(...)",
+        )
+    } else {
+        let function = calls.split('(').next().filter(|name| !name.starts_with('<')).unwrap_or("my_udf");
+        let column = column_names(calls).into_iter().take(2).map(|column| format!("{column:?}")).join(", ");
+        language.edit(
+            "use Spark's built-in functions",
+            format!("F.udf({function})({column})"),
+            format!("F.some_function({column})  # from pyspark.sql.functions"),
+        )
+    };
+    Some(Candidate {
+        evidence: format!(
+            "It sent {} to Python one by one, which took about {} of its task time.",
+            count(rows, "row"),
+            percent(in_python.share_of(stage.stats.task_time))
+        ),
+        advice: vec![advice, Advice::edit("use a pandas UDF, which saves less")],
+        explains_stages: is_mostly_moving,
+        saving: context.replayed(
+            vec![stage.cut(avoidable - of_values(BUILT_IN_MICROSECONDS))],
+            if is_mostly_moving { Spread(0.65, 1.2) } else { Spread(0.2, 3.0) },
+        ),
+        ..view.candidate(if is_rdd { "A detour through Python rows" } else { "A row-by-row UDF" })
+    })
 }

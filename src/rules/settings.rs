@@ -32,7 +32,7 @@ impl Default for RuleSettings {
         Self {
             off: BTreeSet::new(),
             thresholds: BTreeMap::new(),
-            min_saving: Millis::seconds(2),
+            min_saving: Millis::seconds(1),
             min_share: 0.03,
             ambiguous: BTreeSet::new(),
         }

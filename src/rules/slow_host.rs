@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use typed_index_collections::ti_vec;
 
-use super::{Candidate, Context, Rule, Saving, StageView, Threshold};
+use super::{Advice, Candidate, Cause, Context, Rule, Saving, Spread, StageView, Threshold};
 use crate::simulation::{Change, TaskChange};
+use crate::spark::settings::SPECULATION;
 use crate::timeline::{Executor, ExecutorIndex, PerExecutor, StageIndex};
 use crate::units::Millis;
 use crate::words::{count, times};
@@ -19,6 +20,7 @@ pub(super) static RULE: Rule = Rule {
         host, executors are compared instead.",
     fix: "Replace the node. Until then, speculation runs copies of its tasks elsewhere.",
     pricing: "Its tasks run at the speed of the others.",
+    tried: None,
     thresholds: &[MIN_SLOWDOWN, MIN_TASKS],
     check,
 };
@@ -77,23 +79,26 @@ fn check(context: &Context) -> Vec<Candidate> {
             .copied()
             .sorted_by_key(|stage| std::cmp::Reverse(record.lost_by_stage[stage]))
             .collect_vec();
-        let conf = context.stage(stages[0]).setting("spark.speculation", true).filter(|_| by_host);
+        let speculation = context.conf().change(&SPECULATION, true).filter(|_| by_host);
         let change = TaskChange::SpeedUp(executors.iter().map(|&(executor, _)| executor).collect(), slowdown);
         Candidate {
             place: analysis.place(stages[0]),
-            cause: Some(String::new()),
+            cause: Cause::Shared,
             title: format!("Slow {machine}"),
             evidence: format!(
                 "Its {} took {} as long as their peers with the same data.",
                 count(record.tasks, "task"),
                 times(slowdown)
             ),
-            advice: format!(
-                "replace that node{}.",
-                conf.as_ref().map_or(String::new(), |conf| format!("; until then, set {conf}"))
-            ),
-            conf: conf.into_iter().collect(),
-            saving: Saving::Replay(vec![Change::Tasks(stages.clone(), change)], record.took - record.usual),
+            advice: [Advice::other("replace that node")]
+                .into_iter()
+                .chain(Advice::set_if([speculation], "tasks are safe to repeat"))
+                .collect(),
+            saving: Saving::Replay {
+                changes: vec![Change::Tasks(stages.clone(), change)],
+                bound: record.took - record.usual,
+                spread: Spread::MODELLED,
+            },
             stages,
             explains_stages: true,
             ..Candidate::default()

@@ -1,6 +1,7 @@
 //! Speculative copies of tasks keep losing to their originals.
 
-use super::{Candidate, Context, Rule, Saving, Threshold};
+use super::{Advice, Candidate, Context, Rule, Saving, Threshold};
+use crate::spark::settings::SPECULATION_MULTIPLIER;
 use crate::words::{count, number};
 
 pub(super) static RULE: Rule = Rule {
@@ -9,6 +10,7 @@ pub(super) static RULE: Rule = Rule {
     meaning: "The slow tasks are slow by their data, so a copy is no faster and only takes a slot.",
     fix: "Raise `spark.speculation.multiplier`, or turn speculation off and fix the skew.",
     pricing: "The core time of the copies that lost.",
+    tried: None,
     thresholds: &[MIN_COPIES],
     check,
 };
@@ -25,9 +27,9 @@ fn check(context: &Context) -> Vec<Candidate> {
     if (lost.len() as f64) < context.threshold(&MIN_COPIES) || lost.len() < won.len() * 2 {
         return Vec::new();
     }
-    let name = "spark.speculation.multiplier";
-    let multiplier = run.settings.number(name).unwrap_or(if run.application.is_at_least(4, 0) { 3.0 } else { 1.5 });
-    let conf = format!("{name}={}", multiplier * 2.0);
+    let conf = context.conf();
+    let raise = conf.change(&SPECULATION_MULTIPLIER, conf.get(&SPECULATION_MULTIPLIER) * 2.0);
+    let Some(advice) = Advice::set_if([raise], "the slow tasks are slow by their data") else { return Vec::new() };
     vec![Candidate {
         title: "Speculation that does not pay".to_owned(),
         evidence: format!(
@@ -35,8 +37,7 @@ fn check(context: &Context) -> Vec<Candidate> {
             count(lost.len() as u64, "copy"),
             number(won.len() as u64)
         ),
-        advice: format!("set {conf}."),
-        conf: vec![conf],
+        advice: vec![advice],
         saving: Saving::CoreTime(lost.iter().map(|(stage, task)| task.duration() * stage.task_cpus.into()).sum()),
         ..Candidate::default()
     }]

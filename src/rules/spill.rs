@@ -1,6 +1,7 @@
 //! Tasks run out of execution memory and write data to disk.
 
-use super::{Candidate, Context, Rule, Threshold};
+use super::{Advice, Candidate, Cause, Context, Rule, Spread, Threshold};
+use crate::simulation::TaskChange;
 use crate::units::{Bytes, Millis};
 use crate::words::{count, number};
 
@@ -13,13 +14,14 @@ pub(super) static RULE: Rule = Rule {
         memory.",
     pricing: "Spark does not time spills. Each task is shortened by what its spill takes at the speed below, and \
         by at most half.",
+    tried: None,
     thresholds: &[MIB_PER_SECOND],
     check,
 };
 
 const MIB_PER_SECOND: Threshold = Threshold {
     name: "mib-per-second",
-    default: 100.0,
+    default: 200.0,
     meaning: "How fast a task writes spilled data and reads it back.",
 };
 
@@ -29,39 +31,37 @@ const SERIALIZATION_SPEED: u64 = 4;
 fn check(context: &Context) -> Vec<Candidate> {
     context.each_stage(|view| {
         let totals = &view.stats.totals;
-        (totals.disk_spill > Bytes::ZERO).then_some(())?;
+        if totals.disk_spill == Bytes::ZERO {
+            return None;
+        }
         let spilling = view.stage.successes().filter(|task| task.metrics.disk_spill > Bytes::ZERO).count() as u64;
-        (spilling * 5 > view.stats.succeeded).then_some(())?;
+        if spilling * 5 <= view.stats.succeeded {
+            return None;
+        }
         let moved = totals.disk_spill.max(totals.memory_spill.per(SERIALIZATION_SPEED));
         let time = Millis::seconds(1).scaled(moved.share_of(Bytes::mib(1)) / context.threshold(&MIB_PER_SECOND));
-
         // What a task held and what it spilled must fit half of its share of the pool, to leave room for growth.
         let (memory, accounts) = (view.analysis.memory, &view.analysis.accounts);
         let room = memory.execution_pool(memory.heap).per(view.slots() / u64::from(accounts.peak_executors.max(1)));
         let needed = (totals.memory_spill + totals.peak_memory).share_of(room.per(2).max(Bytes::mib(16))).ceil() as u64;
-        let partitions = needed.max(u64::from(view.stage.planned_tasks) * 2).div_ceil(view.slots()) * view.slots();
-        let (advice, conf) = view.partition_setting(partitions).unwrap_or_else(|| {
-            let (raise, _) = context.raise_heap(2.0);
-            (
-                format!(
-                    "split its input into {} partitions instead of {}, or {raise}",
-                    number(partitions),
-                    view.stage.planned_tasks
-                ),
-                Vec::new(),
-            )
+        let partitions = needed.max(u64::from(view.stage.planned_tasks) * 2).next_multiple_of(view.slots());
+        let advice = view.more_tasks(partitions).unwrap_or_else(|| {
+            Advice::edit(format!(
+                "split its input into {} partitions instead of {}",
+                number(partitions),
+                view.stage.planned_tasks
+            ))
         });
         Some(Candidate {
-            cause: Some(String::new()),
+            cause: Cause::Shared,
             evidence: format!(
                 "{} of {} spilled {} to disk.",
                 number(spilling),
                 count(view.stats.succeeded, "task"),
                 totals.disk_spill
             ),
-            advice: advice + ".",
-            conf,
-            ..view.shortened("Spill", time.share_of(view.stats.task_time).min(0.5))
+            advice: vec![advice, context.raise_heap(memory.heap * 2, "tasks spill less")],
+            ..view.priced("Spill", TaskChange::Cut(time.min(view.stats.task_time.per(2))), Spread(0.1, 2.0))
         })
     })
 }

@@ -1,6 +1,6 @@
 //! A streaming query's state keeps growing.
 
-use super::{Candidate, Context, FindingKind, Rule, Threshold};
+use super::{Advice, Candidate, Cause, Context, FindingKind, Rule, Threshold};
 use crate::analysis::StreamHealth;
 use crate::words::{count, times};
 
@@ -10,6 +10,7 @@ pub(super) static RULE: Rule = Rule {
     meaning: "Nothing removes old keys, so every batch gets slower until memory runs out.",
     fix: "Add a watermark on the event time and group by a window of it, or set a state timeout.",
     pricing: "Not priced. It is a risk, so it always shows.",
+    tried: None,
     thresholds: &[MIN_GROWTH, MIN_ROWS],
     check,
 };
@@ -33,19 +34,19 @@ fn check(context: &Context) -> Vec<Candidate> {
         let rows = last.state_rows.filter(|&rows| rows as f64 >= context.threshold(&MIN_ROWS))?;
         let never_shrinks = stream.batches.windows(2).all(|pair| pair[1].state_rows >= pair[0].state_rows);
         let advice = match last.watermark {
-            None => "add a watermark, or a state timeout, so that old keys are dropped.",
-            Some(_) => "shorten the watermark's delay, and group by a window of the event time.",
+            None => "add a watermark, or a state timeout, so that old keys are dropped",
+            Some(_) => "shorten the watermark's delay, and group by a window of the event time",
         };
         never_shrinks.then(|| Candidate {
             kind: FindingKind::Risk,
-            cause: Some(stream.id.to_string()),
+            cause: Cause::Named(stream.id.to_string()),
             title: format!("Unbounded state in stream {}", stream.name.as_ref().unwrap_or(&stream.id)),
             evidence: format!(
                 "It holds {}, {} as many as at half time, and has never shrunk.",
                 count(rows, "row"),
                 times(growth)
             ),
-            advice: advice.to_owned(),
+            advice: vec![Advice::edit(advice)],
             ..Candidate::default()
         })
     });

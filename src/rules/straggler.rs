@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{Candidate, Context, Rule};
+use super::{Advice, Candidate, Cause, Context, Rule, Spread};
 use crate::simulation::TaskChange;
+use crate::spark::settings::SPECULATION;
 use crate::units::Millis;
 use crate::words::{count, number};
 
@@ -17,9 +18,13 @@ pub(super) static RULE: Rule = Rule {
         twice, so its side effects must be safe to repeat. If the same task is slow in every run, look at \
         what its rows make the code do.",
     pricing: "The slow tasks take the median time.",
+    tried: None,
     thresholds: &[],
     check,
 };
+
+/// Fewer tasks have no usual time to compare with.
+const MIN_PEERS: u64 = 4;
 
 fn check(context: &Context) -> Vec<Candidate> {
     context.each_stage(|view| {
@@ -27,14 +32,16 @@ fn check(context: &Context) -> Vec<Candidate> {
         outliers
             .first()
             .filter(|(task, outlier)| outlier.for_data == Millis::ZERO && task.metrics.gc < outlier.excess.per(2))?;
-        outliers.retain(|(task, outlier)| !view.is_warming_up(task, outlier.excess * 3));
+        let is_warm_up = view.has_slow_first_tasks();
+        outliers.retain(|(task, outlier)| {
+            !(view.is_warming_up(task, outlier.excess * 3) || is_warm_up && view.is_first_on_executor(task))
+        });
         let (task, _) = outliers.first().filter(|_| view.stats.succeeded >= MIN_PEERS)?;
-        let run = view.analysis.run;
-        let has_other_host = !run.workers().map(|(_, executor)| &executor.host).all_equal();
-        let conf = view.setting("spark.speculation", true).filter(|_| has_other_host);
-        let look = format!("see what task {} waited on (storage, a remote call, costly rows)", task.id);
+        let has_other_host = !view.analysis.run.workers().map(|(_, executor)| &executor.host).all_equal();
+        let speculation = view.conf().change(&SPECULATION, true).filter(|_| has_other_host);
+        let look = Advice::other(format!("see what task {} waited on (storage, a remote call, costly rows)", task.id));
         Some(Candidate {
-            cause: Some(String::new()),
+            cause: Cause::Shared,
             evidence: format!(
                 "{} of {} stood out: the slowest took {}, the median {}, and its data does not explain that.",
                 number(outliers.len() as u64),
@@ -42,15 +49,9 @@ fn check(context: &Context) -> Vec<Candidate> {
                 task.duration(),
                 view.stats.usual_duration()?
             ),
-            advice: conf
-                .as_ref()
-                .map_or(format!("{look}."), |conf| format!("set {conf} if tasks are safe to repeat, and {look}.")),
-            conf: conf.into_iter().collect(),
+            advice: [look].into_iter().chain(Advice::set_if([speculation], "tasks are safe to repeat")).collect(),
             notable_off_path: true,
-            ..view.priced("A straggler", TaskChange::Balance, 1.0)
+            ..view.priced("A straggler", TaskChange::Balance, Spread::UNSURE)
         })
     })
 }
-
-/// Fewer tasks have no usual time to compare with.
-const MIN_PEERS: u64 = 4;

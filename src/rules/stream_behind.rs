@@ -1,6 +1,6 @@
 //! A streaming query cannot keep up with its input.
 
-use super::{Candidate, Context, FindingKind, Rule};
+use super::{Advice, Candidate, Cause, Context, FindingKind, Rule};
 use crate::analysis::StreamHealth;
 use crate::words::count;
 
@@ -12,6 +12,7 @@ pub(super) static RULE: Rule = Rule {
     fix: "Make a batch cheaper by the other findings, or add cores. To keep batches bounded while it catches \
         up, cap them with `maxOffsetsPerTrigger` or `maxFilesPerTrigger`.",
     pricing: "Not priced. It is a risk, so it always shows.",
+    tried: None,
     thresholds: &[],
     check,
 };
@@ -25,14 +26,14 @@ fn check(context: &Context) -> Vec<Candidate> {
             .map_or(format!("up from {}", health.batch_ms?.min), |trigger| format!("against a trigger of {trigger}"));
         Some(Candidate {
             kind: FindingKind::Risk,
-            cause: Some(stream.id.to_string()),
+            cause: Cause::Named(stream.id.to_string()),
             title: format!("A growing backlog in stream {}", stream.name.as_ref().unwrap_or(&stream.id)),
             evidence: format!(
                 "Batches run back to back; the last took {} for {}, {against}.",
                 last.duration_ms,
                 count(last.input_rows, "row")
             ),
-            advice: "make a batch cheaper, or add cores.".to_owned(),
+            advice: vec![Advice::other("make a batch cheaper, or add cores")],
             ..Candidate::default()
         })
     });

@@ -1,6 +1,6 @@
 //! Tasks fail with an exception.
 
-use super::{Candidate, Context, FindingKind, Rule};
+use super::{Advice, Candidate, Context, FindingKind, Rule};
 use crate::analysis::{Failure, FailureKind};
 use crate::words::count;
 
@@ -12,6 +12,7 @@ pub(super) static RULE: Rule = Rule {
     fix: "Fix the first exception of the group. If it comes from another system, retry inside the task, which \
         is cheaper than running the task again.",
     pricing: "The failed attempts never run. Failures always show, whatever they cost.",
+    tried: None,
     thresholds: &[],
     check,
 };
@@ -34,15 +35,15 @@ fn check(context: &Context) -> Vec<Candidate> {
             && candidate.kind != FindingKind::Fatal;
         let advice = match failure.executors.first().map(|&executor| &run.executors[executor]) {
             _ if failure.kind == FailureKind::FetchFailed => {
-                "look for long GC pauses or a full disk on the host that served the shuffle.".to_owned()
+                "look for long GC pauses or a full disk on the host that served the shuffle".to_owned()
             }
             Some(executor) if is_on_one_executor => {
-                format!("look at {}: every one of them ran on its executor {}.", executor.host, executor.id)
+                format!("look at {}: every one of them ran on its executor {}", executor.host, executor.id)
             }
             _ if candidate.kind == FindingKind::Fatal => {
-                "fix that exception; the executor's log has its stack trace.".to_owned()
+                "fix that exception; the executor's log has its stack trace".to_owned()
             }
-            _ => "fix that exception, or retry inside the task if it comes from another system.".to_owned(),
+            _ => "fix that exception, or retry inside the task if it comes from another system".to_owned(),
         };
         Candidate {
             title: format!("Task failure {}", candidate.place.phrase()),
@@ -51,7 +52,7 @@ fn check(context: &Context) -> Vec<Candidate> {
                 count(failure.count, "attempt"),
                 failure.cause.trim_end_matches('.')
             ),
-            advice,
+            advice: vec![Advice::other(advice)],
             ..candidate
         }
     });

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::cluster::{Allocation, ExecutorGroup};
 use super::executors::ExecutorPool;
+use super::executors::WHOLE;
 use crate::units::{Millis, ProfileId};
 
 /// Spark looks at its needs this often.
@@ -31,8 +32,8 @@ pub(super) struct Allocator<'a> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Demand {
     pub pending: u64,
-    /// Of pending and running tasks together.
-    pub cpus: u64,
+    /// The room that pending and running tasks take together, where an executor has [`WHOLE`].
+    pub room: u64,
 }
 
 impl<'a> Allocator<'a> {
@@ -85,7 +86,7 @@ impl<'a> Allocator<'a> {
         let rules = self.rules;
         self.next_tick = None;
         self.is_starting &= self.idle.front().is_none_or(|&(since, _)| now < since + rules.idle_timeout);
-        let need = (demand.cpus as f64 * rules.ratio / f64::from(rules.cores)).ceil() as u32;
+        let need = (demand.room as f64 * rules.ratio / f64::from(WHOLE)).ceil() as u32;
         let is_due = self.grow_at.is_some_and(|time| time <= now);
         if need < self.target && !self.is_starting {
             (self.target, self.step) = (need.max(rules.min), 1);
@@ -160,7 +161,10 @@ mod tests {
 
     /// When, in seconds, it asks for how many executors while twenty tasks wait.
     fn requests(rules: &Allocation) -> Vec<(u64, usize)> {
-        let (mut allocator, demand) = (Allocator::new(rules, ProfileId::default()), Demand { pending: 20, cpus: 20 });
+        let (mut allocator, demand) = (
+            Allocator::new(rules, ProfileId::default()),
+            Demand { pending: 20, room: 20 * u64::from(WHOLE / rules.cores) },
+        );
         allocator.demand_changed(demand, Millis::ZERO);
         let mut requests = Vec::new();
         while let Some(now) = allocator.next_tick {

@@ -1,25 +1,23 @@
 //! What-if changes to a workload. `--fix` and the findings price their advice with these.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::driver::DriverModel;
 use super::workload::{StageWork, TaskWork, Workload};
 use crate::analysis::driver::{Node, NodeIndex, PerNode};
 use crate::analysis::{Analysis, PauseKind, StageStats};
-use crate::stats::lower_median;
 use crate::timeline::{ExecutorIndex, Stage, StageIndex, Task};
 use crate::units::Millis;
-
-/// What running any task costs beyond its logged overhead: opening readers, writers and shuffle files.
-const FIXED_RUN_TIME_MS: u32 = 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     /// Changes the tasks of these stages.
     Tasks(Vec<StageIndex>, TaskChange),
+    /// The shuffle between two stages goes, and the later one's work is done in the tasks of the earlier.
+    Merge { from: StageIndex, into: StageIndex },
     /// Shortens the delays before these nodes of the driver's graph.
     Driver(Vec<(NodeIndex, Millis)>),
     /// Streaming batches run back to back, so that the wall time shows how long they take.
@@ -38,85 +36,95 @@ pub enum TaskChange {
     NoFailures,
     /// No slot stands empty between two tasks, as it does in a wait for locality.
     NoLaunchWaits,
-    /// Each task is shorter by this share of its time.
-    Shorten(f64),
+    /// The tasks together take this much less time, or more, each in proportion to its own.
+    Cut(Millis),
+    Add(Millis),
     /// Tasks on these executors run this many times as fast.
     SpeedUp(Vec<ExecutorIndex>, f64),
+    /// Each task that is slow for its data becomes this many.
+    SplitOutliers(usize),
     /// The same work in this many tasks.
     Partitions(usize),
+    /// The stage does not run.
+    Skip,
 }
 
 impl Change {
+    pub fn of_stage(stage: StageIndex, change: TaskChange) -> Self {
+        Self::Tasks(vec![stage], change)
+    }
+
     /// The driver does no work between its jobs. Start-up, triggers and a person's pauses stay.
     pub fn no_driver_work(analysis: &Analysis) -> Self {
         let pauses = analysis.chain.pauses.iter().filter(|pause| pause.kind != PauseKind::Work);
         let kept: BTreeSet<_> = pauses.map(|pause| pause.node).collect();
-        let work = analysis
-            .driver
-            .nodes
-            .iter_enumerated()
-            .filter(|(at, node)| !kept.contains(at) && node.after != [NodeIndex::START]);
-        Self::Driver(work.map(|(at, node)| (at, node.delay)).collect())
+        let is_work = |&(at, node): &(NodeIndex, &Node)| !kept.contains(&at) && node.after != [NodeIndex::START];
+        Self::Driver(
+            analysis.driver.nodes.iter_enumerated().filter(is_work).map(|(at, node)| (at, node.delay)).collect(),
+        )
+    }
+
+    /// Changes that look at recorded tasks go before those that make new ones. Merges go from the last stage back, so
+    /// that a chain of them ends in its first.
+    fn order(&self) -> (u8, std::cmp::Reverse<StageIndex>) {
+        let (step, stage) = match self {
+            Self::Tasks(_, TaskChange::Skip) => (1, StageIndex::FIRST),
+            Self::Merge { from, .. } => (2, *from),
+            Self::Tasks(_, TaskChange::SplitOutliers(_)) => (3, StageIndex::FIRST),
+            Self::Tasks(_, TaskChange::Partitions(_)) => (4, StageIndex::FIRST),
+            _ => (0, StageIndex::FIRST),
+        };
+        (step, std::cmp::Reverse(stage))
     }
 }
 
 impl Workload {
     pub(super) fn changed(&self, changes: &[Change], analysis: &Analysis) -> Self {
         let mut workload = self.clone();
-        // Repartitioned tasks no longer match recorded ones, which the other changes look at.
-        let mut changes: Vec<_> = changes.iter().collect();
-        changes.sort_by_key(|change| matches!(change, Change::Tasks(_, TaskChange::Partitions(_))));
-        for change in changes {
+        let mut nodes = None::<PerNode<Node>>;
+        let recorded_nodes = || self.driver.graph.nodes.clone();
+        let mut merged_into = FxHashMap::default();
+        for change in changes.iter().sorted_by_key(|change| change.order()) {
             match change {
                 Change::Tasks(stages, change) => {
                     for &at in stages {
                         workload.stages[at].apply(change, &analysis.run.stages[at], &analysis.stages[at]);
                     }
                 }
-                Change::Driver(savings) => workload.change_driver(analysis, |nodes| {
+                &Change::Merge { from, into } if merged_into.insert(from, into).is_none() => {
+                    let work = workload.stages[from].variable_time(&analysis.stages[from]);
+                    workload.stages[from].skip();
+                    workload.stages[into].stretch_to(|total| total + work);
+                }
+                Change::Driver(savings) => {
+                    let nodes = nodes.get_or_insert_with(recorded_nodes);
                     for &(node, time) in savings {
                         nodes[node].delay = nodes[node].delay - time;
                     }
-                }),
-                Change::NoTriggers => {
-                    workload.change_driver(analysis, |nodes| {
-                        for node in nodes {
-                            node.is_timed = false;
-                        }
-                    });
                 }
-                Change::NoColdStart => {}
+                Change::NoTriggers => {
+                    for node in nodes.get_or_insert_with(recorded_nodes) {
+                        node.is_timed = false;
+                    }
+                }
+                Change::Merge { .. } | Change::NoColdStart => {}
             }
+        }
+        if let Some(nodes) = nodes {
+            let graph = crate::analysis::driver::Graph { nodes, queues: self.driver.graph.queues.clone() };
+            workload.driver = DriverModel::new(graph, analysis.run);
         }
         workload
-    }
-
-    fn change_driver(&mut self, analysis: &Analysis, change: impl FnOnce(&mut PerNode<Node>)) {
-        let mut graph = self.driver.graph.clone();
-        change(&mut graph.nodes);
-        self.driver = DriverModel::new(graph, analysis.run);
-    }
-
-    /// The workload on `growth` times the cores, where that changes any stage's task count.
-    pub(super) fn rescaled(&self, growth: f64, analysis: &Analysis) -> Option<Self> {
-        let mut rescaled = None;
-        for (at, stage) in self.stages.iter_enumerated() {
-            let tasks = stage.elasticity.map_or(stage.first_attempts, |rule| rule.tasks(stage.first_attempts, growth));
-            if tasks != stage.first_attempts {
-                rescaled.get_or_insert_with(|| self.clone()).stages[at].repartition(
-                    tasks,
-                    &analysis.run.stages[at],
-                    &analysis.stages[at],
-                );
-            }
-        }
-        rescaled
     }
 }
 
 impl TaskWork {
-    fn shortened(self, by: Millis) -> Self {
+    pub(super) fn shortened(self, by: Millis) -> Self {
         Self { hold: self.hold.saturating_sub(by.compact()), done: self.done.saturating_sub(by.compact()), ..self }
+    }
+
+    pub(super) fn lengthened(self, by: Millis) -> Self {
+        Self { hold: self.hold.saturating_add(by.compact()), done: self.done.saturating_add(by.compact()), ..self }
     }
 }
 
@@ -125,39 +133,64 @@ impl StageWork {
         match change {
             TaskChange::Balance => self.balance(stage, stats),
             TaskChange::LimitGc(share) => self.shorten(stage, |task| task.metrics.gc - task.duration().scaled(*share)),
-            TaskChange::Shorten(share) => self.shorten(stage, |task| task.duration().scaled(*share)),
+            TaskChange::Cut(time) => self.stretch_to(|total| total - *time),
+            TaskChange::Add(time) => self.stretch_to(|total| total + *time),
             TaskChange::SpeedUp(executors, factor) => self.shorten(stage, |task| {
                 task.duration().scaled(if executors.contains(&task.executor) { 1.0 - 1.0 / factor } else { 0.0 })
             }),
-            TaskChange::NoLaunchWaits => self.map(stage, |work, task| {
-                let not_before = if task.attempt > 0 { work.not_before } else { 0 };
-                TaskWork { not_before, ..work.shortened(Millis(work.done.into()) - task.duration()) }
-            }),
+            TaskChange::NoLaunchWaits => {
+                self.tied_to = None;
+                self.map(|work| {
+                    let task = &stage.tasks[work.source as usize];
+                    let not_before = if task.attempt > 0 { work.not_before } else { 0 };
+                    TaskWork { not_before, ..work.shortened(Millis(work.done.into()) - task.duration()) }
+                });
+            }
             TaskChange::NoFailures => {
                 let is_lost = |task: &Task| task.end.is_some() && !task.succeeded();
                 self.shorten(stage, |task| if is_lost(task) { Millis(u64::MAX) } else { Millis::ZERO });
             }
+            TaskChange::SplitOutliers(pieces) => {
+                self.split_outliers(*pieces, stage, stats);
+                self.partitioning = None;
+            }
             TaskChange::Partitions(count) => {
                 self.repartition(*count, stage, stats);
-                self.elasticity = None;
+                self.partitioning = None;
             }
+            TaskChange::Skip => self.skip(),
         }
     }
 
-    fn map(&mut self, stage: &Stage, mut change: impl FnMut(TaskWork, &Task) -> TaskWork) {
-        let mut tasks: Vec<_> =
-            self.tasks.iter().map(|&work| change(work, &stage.tasks[work.source as usize])).collect();
+    fn skip(&mut self) {
+        *self = Self::new(Vec::new(), 0);
+    }
+
+    pub(super) fn map(&mut self, change: impl FnMut(TaskWork) -> TaskWork) {
+        let mut tasks = self.tasks.iter().copied().map(change).collect_vec();
         // A retry comes no later than the end of the attempt before it.
         for at in 0..tasks.len() {
-            if let TaskWork { next_attempt: next_attempt @ 1.., done, .. } = tasks[at] {
-                tasks[next_attempt as usize].not_before = tasks[next_attempt as usize].not_before.min(done);
+            if let TaskWork { next_attempt: next @ 1.., done, .. } = tasks[at] {
+                tasks[next as usize].not_before = tasks[next as usize].not_before.min(done);
             }
         }
         self.tasks = tasks.into();
     }
 
+    /// Gives the tasks another total, each in proportion to its own time.
+    pub(super) fn stretch_to(&mut self, total: impl Fn(Millis) -> Millis) {
+        let (before, count) = (self.total(), self.tasks.len() as u64);
+        match total(before).over(before) {
+            Some(factor) => {
+                let scaled = |time: u32| Millis(time.into()).scaled(factor).compact();
+                self.map(|work| TaskWork { hold: scaled(work.hold), done: scaled(work.done), ..work });
+            }
+            None => self.map(|work| work.lengthened(total(before).per(count))),
+        }
+    }
+
     fn shorten(&mut self, stage: &Stage, by: impl Fn(&Task) -> Millis) {
-        self.map(stage, |work, task| work.shortened(by(task)));
+        self.map(|work| work.shortened(by(&stage.tasks[work.source as usize])));
     }
 
     fn balance(&mut self, stage: &Stage, stats: &StageStats) {
@@ -167,49 +200,10 @@ impl StageWork {
             None => stats.outlier(task).map_or(Millis::ZERO, |outlier| outlier.excess),
         };
         let outliers = stage.tasks.iter().filter_map(|task| stats.outlier(task));
-        let share = outliers.map(|outlier| outlier.for_data).sum::<Millis>().per(stats.succeeded).compact();
-        self.map(stage, |work, task| {
-            let TaskWork { hold, done, .. } = work.shortened(excess(task));
-            let share = if task.succeeded() { share } else { 0 };
-            TaskWork { hold: hold.saturating_add(share), done: done.saturating_add(share), ..work }
+        let share = outliers.map(|outlier| outlier.for_data).sum::<Millis>().per(stats.succeeded);
+        self.map(|work| {
+            let task = &stage.tasks[work.source as usize];
+            work.shortened(excess(task)).lengthened(if task.succeeded() { share } else { Millis::ZERO })
         });
-    }
-
-    /// Each new task takes an equal stretch of the old ones, so uneven work stays uneven.
-    fn repartition(&mut self, count: usize, stage: &Stage, stats: &StageStats) {
-        let (old, Some(duration)) = (&self.tasks[..self.first_attempts], stats.duration) else { return };
-        let overhead = (stats.task_time - stats.run_time).per(self.tasks.len() as u64).compact();
-        let fixed = f64::from(overhead.saturating_add(FIXED_RUN_TIME_MS).min(duration.p25.compact()));
-        let with_retries = |work: &TaskWork| {
-            let attempts = std::iter::successors(Some(work), |work| {
-                self.tasks.get(work.next_attempt as usize).filter(|_| work.next_attempt > 0)
-            });
-            attempts.map(|work| f64::from(work.hold)).sum::<f64>()
-        };
-        // A file can be split anywhere, but all rows of a hot key go to one task, however many there are.
-        let has_hot_keys = stats.totals.shuffle_read > stats.totals.input && stats.has_outliers();
-        let usual = has_hot_keys.then(|| lower_median(old.iter().map(|work| work.hold).collect())).flatten();
-        let hot = |work: &TaskWork| {
-            let excess = work.hold.saturating_sub(usual?);
-            Some(stats.outlier(&stage.tasks[work.source as usize])?.for_data.compact().min(excess))
-        };
-        let (mut work_before, mut hot_keys) = (vec![0.0], FxHashMap::<usize, f64>::default());
-        for (at, work) in old.iter().enumerate() {
-            let hot = hot(work).map(f64::from);
-            if let Some(time) = hot {
-                *hot_keys.entry(at * count / old.len()).or_default() += time;
-            }
-            work_before.push(work_before[at] + (with_retries(work) - fixed - hot.unwrap_or(0.0)).max(0.0));
-        }
-        let work_until = |task: usize| {
-            let position = task as f64 * old.len() as f64 / count as f64;
-            let whole = (position as usize).min(old.len() - 1);
-            work_before[whole] + (position - whole as f64) * (work_before[whole + 1] - work_before[whole])
-        };
-        let task = |at: usize| {
-            let time = (fixed + work_until(at + 1) - work_until(at) + hot_keys.get(&at).unwrap_or(&0.0)).round() as u32;
-            TaskWork { hold: time, done: time, not_before: old[0].not_before, ..TaskWork::default() }
-        };
-        (self.tasks, self.first_attempts) = ((0..count).map(task).collect::<Arc<[_]>>(), count);
     }
 }

@@ -7,12 +7,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Analysis;
+use crate::spark::settings::{
+    ALLOCATION_RATIO, BACKLOG_TIMEOUT, IDLE_TIMEOUT, MIN_EXECUTORS, SHUFFLE_SERVICE, SUSTAINED_BACKLOG_TIMEOUT,
+};
 use crate::stats::lower_median;
 use crate::timeline::{Executor, Removal, Run, StageIndex};
 use crate::units::{Millis, ProfileId};
 
 /// The most executors that can be simulated.
 pub const MAX_EXECUTORS: u32 = 1_000_000;
+
+const MAX_SEPARATE_EXECUTORS: u32 = 2000;
 
 /// A cluster to simulate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -33,6 +38,9 @@ pub struct AllocationOverrides {
     pub initial_executors: Option<u32>,
     /// As `spark.dynamicAllocation.executorIdleTimeout`.
     pub idle_timeout: Option<Millis>,
+    /// An idle executor goes even if it holds shuffle files.
+    #[serde(default)]
+    pub releases_shuffle: bool,
 }
 
 /// What kept the run from having more executors.
@@ -144,12 +152,16 @@ impl ClusterModel {
         for (position, lane) in self.lanes.iter().enumerate() {
             let opens_profile = last_profile.replace(lane[0].profile) != Some(lane[0].profile);
             let copies = (up_to(position + 1) - up_to(position)).max(opens_profile.into());
-            if copies > 0 {
-                groups.extend(lane.iter().map(|group| ExecutorGroup {
+            // Executors warm up and hold blocks one by one, so they are pooled only where there are very many.
+            let (lanes, copies) =
+                if size.executors <= MAX_SEPARATE_EXECUTORS { (copies, 1) } else { (copies.min(1), copies) };
+            for _ in 0..lanes {
+                let resized = |group: &ExecutorGroup| ExecutorGroup {
                     copies,
                     cores: size.cores.unwrap_or(group.cores),
                     ..*group
-                }));
+                };
+                groups.extend(lane.iter().map(resized));
             }
         }
         SimulatedCluster { groups, allocation: None }
@@ -170,6 +182,7 @@ impl ClusterModel {
             max: size.executors,
             cores: size.cores.unwrap_or(rules.cores),
             idle_timeout: overrides.idle_timeout.unwrap_or(rules.idle_timeout),
+            keeps_shuffle: rules.keeps_shuffle && !overrides.releases_shuffle,
             ..rules.clone()
         };
         // The first executors come with the application, however long later ones take.
@@ -218,12 +231,10 @@ impl SimulatedCluster {
 impl Allocation {
     fn recorded(analysis: &Analysis, delays_by_lane: Vec<Vec<Millis>>) -> Self {
         let run = analysis.run;
-        let name = |setting: &str| format!("spark.dynamicAllocation.{setting}");
-        let count = |setting: &str| run.settings.number::<u32>(&name(setting));
-        let time = |setting: &str| run.settings.duration(&name(setting));
-        let min = count("minExecutors").unwrap_or(0);
-        let initial = run.initial_executors();
-        let backlog_timeout = time("schedulerBacklogTimeout").unwrap_or(Millis::seconds(1));
+        let conf = run.conf();
+        let count = |count: u64| count.min(MAX_EXECUTORS.into()) as u32;
+        let (min, initial) = (count(conf.get(&MIN_EXECUTORS)), count(conf.initial_executors()));
+        let backlog_timeout = conf.get(&BACKLOG_TIMEOUT);
 
         let mut start_delays = delays_by_lane.into_iter().filter_map(lower_median).collect_vec();
         if start_delays.is_empty() {
@@ -239,15 +250,11 @@ impl Allocation {
             initial,
             max: u32::MAX,
             cores: analysis.accounts.cores_per_executor.unwrap_or(1),
-            ratio: run
-                .settings
-                .number(&name("executorAllocationRatio"))
-                .filter(|ratio| (0.001..=1.0).contains(ratio))
-                .unwrap_or(1.0),
+            ratio: conf.set(&ALLOCATION_RATIO).filter(|ratio| (0.001..=1.0).contains(ratio)).unwrap_or(1.0),
             backlog_timeout,
-            sustained_timeout: time("sustainedSchedulerBacklogTimeout").unwrap_or(backlog_timeout),
-            idle_timeout: time("executorIdleTimeout").unwrap_or(Millis::seconds(60)),
-            keeps_shuffle: run.settings.flag("spark.shuffle.service.enabled") != Some(true)
+            sustained_timeout: conf.set(&SUSTAINED_BACKLOG_TIMEOUT).unwrap_or(backlog_timeout),
+            idle_timeout: conf.get(&IDLE_TIMEOUT),
+            keeps_shuffle: !conf.get(&SHUFFLE_SERVICE)
                 && never_released(&|stage| analysis.stages[stage].totals.shuffle_write_records > 0),
             keeps_cache: never_released(&|stage| !run.stages[stage].persisted.is_empty()),
             start_delays,

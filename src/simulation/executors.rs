@@ -8,7 +8,7 @@ use crate::timeline::StageIndex;
 use crate::units::{Millis, ProfileId};
 
 /// One executor's room. A task takes an equal share with the others of its stage that would fit.
-const WHOLE: u32 = 720_720 << 10;
+pub(super) const WHOLE: u32 = 720_720 << 10;
 
 /// One executor, or a group of identical ones whose room is pooled.
 pub(super) struct SimulatedExecutor {
@@ -18,6 +18,8 @@ pub(super) struct SimulatedExecutor {
     /// It holds shuffle files or cached blocks that dynamic allocation keeps it for.
     pub is_pinned: bool,
     pub idle_since: Millis,
+    /// When its first task ends.
+    pub warm_at: Millis,
     free: u64,
     /// The share of a one-core task. With less than this free, it is full.
     core: u32,
@@ -30,7 +32,8 @@ pub(super) struct SimulatedExecutor {
 #[derive(Default)]
 pub(super) struct ExecutorPool {
     pub all: Vec<SimulatedExecutor>,
-    /// For each profile, the executors with room, in the order in which Spark deals tasks out.
+    /// For each profile, the executors with room, the one that got a task longest ago first. Spark shuffles them, which
+    /// on average reaches the cold ones about as soon.
     with_room: Vec<(ProfileId, VecDeque<u32>)>,
     /// Core time and executor time of those that have left.
     spent: (Millis, Millis),
@@ -39,8 +42,7 @@ pub(super) struct ExecutorPool {
 impl SimulatedExecutor {
     fn share_for(&mut self, position: StageIndex, stage: &StageShape) -> u32 {
         if self.asked.0 != Some(position) {
-            let slots = (self.group.cores / stage.cpus).min(stage.per_executor.unwrap_or(u32::MAX));
-            self.asked = (Some(position), WHOLE / slots.max(1));
+            self.asked = (Some(position), WHOLE / stage.slots_on(self.group.cores));
         }
         self.asked.1
     }
@@ -64,6 +66,7 @@ impl ExecutorPool {
             running: 0,
             is_pinned: false,
             idle_since: group.arrives,
+            warm_at: Millis(u64::MAX),
             free: u64::from(group.copies) * u64::from(WHOLE),
             core: WHOLE / group.cores.max(1),
             is_listed: false,
@@ -94,35 +97,43 @@ impl ExecutorPool {
         }
     }
 
+    pub(super) fn is_alive(&self, executor: u32) -> bool {
+        self.all.get(executor as usize).is_some_and(|executor| executor.alive_since.is_some())
+    }
+
     pub(super) fn has_room(&self) -> bool {
         self.with_room.iter().any(|(_, all)| !all.is_empty())
     }
 
     /// Takes a slot for a task of this stage, and returns the executor and the share taken.
-    pub(super) fn take(&mut self, position: StageIndex, stage: &StageShape) -> Option<(u32, u32)> {
+    pub(super) fn take(
+        &mut self,
+        position: StageIndex,
+        stage: &StageShape,
+        is_wanted: impl Fn(u32) -> bool,
+    ) -> Option<(u32, u32)> {
         let list = self.with_room.iter().position(|(profile, _)| *profile == stage.profile)?;
-        for _ in 0..self.with_room[list].1.len() {
-            let candidate = self.with_room[list].1.pop_front()?;
+        let mut place = 0;
+        while let Some(&candidate) = self.with_room[list].1.get(place) {
             let executor = &mut self.all[candidate as usize];
-            executor.is_listed = false;
-            if executor.alive_since.is_none() {
+            let (share, is_alive) = (executor.share_for(position, stage), executor.alive_since.is_some());
+            if is_alive && (executor.free < share.into() || !is_wanted(candidate)) {
+                place += 1;
                 continue;
             }
-            let share = executor.share_for(position, stage);
-            let fits = executor.free >= share.into();
-            if fits {
+            self.with_room[list].1.remove(place);
+            executor.is_listed = false;
+            if is_alive {
                 executor.free -= u64::from(share);
                 executor.running += 1;
-            }
-            self.list(candidate);
-            if fits {
+                self.list(candidate);
                 return Some((candidate, share));
             }
         }
         None
     }
 
-    pub(super) fn release(&mut self, position: u32, share: u32) {
+pub(super) fn release(&mut self, position: u32, share: u32) {
         let executor = &mut self.all[position as usize];
         executor.free += u64::from(share);
         executor.running -= 1;

@@ -1,32 +1,45 @@
 //! Predicts a run on other clusters, by replaying its work on them.
 
 mod allocator;
+mod cache;
 mod change;
 mod cluster;
 mod driver;
-mod elasticity;
 mod executors;
+mod history;
+mod locality;
+mod past_run;
 mod queue;
 mod races;
+mod repartition;
+mod rescale;
 mod running;
+mod scenario;
 mod scheduler;
-mod sizing;
 mod uncertainty;
+mod warm_up;
 mod workload;
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::Arc;
 
+use cache::Storage;
 pub use change::{Change, TaskChange};
+use cluster::ClusterModel;
 pub use cluster::{AllocationOverrides, Limit, MAX_EXECUTORS, Size};
-use cluster::{ClusterModel, SimulatedCluster};
 use driver::DriverModel;
-use scheduler::{Replay, replay};
-pub use sizing::{SAME_TIME_FACTOR, size_conf};
+use history::History;
+pub use history::LeftOut;
+pub use past_run::PastRun;
+use rescale::Target;
+pub use scenario::{Scenario, WhatIf};
+use scheduler::{Replay, replay, replay_stages};
+pub use uncertainty::Doubt;
 use workload::Workload;
 
-use crate::analysis::Analysis;
-use crate::units::Millis;
+use crate::analysis::{Analysis, TaskSource};
+use crate::spark::settings;
+use crate::timeline::PerStage;
+use crate::units::{Bytes, Millis};
 
 /// The part of a replay's error that the order of tasks can explain.
 const PACKING_ERROR: f64 = 0.03;
@@ -43,7 +56,7 @@ const CLEAR_GAIN: f64 = 0.95;
 
 /// A run's workload and cluster, ready to be replayed.
 pub struct Simulator<'a> {
-    analysis: &'a Analysis<'a>,
+    pub analysis: &'a Analysis<'a>,
     workload: Workload,
     /// Other readings of the driver, and other outcomes of the races between its threads.
     other_drivers: Vec<Arc<DriverModel>>,
@@ -53,6 +66,10 @@ pub struct Simulator<'a> {
     baseline: Replay,
     model_error: f64,
     critical_path: Millis,
+    /// Each stage's task time in the replay of the recorded cluster.
+    baseline_stages: PerStage<Millis>,
+    storage: Storage,
+    history: History,
 }
 
 /// A prediction for one cluster.
@@ -66,23 +83,6 @@ pub struct Estimate {
     pub executor_time: Millis,
 }
 
-/// The run with some changes, on clusters of any size. Each size is replayed once.
-pub struct Scenario<'a> {
-    simulator: &'a Simulator<'a>,
-    workload: Workload,
-    overrides: AllocationOverrides,
-    is_changed: bool,
-    is_warm: bool,
-    replays: Mutex<BTreeMap<Size, Arc<OnceLock<Arc<Replays>>>>>,
-}
-
-/// The replays of one size: one for each outcome of the driver's races.
-struct Replays {
-    outcomes: Vec<Replay>,
-    /// Some stage's task count differs from the recorded one.
-    is_rescaled: bool,
-}
-
 impl<'a> Simulator<'a> {
     /// `None` if the log has no task or no executor, and so nothing to replay.
     pub fn new(analysis: &'a Analysis<'a>) -> Option<Self> {
@@ -92,12 +92,12 @@ impl<'a> Simulator<'a> {
         }
         let (workload, mut cluster_model) = (Workload::derive(analysis), ClusterModel::new(analysis));
         let recorded = Size { executors: analysis.accounts.peak_executors, cores: None };
-        let ((raw, by_rules), unlimited) = rayon::join(
+        let (((raw, baseline_stages), by_rules), unlimited) = rayon::join(
             || {
                 let by_rules = cluster_model
                     .recorded_allocation()
                     .map(|_| replay(&workload, &cluster_model.cluster(recorded, AllocationOverrides::default())));
-                (replay(&workload, &cluster_model.scheduled(recorded)), by_rules)
+                (replay_stages(&workload, &cluster_model.scheduled(recorded)), by_rules)
             },
             || replay(&workload, &cluster_model.unlimited()),
         );
@@ -117,6 +117,9 @@ impl<'a> Simulator<'a> {
             baseline: by_rules.unwrap_or(raw),
             model_error: raw.wall.share_of(analysis.wall()) - 1.0,
             critical_path: unlimited.wall.min(analysis.wall()),
+            baseline_stages,
+            storage: Storage::of(analysis),
+            history: History::default(),
             workload,
             cluster_model,
         })
@@ -138,12 +141,37 @@ impl<'a> Simulator<'a> {
 
     /// How many stages have a task count that follows the cluster's size.
     pub fn elastic_stages(&self) -> usize {
-        self.workload.stages.iter().filter(|stage| stage.elasticity.is_some()).count()
+        let follows = |stage: &&workload::StageWork| {
+            let count = |growth| stage.partitioning.map(|rule| rule.tasks(stage.first_attempts, growth, 1.0));
+            count(0.1) != count(10.0)
+        };
+        self.workload.stages.iter().filter(follows).count()
+    }
+
+    /// Whether the estimates take `spark.default.parallelism` to stay at the cluster's cores.
+    pub fn follows_parallelism(&self) -> bool {
+        self.analysis.partitioning.iter().flatten().any(|rule| rule.source == TaskSource::Parallelism)
+    }
+
+    /// How many past runs it has learned from, and how much runs of one size differ if they show it.
+    pub fn past_runs(&self) -> (usize, Option<f64>) {
+        (self.history.len(), self.history.run_to_run())
+    }
+
+    /// The storage memory, over all executors, that holds the cached data.
+    pub fn storage_needed(&self) -> Bytes {
+        self.storage.needed_for(self.analysis.caches.peak().unwrap_or_default())
+    }
+
+    /// The heap that gives each recorded executor its share of that.
+    pub fn heap_for_cache(&self) -> Bytes {
+        let (memory, recorded) = (self.analysis.memory, self.storage_memory(self.recorded_target()));
+        memory.heap_for_pool(memory.execution_pool(memory.heap).scaled(self.storage_needed().share_of(recorded)))
     }
 
     pub fn limit(&self) -> Limit {
         let (run, peak) = (self.analysis.run, self.analysis.accounts.peak_executors);
-        let cap = run.settings.number("spark.dynamicAllocation.maxExecutors").unwrap_or(u32::MAX);
+        let cap = u32::try_from(run.conf().get(&settings::MAX_EXECUTORS)).unwrap_or(u32::MAX);
         if !run.has_dynamic_allocation() {
             return Limit::Fixed;
         } else if peak >= cap {
@@ -155,25 +183,6 @@ impl<'a> Simulator<'a> {
         let would_gain =
             wanted.wall < self.baseline.wall.scaled(CLEAR_GAIN) && wanted.peak_allocated.is_none_or(|most| most > peak);
         if would_gain { Limit::Capacity } else { Limit::Demand }
-    }
-
-    /// The run with these changes; with none, the run as it was.
-    pub fn scenario(&self, changes: &[Change], overrides: AllocationOverrides) -> Scenario<'_> {
-        let is_changed = !changes.is_empty() || overrides != AllocationOverrides::default();
-        let known = (!is_changed).then(|| {
-            (
-                self.recorded_size(),
-                Arc::new(OnceLock::from(Arc::new(Replays { outcomes: vec![self.baseline], is_rescaled: false }))),
-            )
-        });
-        Scenario {
-            simulator: self,
-            workload: self.workload.changed(changes, self.analysis),
-            overrides,
-            is_changed,
-            is_warm: changes.contains(&Change::NoColdStart),
-            replays: Mutex::new(known.into_iter().collect()),
-        }
     }
 
     /// Corrects a replay on `growth` times the cores by what the baseline got wrong, which is taken to lie in the
@@ -200,50 +209,18 @@ impl<'a> Simulator<'a> {
     }
 }
 
-impl Scenario<'_> {
-    fn replays(&self, size: Size) -> Arc<Replays> {
-        let simulator = self.simulator;
-        let size = Size { cores: size.cores.filter(|&cores| !simulator.is_recorded_shape(cores)), ..size };
-        let cell = Arc::clone(self.replays.lock().unwrap_or_else(PoisonError::into_inner).entry(size).or_default());
-        let replays = cell.get_or_init(|| {
-            let (rescaled, cluster) =
-                (self.workload.rescaled(simulator.growth(size), simulator.analysis), self.cluster(size));
-            let workload = rescaled.as_ref().unwrap_or(&self.workload);
-            // A change is priced against the recorded run, so it keeps the recorded order.
-            let orders = if self.is_changed || simulator.other_orders.is_empty() {
-                std::slice::from_ref(&workload.driver)
-            } else {
-                &simulator.other_orders
-            };
-            let outcomes = orders.iter().map(|driver| replay(&workload.driven_by(driver), &cluster)).collect();
-            Arc::new(Replays { outcomes, is_rescaled: rescaled.is_some() })
-        });
-        Arc::clone(replays)
-    }
-
-    pub fn estimate(&self, size: Size) -> Estimate {
-        let (simulator, replays) = (self.simulator, self.replays(size));
-        let mut estimate = simulator.calibrated(Replay::mean(&replays.outcomes), simulator.growth(size));
-        let cores = simulator.growth(size) * simulator.analysis.accounts.peak_cores as f64;
-        let least = if self.is_changed || replays.is_rescaled { Millis::ZERO } else { simulator.critical_path };
-        estimate.wall = estimate.wall.max(least).max(estimate.used.scaled(1.0 / cores));
-        estimate
-    }
-
-    /// Whether executors come and go by dynamic allocation.
-    pub fn is_dynamic(&self) -> bool {
-        self.simulator.analysis.run.has_dynamic_allocation() || self.overrides != AllocationOverrides::default()
-    }
-
-    fn cluster(&self, size: Size) -> SimulatedCluster {
-        let cluster = self.simulator.cluster_model.cluster(size, self.overrides);
-        if self.is_warm { cluster.warmed() } else { cluster }
-    }
-}
-
 impl Simulator<'_> {
     fn is_recorded_shape(&self, cores: u32) -> bool {
         self.analysis.run.workers().all(|(_, executor)| executor.cores == cores)
+    }
+
+    fn target(&self, size: Size, data: f64, heap: Bytes) -> Target {
+        let cores = size.cores.or(self.analysis.accounts.cores_per_executor).unwrap_or(1);
+        Target { executors: size.executors, cores, growth: self.growth(size), data, heap, task_counts_follow: true }
+    }
+
+    fn recorded_target(&self) -> Target {
+        self.target(self.recorded_size(), 1.0, self.analysis.memory.heap)
     }
 
     /// A size's cores against the recorded peak.

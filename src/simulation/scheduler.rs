@@ -6,6 +6,7 @@
 //! slot 2     [a2      ] [b2  ][b3   ]             [c2]        b waits for all of a; c for the driver
 //! ```
 
+use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -13,8 +14,11 @@ use super::allocator::{Allocator, Demand};
 use super::cluster::{ExecutorGroup, SimulatedCluster};
 use super::driver::DriverProgress;
 use super::executors::ExecutorPool;
+use super::executors::WHOLE;
+use super::locality::TiedTasks;
 use super::queue::{Rank, StageQueue};
 use super::running::{Running, RunningTasks};
+use super::workload::TaskWork;
 use super::workload::Workload;
 use crate::analysis::driver::{NodeIndex, NodeKind};
 use crate::timeline::{JobIndex, PerJob, PerStage, StageIndex};
@@ -83,7 +87,16 @@ struct StageState {
     launched: usize,
     running: u32,
     done: Millis,
+    task_time: Millis,
+    /// When each executor's first task of this stage ends.
+    warm_at: FxHashMap<u32, Millis>,
+    /// If it caches data: the executor of each partition.
+    holders: Vec<u32>,
+    tied: Option<Box<TiedTasks>>,
 }
+
+/// On a larger cluster, finding the executors that tasks wait for would take most of a replay.
+const MAX_EXECUTORS_WITH_TIES: usize = 256;
 
 struct Scheduler<'a> {
     workload: &'a Workload,
@@ -108,6 +121,11 @@ struct Scheduler<'a> {
 }
 
 pub(super) fn replay(workload: &Workload, cluster: &SimulatedCluster) -> Replay {
+    replay_stages(workload, cluster).0
+}
+
+/// A replay, with each stage's task time.
+pub(super) fn replay_stages(workload: &Workload, cluster: &SimulatedCluster) -> (Replay, PerStage<Millis>) {
     let shape = &workload.shape;
     let profile = shape.stages.first().map(|stage| stage.profile).unwrap_or_default();
     let mut scheduler = Scheduler {
@@ -140,7 +158,8 @@ pub(super) fn replay(workload: &Workload, cluster: &SimulatedCluster) -> Replay 
     scheduler.run();
     let (allocated, executor_time) = scheduler.executors.allocated(scheduler.now);
     let peak_allocated = scheduler.allocator.map(|allocator| allocator.peak);
-    Replay { wall: scheduler.now, used: scheduler.used, allocated, executor_time, peak_allocated }
+    let replay = Replay { wall: scheduler.now, used: scheduler.used, allocated, executor_time, peak_allocated };
+    (replay, scheduler.stages.iter().map(|stage| stage.task_time).collect())
 }
 
 impl Scheduler<'_> {
@@ -204,6 +223,7 @@ impl Scheduler<'_> {
             Timer::Driver(node) => self.driver_reached(node),
             Timer::StageSubmitted(stage) => {
                 (self.stages[stage].submitted, self.stages[stage].done) = (now, now);
+                self.tie_to_blocks(stage);
                 match workload.stages[stage].first_attempts {
                     0 => self.at(now + workload.shape.stages[stage].tail, Timer::StageEnded(stage)),
                     tasks => self.add_pending(stage, tasks as u64),
@@ -251,6 +271,17 @@ impl Scheduler<'_> {
         }
     }
 
+    fn tie_to_blocks(&mut self, stage: StageIndex) {
+        let (work, wait) = (&self.workload.stages[stage], self.workload.shape.locality_wait);
+        if let Some(holder) = work.tied_to
+            && self.executors.all.len() <= MAX_EXECUTORS_WITH_TIES
+            && self.stages[holder].holders.len() == work.first_attempts
+        {
+            let tied = TiedTasks::new(work, &self.stages[holder].holders, &self.executors, wait, self.now);
+            self.stages[stage].tied = Some(Box::new(tied));
+        }
+    }
+
     fn end_if_done(&mut self, job: JobIndex) {
         if self.jobs[job] == (true, 0) {
             self.at(self.now + self.workload.shape.jobs[job].tail, Timer::Driver(self.workload.driver.job_ends[job]));
@@ -259,11 +290,17 @@ impl Scheduler<'_> {
 
     fn add_pending(&mut self, stage: StageIndex, tasks: u64) {
         self.demand.pending += tasks;
-        self.demand.cpus += tasks * u64::from(self.workload.shape.stages[stage].cpus);
+        self.demand.room += tasks * self.room_of(stage);
         if let Some(allocator) = &mut self.allocator {
             allocator.demand_changed(self.demand, self.now);
         }
         self.make_runnable(stage);
+    }
+
+    /// The room that a task takes on an executor of dynamic allocation.
+    fn room_of(&self, stage: StageIndex) -> u64 {
+        let slots = |allocator: &Allocator| self.workload.shape.stages[stage].slots_on(allocator.rules.cores);
+        self.allocator.as_ref().map_or(0, |allocator| (WHOLE / slots(allocator)).into())
     }
 
     fn rank(&self, stage: StageIndex) -> Option<Rank> {
@@ -288,7 +325,7 @@ impl Scheduler<'_> {
         self.executors.release(executor, share);
         self.stages[stage].running -= 1;
         self.running_by_pool[shape.pool] -= 1;
-        self.demand.cpus -= u64::from(shape.cpus);
+        self.demand.room -= self.room_of(stage);
         self.note_move(stage);
         if let Some(allocator) = &mut self.allocator {
             let state = &mut self.executors.all[executor as usize];
@@ -337,46 +374,81 @@ impl Scheduler<'_> {
         loop {
             let state = &mut self.stages[stage];
             let retry = state.retries.last().map(|&task| task as usize);
-            let Some(position) = retry.or((state.next < work.first_attempts).then_some(state.next)) else {
+            let Some(next) = retry.or((state.next < work.first_attempts).then_some(state.next)) else {
                 return Launching::NothingDue;
             };
-            let task = work.tasks[position];
-            let earliest = state.submitted + Millis(task.not_before.into());
+            let earliest = state.submitted + Millis(work.tasks[next].not_before.into());
             if retry.is_none() && earliest > now + DISPATCH {
-                if std::mem::replace(&mut state.unblocked, earliest) != earliest {
-                    self.at(earliest, Timer::StageUnblocked(stage));
-                }
+                self.unblock_at(earliest, stage);
                 return Launching::NothingDue;
             }
-            let Some((executor, share)) = self.executors.take(stage, shape) else { return Launching::NeedsSlot };
+            let taken = match &mut state.tied {
+                Some(tied) if retry.is_none() => tied.next(&mut self.executors, stage, shape, now),
+                _ => self.executors.take(stage, shape, |_| true).map(|(executor, share)| (next, executor, share)),
+            };
+            let Some((position, executor, share)) = taken else {
+                if let Some(time) = state.tied.as_ref().map(|tied| tied.patient_until).filter(|&time| time > now) {
+                    self.unblock_at(time, stage);
+                }
+                return Launching::NeedsSlot;
+            };
             state.sent = state.sent.max(if retry.is_none() { earliest } else { now });
-            let launch = state.sent.max(now);
             if state.retries.pop().is_none() {
                 state.next += 1;
             }
-            (state.launched, state.running) = (state.launched + 1, state.running + 1);
-            state.done = state.done.max(launch + Millis(task.done.into()));
-            let end = (state.launched == work.tasks.len()).then_some(state.done + shape.tail);
-            self.running.start(Running { until: launch + Millis(task.hold.into()), stage, executor, share });
-            self.running_by_pool[shape.pool] += 1;
-            self.used += Millis(u64::from(task.hold) * u64::from(shape.cpus));
-            self.unlaunched -= 1;
-            self.demand.pending -= 1;
-            if let Some(allocator) = &mut self.allocator {
-                allocator.demand_changed(self.demand, now);
-            }
-            if task.next_attempt > 0 {
-                self.at(
-                    launch + Millis(work.tasks[task.next_attempt as usize].not_before.into()),
-                    Timer::Retry(stage, task.next_attempt),
-                );
-            }
-            if let Some(end) = end {
-                self.at(end, Timer::StageEnded(stage));
-            }
-            if end.is_none() && !self.executors.has_room() {
+            self.launch(stage, work.tasks[position], executor, share);
+            if self.stages[stage].launched < work.tasks.len() && !self.executors.has_room() {
                 return Launching::NeedsSlot;
             }
+        }
+    }
+
+    fn unblock_at(&mut self, time: Millis, stage: StageIndex) {
+        if std::mem::replace(&mut self.stages[stage].unblocked, time) != time {
+            self.at(time, Timer::StageUnblocked(stage));
+        }
+    }
+
+    fn launch(&mut self, stage: StageIndex, task: TaskWork, executor: u32, share: u32) {
+        let (work, shape) = (&self.workload.stages[stage], &self.workload.shape.stages[stage]);
+        let (state, executor_warm_at) = (&mut self.stages[stage], &mut self.executors.all[executor as usize].warm_at);
+        let launch = state.sent.max(self.now);
+        let stage_warm_at = (work.warm_up > 0).then(|| state.warm_at.entry(executor).or_insert(Millis(u64::MAX)));
+        let mut warm_up = if launch < *executor_warm_at { self.workload.shape.cold_start } else { Millis::ZERO };
+        if stage_warm_at.as_deref().is_some_and(|&time| launch < time) {
+            warm_up += Millis(task.warm_up.into());
+        }
+        let paced = |time: u32| (Millis(time.into()) + warm_up).scaled(work.pace);
+        let (hold, until) = (paced(task.hold), launch + paced(task.hold));
+        for warm_at in stage_warm_at.into_iter().chain([executor_warm_at]) {
+            *warm_at = until.min(*warm_at);
+        }
+        if shape.caches {
+            state.holders.resize(work.first_attempts, u32::MAX);
+            if let Some(holder) = state.holders.get_mut(task.partition as usize) {
+                *holder = executor;
+            }
+        }
+
+        (state.launched, state.running) = (state.launched + 1, state.running + 1);
+        state.done = state.done.max(launch + paced(task.done));
+        state.task_time += hold;
+        if state.launched == work.tasks.len() {
+            state.warm_at = FxHashMap::default();
+            let end = state.done + shape.tail;
+            self.at(end, Timer::StageEnded(stage));
+        }
+        self.running.start(Running { until, stage, executor, share });
+        self.running_by_pool[shape.pool] += 1;
+        self.used += hold * shape.cpus.into();
+        self.unlaunched -= 1;
+        self.demand.pending -= 1;
+        if let Some(allocator) = &mut self.allocator {
+            allocator.demand_changed(self.demand, self.now);
+        }
+        if task.next_attempt > 0 {
+            let due = launch + Millis(work.tasks[task.next_attempt as usize].not_before.into());
+            self.at(due, Timer::Retry(stage, task.next_attempt));
         }
     }
 }
@@ -423,11 +495,10 @@ mod tests {
 
     /// When the last job ends on one executor of two cores. `pools` is as in [`Shape`].
     fn last_job_end(jobs: &[TestJob], pools: &[bool]) -> u64 {
-        let (mut stages, mut shape) =
-            (PerStage::new(), Shape { stages: PerStage::new(), jobs: PerJob::new(), pools: pools.to_vec() });
+        let (mut stages, mut shape) = (PerStage::new(), Shape { pools: pools.to_vec(), ..Shape::default() });
         for (id, &TestJob { tasks, task_ms, pool, barrier, .. }) in (0..).zip(jobs) {
             let task = TaskWork { hold: task_ms, done: task_ms, ..TaskWork::default() };
-            stages.push(StageWork { tasks: vec![task; tasks].into(), first_attempts: tasks, elasticity: None });
+            stages.push(StageWork::new(vec![task; tasks], tasks));
             let awaited_by = vec![shape.jobs.next_key()];
             let stage = shape.stages.push_and_get_key(StageShape {
                 id: StageId(id),

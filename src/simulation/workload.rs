@@ -6,13 +6,20 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::driver::DriverModel;
-use super::elasticity::Elasticity;
+use super::warm_up::{self, Coldness};
+use crate::analysis::Partitioning;
 use crate::analysis::{Analysis, Slot, Wait};
+use crate::spark::settings::{LOCALITY_WAIT, POOLS_FILE, SCHEDULER_MODE};
+use crate::timeline::Locality;
 use crate::timeline::{JobIndex, PerJob, PerStage, Run, Stage, StageIndex, Status, par_map};
 use crate::units::{Millis, ProfileId, StageId, Timestamp};
 
 /// Locality can hold a slot empty for three waits of 3 s. A longer gap had another cause, such as an exclusion.
 const MAX_LAUNCH_WAIT_MS: u32 = 10_000;
+/// The driver sends out a task within this.
+const MAX_DISPATCH_WAIT_MS: u32 = 50;
+/// With fewer of its tasks beside their blocks, a stage did not wait for them.
+const MIN_LOCAL_SHARE: f64 = 0.7;
 
 /// Cheap to clone and change: tasks and graphs are shared.
 #[derive(Clone)]
@@ -23,11 +30,15 @@ pub(super) struct Workload {
 }
 
 /// What depends on what among stages and jobs, and who goes first.
+#[derive(Default)]
 pub(super) struct Shape {
     pub stages: PerStage<StageShape>,
     pub jobs: PerJob<JobShape>,
     /// Under FAIR scheduling, whether each pool is FAIR inside too. Empty under FIFO.
     pub pools: Vec<bool>,
+    /// What the first tasks of a new executor take on top, whatever their stage.
+    pub cold_start: Millis,
+    pub locality_wait: Millis,
 }
 
 #[derive(Default)]
@@ -49,6 +60,13 @@ pub(super) struct StageShape {
     pub caches: bool,
 }
 
+impl StageShape {
+    /// How many of its tasks an executor of so many cores runs at once.
+    pub(super) fn slots_on(&self, cores: u32) -> u32 {
+        (cores / self.cpus).min(self.per_executor.unwrap_or(u32::MAX)).max(1)
+    }
+}
+
 pub(super) struct JobShape {
     pub stages: Vec<StageIndex>,
     pub awaited_stages: u32,
@@ -61,7 +79,15 @@ pub(super) struct StageWork {
     /// First attempts in launch order, then the attempts that follow another.
     pub tasks: Arc<[TaskWork]>,
     pub first_attempts: usize,
-    pub elasticity: Option<Elasticity>,
+    /// Each task is still the recorded one that its `source` names.
+    pub is_recorded: bool,
+    pub partitioning: Option<Partitioning>,
+    /// What an executor's first tasks of this stage take on top.
+    pub warm_up: u32,
+    /// Every task's time is multiplied by this.
+    pub pace: f64,
+    /// Its tasks wait for the executor on which that stage cached their partition.
+    pub tied_to: Option<StageIndex>,
 }
 
 /// One task attempt, in milliseconds from when it takes a slot.
@@ -77,6 +103,24 @@ pub(super) struct TaskWork {
     pub next_attempt: u32,
     /// The position of the recorded task in its stage.
     pub source: u32,
+    /// Its place in the stage; `UNTIED` if no executor has its data.
+    pub partition: u32,
+    /// Its own part of the stage's warm-up, which is less for a task that has little to do.
+    pub warm_up: u32,
+}
+
+pub(super) const UNTIED: u32 = u32::MAX;
+
+impl StageWork {
+    pub(super) fn new(tasks: Vec<TaskWork>, first_attempts: usize) -> Self {
+        let tasks = tasks.into();
+        Self { tasks, first_attempts, is_recorded: true, partitioning: None, warm_up: 0, pace: 1.0, tied_to: None }
+    }
+
+    /// The time of all its tasks on warm executors.
+    pub(super) fn total(&self) -> Millis {
+        Millis(self.tasks.iter().map(|task| u64::from(task.hold)).sum())
+    }
 }
 
 impl Workload {
@@ -86,20 +130,34 @@ impl Workload {
 
     pub(super) fn derive(analysis: &Analysis) -> Self {
         let run = analysis.run;
-        let elasticities = Elasticity::detect(analysis);
+        let cold_start = warm_up::of_executors(analysis);
         let stages = par_map(&run.stages, |index, stage| {
-            let (tasks, first_attempts) = tasks_of(stage, &analysis.slots[index]);
-            StageWork { tasks: tasks.into(), first_attempts, elasticity: elasticities[index] }
+            let tied_to = holder_of_blocks(analysis, index);
+            let (mut tasks, first_attempts) = tasks_of(stage, &analysis.slots[index], tied_to.is_some());
+            let warm_up = Coldness::of(analysis, index, cold_start).take_from(&mut tasks);
+            let partitioning = analysis.partitioning[index];
+            StageWork { partitioning, warm_up, tied_to, ..StageWork::new(tasks, first_attempts) }
         });
         Self {
             stages,
-            shape: Arc::new(Shape::derive(analysis)),
+            shape: Arc::new(Shape::derive(analysis, cold_start)),
             driver: DriverModel::new(analysis.driver.clone(), run),
         }
     }
 }
 
-fn tasks_of(stage: &Stage, slots: &[Slot]) -> (Vec<TaskWork>, usize) {
+/// The stage that cached this one's input, if nearly all tasks went to the executor that had their block.
+fn holder_of_blocks(analysis: &Analysis, index: StageIndex) -> Option<StageIndex> {
+    let (run, read) = (analysis.run, analysis.caches.reads.get(&index)?);
+    let stage = &run.stages[index];
+    let local = stage.tasks.iter().filter(|task| task.locality == Locality::ProcessLocal).count();
+    let is_plain = stage.tasks.len() == stage.planned_tasks as usize && !stage.barrier && read.missed.is_empty();
+    (is_plain && !run.is_local() && local as f64 >= stage.tasks.len() as f64 * MIN_LOCAL_SHARE).then_some(read.filler)
+}
+
+/// The waits of a tied stage are left out, since the replay has waits of its own.
+fn tasks_of(stage: &Stage, slots: &[Slot], is_tied: bool) -> (Vec<TaskWork>, usize) {
+    let longest_wait = if is_tied { MAX_DISPATCH_WAIT_MS } else { MAX_LAUNCH_WAIT_MS };
     let has_repeats = stage.tasks.len() > stage.planned_tasks as usize || !stage.errors.is_empty();
     let (mut first, mut later) = (Vec::with_capacity(stage.tasks.len()), Vec::new());
     // For each index, its latest attempt: whether that is in `later`, and where.
@@ -113,6 +171,7 @@ fn tasks_of(stage: &Stage, slots: &[Slot]) -> (Vec<TaskWork>, usize) {
             hold,
             done: (task.span.end.min(stage.span.end) - task.span.start).compact(),
             source,
+            partition: task.index,
             ..TaskWork::default()
         };
         let leader = latest.get(&task.index).map(|&(is_later, at)| {
@@ -127,10 +186,10 @@ fn tasks_of(stage: &Stage, slots: &[Slot]) -> (Vec<TaskWork>, usize) {
                 links.push((at, later.len()));
             }
             (None, Wait::SinceSubmission(wait)) => {
-                work.not_before = wait.min(*max_not_before.get_or_insert(wait.saturating_add(MAX_LAUNCH_WAIT_MS)));
+                work.not_before = wait.min(*max_not_before.get_or_insert(wait.saturating_add(longest_wait)));
             }
             (None, Wait::SinceRelease(wait)) if !stage.barrier => {
-                let wait = wait.min(MAX_LAUNCH_WAIT_MS);
+                let wait = wait.min(longest_wait);
                 (work.hold, work.done) = (work.hold.saturating_add(wait), work.done.saturating_add(wait));
             }
             (None, Wait::SinceRelease(_)) => {}
@@ -150,9 +209,9 @@ fn tasks_of(stage: &Stage, slots: &[Slot]) -> (Vec<TaskWork>, usize) {
 }
 
 impl Shape {
-    fn derive(analysis: &Analysis) -> Self {
-        let run = analysis.run;
-        let is_fair = run.settings.get("spark.scheduler.mode").is_some_and(|mode| mode.eq_ignore_ascii_case("fair"));
+    fn derive(analysis: &Analysis, cold_start: Millis) -> Self {
+        let (run, conf) = (analysis.run, analysis.run.conf());
+        let is_fair = conf.get(&SCHEDULER_MODE).eq_ignore_ascii_case("fair");
         let pool_of = |job: JobIndex| run.jobs[job].pool.as_deref().unwrap_or("default");
         let pools = run.jobs.keys().filter(|_| is_fair).map(pool_of).sorted().dedup().collect_vec();
         let profiles = run.workers().map(|(_, executor)| executor.profile).unique().collect_vec();
@@ -201,9 +260,14 @@ impl Shape {
             JobShape { stages: job.stages.clone(), awaited_stages: awaited.len() as u32, tail: job.span.end - last_end }
         });
         let jobs = jobs.collect();
-        let is_default_fair =
-            run.application.is_at_least(3, 5) && run.settings.get("spark.scheduler.allocation.file").is_none();
-        Self { stages, jobs, pools: pools.iter().map(|&pool| pool == "default" && is_default_fair).collect() }
+        let is_default_fair = run.application.is_at_least(3, 5) && !conf.is_set(&POOLS_FILE);
+        Self {
+            stages,
+            jobs,
+            cold_start,
+            locality_wait: conf.get(&LOCALITY_WAIT),
+            pools: pools.iter().map(|&pool| pool == "default" && is_default_fair).collect(),
+        }
     }
 }
 

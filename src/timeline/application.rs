@@ -1,12 +1,10 @@
 //! Who ran, where, and for how long.
 
-use std::fmt;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Settings;
 use crate::secrets::Unmasked;
+use crate::spark::{Platform, Version};
 use crate::units::{Span, Text};
 
 #[derive(Clone, Debug, Default)]
@@ -32,10 +30,12 @@ pub struct Application {
 }
 
 impl Application {
-    /// Logs that name no version are from early 1.x, or have lost their opening.
+    pub fn version(&self) -> Version {
+        self.spark_version.as_deref().and_then(Version::parse).unwrap_or_default()
+    }
+
     pub fn is_at_least(&self, major: u32, minor: u32) -> bool {
-        let mut numbers = self.spark_version.as_deref().unwrap_or_default().split(['.', '-']).map(str::parse::<u32>);
-        matches!((numbers.next(), numbers.next()), (Some(Ok(x)), Some(Ok(y))) if (x, y) >= (major, minor))
+        self.version() >= Version(major, minor)
     }
 }
 
@@ -51,67 +51,3 @@ pub enum Outcome {
     #[default]
     Unknown,
 }
-
-/// Where the application ran.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Platform {
-    /// Databricks.
-    Databricks,
-    /// Amazon EMR.
-    Emr,
-    /// Google Dataproc.
-    Dataproc,
-    /// Any other Kubernetes cluster.
-    Kubernetes,
-    /// Any other YARN cluster.
-    Yarn,
-    /// Spark's own cluster manager.
-    Standalone,
-    /// The driver ran the tasks itself.
-    Local,
-    /// The log does not tell.
-    #[default]
-    Unknown,
-}
-
-impl Platform {
-    pub(super) fn detect(settings: &Settings, version: &str, has_databricks_header: bool) -> Self {
-        let master = settings.get("spark.master").unwrap_or_default();
-        if has_databricks_header || settings.has_prefix(DATABRICKS_TAGS) {
-            Self::Databricks
-        } else if master == "local" || master.starts_with("local[") {
-            Self::Local
-        } else if version.contains("amzn") || settings.has_prefix("spark.emr") {
-            Self::Emr
-        } else if settings.has_prefix("spark.dataproc.") {
-            Self::Dataproc
-        } else if master.starts_with("k8s") {
-            Self::Kubernetes
-        } else if master.starts_with("yarn") {
-            Self::Yarn
-        } else if master.starts_with("spark:") || master.starts_with("local-cluster") {
-            Self::Standalone
-        } else {
-            Self::Unknown
-        }
-    }
-}
-
-impl fmt::Display for Platform {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Databricks => "Databricks",
-            Self::Emr => "EMR",
-            Self::Dataproc => "Dataproc",
-            Self::Kubernetes => "Kubernetes",
-            Self::Yarn => "YARN",
-            Self::Standalone => "standalone",
-            Self::Local => "local mode",
-            Self::Unknown => "unknown platform",
-        })
-    }
-}
-
-/// What the names of the settings that describe a Databricks cluster start with.
-pub const DATABRICKS_TAGS: &str = "spark.databricks.clusterUsageTags.";

@@ -25,6 +25,10 @@ const FOREIGN_PACKAGES: [&str; 11] = [
 pub struct CallSite {
     /// The innermost frame of the user's own code, as `File.scala:12`. Python and SQL have none.
     pub frame: Option<Text>,
+    /// The call was to `spark.read`, so its jobs look at the data before any query runs.
+    pub is_reader: bool,
+    /// The call came through Python's gateway.
+    pub is_python: bool,
     /// Equal for equal stack traces.
     pub stack: u64,
     pub thread: Thread,
@@ -65,7 +69,16 @@ impl CallSite {
         let in_pool =
             !trace.contains("Thread.run(") || trace.contains("ThreadPoolExecutor") || trace.contains("ForkJoin");
         let frame = place.filter(|place| place.contains(':')).map(keep);
-        Self { frame, stack: FxBuildHasher.hash_one(trace), thread, in_pool, in_loop }
+        let is_reader = trace.lines().next().is_some_and(|frame| frame.contains(".DataFrameReader."));
+        Self {
+            frame,
+            is_reader,
+            is_python: trace.contains("py4j."),
+            stack: FxBuildHasher.hash_one(trace),
+            thread,
+            in_pool,
+            in_loop,
+        }
     }
 }
 

@@ -33,7 +33,8 @@ impl Removal {
     /// Whether Spark let the executor go, as opposed to losing it.
     pub fn is_planned(&self) -> bool {
         let reason = self.reason.to_lowercase();
-        let planned = ["killed by driver", "explicit termination request", "kill request from", "autoscal", "idle"];
+        let planned =
+            ["killed by driver", "explicit termination request", "kill request from", "autoscal", "scale down", "idle"];
         planned.iter().any(|mark| reason.contains(mark))
     }
 }

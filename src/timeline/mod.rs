@@ -11,11 +11,10 @@ mod index;
 pub mod operators;
 mod query;
 mod scope;
-mod settings;
 mod text;
 mod work;
 
-pub use application::{Application, DATABRICKS_TAGS, Outcome, Platform};
+pub use application::{Application, Outcome};
 pub use builder::Builder;
 pub use call_site::{CallSite, Thread};
 pub use damage::Damage;
@@ -24,11 +23,13 @@ pub use index::{ExecutorIndex, JobIndex, PerExecutor, PerJob, PerQuery, PerStage
 pub(crate) use index::{index_type, par_map};
 pub use query::{Batch, Operator, OperatorMetric, Query, Stream};
 pub use scope::{Moment, Scope, ScopeError};
-pub use settings::{EffectiveSettings, Settings};
 pub use text::TextKind;
-pub use work::{Job, Stage, Status, Task, TaskError};
+pub use work::{Job, Rdd, Stage, Status, Task, TaskError};
 
 pub use crate::eventlog::event::{EndReason, Locality, Measured, MetricType, Peak, Peaks, TaskMetrics};
+use crate::spark::Conf;
+use crate::spark::settings::DYNAMIC_ALLOCATION;
+pub use crate::spark::{DATABRICKS_TAGS, Platform, Settings};
 
 /// One attempt of one application.
 #[derive(Clone, Debug, Default)]
@@ -50,13 +51,6 @@ pub struct Run {
 }
 
 impl Run {
-    /// Dynamic allocation starts with the largest of these.
-    pub const EXECUTOR_FLOORS: [&str; 3] = [
-        "spark.dynamicAllocation.minExecutors",
-        "spark.dynamicAllocation.initialExecutors",
-        "spark.executor.instances",
-    ];
-
     /// The executors that could run tasks.
     pub fn workers(&self) -> impl Iterator<Item = (ExecutorIndex, &Executor)> + Clone {
         self.executors.iter_enumerated().filter(|(_, executor)| executor.cores > 0)
@@ -68,12 +62,7 @@ impl Run {
     }
 
     pub fn has_dynamic_allocation(&self) -> bool {
-        self.settings.flag("spark.dynamicAllocation.enabled") == Some(true) && !self.is_local()
-    }
-
-    /// How many executors dynamic allocation starts with.
-    pub fn initial_executors(&self) -> u32 {
-        Self::EXECUTOR_FLOORS.iter().filter_map(|name| self.settings.number(name)).max().unwrap_or(0)
+        self.conf().get(&DYNAMIC_ALLOCATION) && !self.is_local()
     }
 
     /// The executors that went without Spark releasing them, while there was still work to do.
@@ -119,8 +108,22 @@ impl Run {
         self.jobs[stage.job].query.map(|query| &self.queries[query])
     }
 
-    pub fn settings_for(&self, stage: &Stage) -> EffectiveSettings<'_> {
-        EffectiveSettings { session: self.query_of(stage).map(|query| &*query.settings), application: &self.settings }
+    /// The settings that the application started with.
+    pub fn conf(&self) -> Conf<'_> {
+        Conf::new(self.application.version(), self.application.platform, &self.settings)
+    }
+
+    /// The settings that a stage ran under.
+    pub fn conf_for(&self, stage: &Stage) -> Conf<'_> {
+        self.query_of(stage).map_or(self.conf(), |query| self.conf().in_session(&query.settings))
+    }
+
+    /// Whether adaptive execution plans a stage under these settings. The recorded plan goes before any default, since
+    /// platforms change those, and Spark cannot adapt every query.
+    pub fn is_adaptive(&self, stage: &Stage, conf: &Conf) -> bool {
+        let Some(query) = self.query_of(stage) else { return false };
+        let is_switched_on = conf.is_adaptive() && !self.conf_for(stage).is_adaptive();
+        query.is_adaptive || is_switched_on && self.jobs[stage.job].batch.is_none()
     }
 
     /// The job whose failure was the application's.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::operators::Role;
 use super::{CallSite, JobIndex, MetricType, Settings, StageIndex, Status};
-use crate::units::{Bytes, Millis, QueryId, Span, Text, Timestamp};
+use crate::units::{Bytes, Millis, Nanos, QueryId, Span, Text, Timestamp};
 
 #[derive(Clone, Debug, Default)]
 pub struct Query {
@@ -19,7 +19,9 @@ pub struct Query {
     pub span: Span,
     pub status: Status,
     pub error: Option<Text>,
-    /// Session settings that differed from the application's; logged from Spark 3.3.
+    /// Adaptive execution planned it.
+    pub is_adaptive: bool,
+    /// Session settings that differed from the application's.
     pub settings: Arc<Settings>,
     /// The final plan, each operator before its inputs, without Spark's wrapper nodes.
     pub plan: Vec<Operator>,
@@ -36,6 +38,8 @@ pub struct Operator {
     /// Spark's one-line form, cut if it is long; `description_len` is its length before.
     pub description: Text,
     pub description_len: usize,
+    /// The columns that Spark left out at the end of it, as "... 12 more fields".
+    pub more_fields: u32,
     /// Where a file scan reads.
     pub location: Option<Text>,
     /// The metrics that got a value.
@@ -70,6 +74,17 @@ pub struct OperatorMetric {
     pub kind: MetricType,
     /// The sum over tasks.
     pub value: u64,
+}
+
+impl OperatorMetric {
+    /// `None` unless it is a timing.
+    pub(crate) fn time(&self) -> Option<Millis> {
+        match self.kind {
+            MetricType::Timing => Some(Millis(self.value)),
+            MetricType::NsTiming => Some(Nanos(self.value).millis()),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

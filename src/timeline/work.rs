@@ -87,6 +87,18 @@ pub struct Stage {
     pub operations: Vec<Text>,
     /// The persisted RDDs that it reads or fills.
     pub persisted: Vec<RddId>,
+    /// If it has any of those: all its RDDs, each before its parents.
+    pub lineage: Vec<Rdd>,
+}
+
+/// An RDD of a stage, with its storage level.
+#[derive(Clone, Debug)]
+pub struct Rdd {
+    pub id: RddId,
+    pub parents: Vec<RddId>,
+    pub partitions: u32,
+    pub in_memory: bool,
+    pub on_disk: bool,
 }
 
 impl Stage {
@@ -106,6 +118,10 @@ impl Stage {
     /// Whether adaptive execution chose its partitions.
     pub fn is_coalesced(&self) -> bool {
         self.operations.iter().any(|name| ["AQEShuffleRead", "CustomShuffleReader"].contains(&&**name))
+    }
+
+    pub fn has_operation(&self, name: &str) -> bool {
+        self.operations.iter().any(|operation| operation.eq_ignore_ascii_case(name))
     }
 
     pub fn has_rdd(&self, name: &str) -> bool {

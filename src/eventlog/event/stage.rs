@@ -1,14 +1,17 @@
 //! Events about jobs and stages.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use compact_str::CompactString;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use smallvec::SmallVec;
 
 use super::{Peaks, StorageLevel, or_default, time};
 use crate::secrets;
+use crate::spark::settings;
 use crate::units::{JobId, ProfileId, QueryId, RddId, StageId, Timestamp};
 
 #[derive(Debug, Deserialize)]
@@ -54,6 +57,8 @@ pub struct JobProperties {
     /// The time of the DStream batch that the job belongs to.
     pub dstream_batch: Option<Timestamp>,
     pub secrets: Vec<(String, String)>,
+    /// The session's SQL settings, which before Spark 3.3 are logged nowhere else.
+    pub sql_settings: BTreeMap<String, Option<String>>,
 }
 
 #[derive(Deserialize)]
@@ -79,6 +84,9 @@ impl<'de> Visitor<'de> for JobProperties {
                 "sql.streaming.queryId" => self.stream = text()?,
                 "streaming.sql.batchId" => self.batch = number(text()?),
                 "spark.streaming.internal.batchTime" => self.dstream_batch = number(text()?).map(Timestamp),
+                name if name.starts_with("spark.sql.") && settings::named(name).is_some() => {
+                    self.sql_settings.insert(name.to_owned(), text()?);
+                }
                 name if secrets::is_secret_name(name) => self.secrets.extend(text()?.map(|value| (name.into(), value))),
                 _ => {
                     map.next_value::<IgnoredAny>()?;
@@ -164,6 +172,8 @@ pub struct RddInfo {
     /// The operation that made the RDD, such as `Exchange` or `reduceByKey`.
     #[serde(rename = "Scope", default, deserialize_with = "scope_name")]
     pub scope: Option<CompactString>,
+    #[serde(rename = "Parent IDs", default)]
+    pub parents: SmallVec<[RddId; 2]>,
     #[serde(rename = "Storage Level", default)]
     pub level: StorageLevel,
     #[serde(rename = "Barrier", default)]

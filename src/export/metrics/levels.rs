@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::Metric::{self, *};
 use super::readings::Readings;
 use super::totals::{dstream_batches, is_active};
+use crate::spark::settings::{LOG_BLOCK_UPDATES, TASK_CPUS};
 use crate::timeline::{Batch, Executor, Run, Status, Stream};
 use crate::units::Bytes;
 
@@ -18,7 +19,7 @@ pub(super) fn measure(run: &Run, readings: &mut Readings) {
     readings.add(Wall, span.length());
     executors(run, readings);
     active_work(run, readings);
-    if run.settings.flag("spark.eventLog.logBlockUpdates.enabled") == Some(true) || !run.cached.is_empty() {
+    if run.conf().get(&LOG_BLOCK_UPDATES) || !run.cached.is_empty() {
         blocks(run, readings);
     }
     for (name, stream) in streams(run) {
@@ -34,7 +35,7 @@ fn live(run: &Run) -> impl Iterator<Item = &Executor> {
 }
 
 fn executors(run: &Run, readings: &mut Readings) {
-    let task_cpus = run.settings.number::<u32>("spark.task.cpus").unwrap_or(1).max(1);
+    let task_cpus = u32::try_from(run.conf().get(&TASK_CPUS)).unwrap_or(1).max(1);
     for executor in live(run) {
         readings.add(BlockManagers, 1.0);
         readings.add(Executors, executor.cores > 0);

@@ -10,9 +10,10 @@ use super::BuildContext;
 use crate::eventlog::event::{
     BlockInfo, BlockManager, ExecutorAdded, ExecutorRemoved, ProfileAdded, RddInfo, StageExecutorMetrics,
 };
+use crate::spark::settings::{EXECUTOR_CORES, TASK_CPUS};
 use crate::stats::levels;
 use crate::timeline::{
-    CachedRdd, Executor, ExecutorIndex, MemorySample, Peak, Peaks, PerExecutor, Platform, Removal, Run, Settings,
+    CachedRdd, Executor, ExecutorIndex, MemorySample, Peak, Peaks, PerExecutor, Platform, Removal, Run,
 };
 use crate::units::{Millis, ProfileId, RddId, Span, Timestamp};
 
@@ -137,12 +138,12 @@ impl ClusterBuilder {
         self.profiles.insert(event.id, TaskNeeds { cpus, per_executor: fits.min() });
     }
 
-    pub(super) fn task_needs(&self, profile: ProfileId, settings: &Settings) -> TaskNeeds {
+    pub(super) fn task_needs(&self, profile: ProfileId, run: &Run) -> TaskNeeds {
         let needs = self.profiles.get(&profile).copied().unwrap_or_default();
-        let gpus = |owner| settings.number(&format!("spark.{owner}.resource.gpu.amount"));
+        let gpus = |owner| run.settings.get(&format!("spark.{owner}.resource.gpu.amount"))?.parse().ok();
         let by_settings = || tasks_that_fit(gpus("executor")?, gpus("task")?).filter(|_| profile == ProfileId(0));
         TaskNeeds {
-            cpus: needs.cpus.or_else(|| settings.number("spark.task.cpus")),
+            cpus: needs.cpus.or_else(|| run.conf().set(&TASK_CPUS)?.try_into().ok()),
             per_executor: needs.per_executor.or_else(by_settings),
         }
     }
@@ -231,8 +232,8 @@ impl ClusterBuilder {
                 changes.entry(task.executor).or_default().extend([(task.span.start, cpus), (end, -cpus)]);
             }
         }
-        let configured =
-            run.settings.number::<u16>("spark.executor.cores").filter(|_| run.application.platform != Platform::Local);
+        let configured = run.conf().set(&EXECUTOR_CORES).filter(|_| run.application.platform != Platform::Local);
+        let configured = configured.and_then(|cores| u16::try_from(cores).ok());
         for (position, changes) in changes {
             let busy = levels(changes).map(|(_, busy)| busy);
             let observed = u16::try_from(busy.max().unwrap_or(1)).unwrap_or(u16::MAX);

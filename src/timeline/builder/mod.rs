@@ -94,7 +94,12 @@ impl Builder {
                 self.queries.stage_completed(&info);
             }
             Event::StageExecutorMetrics(event) => self.cluster.stage_peaks(&event, context),
-            Event::JobStart(job) => self.jobs.started(*job, context),
+            Event::JobStart(job) => {
+                if !self.application.is_at_least(3, 3) {
+                    self.queries.configured(&job.properties, &self.settings, context);
+                }
+                self.jobs.started(*job, context);
+            }
             Event::JobEnd(job) => self.jobs.ended(job, context),
             Event::QueryStart(query, plan) => self.queries.started(query, plan, context),
             Event::PlanUpdate(query, plan) => self.queries.replanned(query, plan),

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::BuildContext;
 use super::plan::{Accumulator, PlanDraft};
+use crate::eventlog::event::JobProperties;
 use crate::eventlog::event::{DriverMetrics, EncodedPlan, PlanError, QueryEnd, QueryStart, StageInfo};
 use crate::timeline::{Job, JobIndex, PerJob, Query, Run, Settings, Status};
 use crate::units::{QueryId, Span};
@@ -32,7 +33,10 @@ struct QueryDraft {
 impl QueryDraft {
     fn decode_plan(&mut self, context: &mut BuildContext) {
         match self.pending.take().map(|plan| plan.decode()) {
-            Some(Ok(nodes)) => self.plan = PlanDraft::new(nodes, &mut context.texts),
+            Some(Ok(nodes)) => {
+                self.query.is_adaptive = nodes.iter().any(|node| node.name == "AdaptiveSparkPlan");
+                self.plan = PlanDraft::new(nodes, &mut context.texts);
+            }
             Some(Err(PlanError::TooDeep)) => context.damage.plans_too_deep.push(self.query.id),
             Some(Err(PlanError::Unreadable)) => context.damage.unreadable_plans += 1,
             None => {}
@@ -47,10 +51,7 @@ impl Queries {
             context.damage.repeated_events += 1;
             return;
         }
-        let settings = context.texts.settings(&event.modified_configs);
-        if settings != *self.last_settings {
-            self.last_settings = Arc::new(settings);
-        }
+        let settings = self.shared(context.texts.settings(&event.modified_configs));
         let start = context.time_or_now(event.time);
         let query = Query {
             id,
@@ -58,11 +59,28 @@ impl Queries {
             description: context.texts.keep(event.description.trim()),
             site: context.texts.call_site(&event.stack),
             span: Span::new(start, start),
-            settings: Arc::clone(&self.last_settings),
+            settings,
             ..Query::default()
         };
         self.positions.insert(id, self.executions.len());
         self.executions.push(QueryDraft { query, pending: plan, plan: PlanDraft::default() });
+    }
+
+    fn shared(&mut self, settings: Settings) -> Arc<Settings> {
+        if settings != *self.last_settings {
+            self.last_settings = Arc::new(settings);
+        }
+        Arc::clone(&self.last_settings)
+    }
+
+    /// Takes a query's session settings from one of its jobs, whose properties repeat the application's too.
+    pub(super) fn configured(&mut self, job: &JobProperties, application: &Settings, context: &mut BuildContext) {
+        let Some(&position) = job.query.and_then(|id| self.positions.get(&id)) else { return };
+        let mut settings = context.texts.settings(&job.sql_settings);
+        settings.0.retain(|name, value| application.0.get(name) != Some(value));
+        if !settings.0.is_empty() {
+            self.executions[position].query.settings = self.shared(settings);
+        }
     }
 
     pub(super) fn replanned(&mut self, id: QueryId, plan: EncodedPlan) {

@@ -3,9 +3,11 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cmp::Reverse;
 
 use super::{BuildContext, ClusterBuilder, Jobs, tasks};
-use crate::eventlog::event::{StageInfo, TaskAttempt, TaskReader, TaskStart};
+use crate::eventlog::event::{RddInfo, StageInfo, TaskAttempt, TaskReader, TaskStart};
+use crate::timeline::Rdd;
 use crate::timeline::{EndReason, ExecutorIndex, PerExecutor, PerStage, Run, Stage, Status, Task, TaskError};
 use crate::units::{RddId, Span, StageId, TaskId, Timestamp};
 
@@ -67,6 +69,9 @@ impl Stages {
             for rdd in info.rdds.iter().filter(|rdd| rdd.level.memory || rdd.level.disk) {
                 stage.persisted.push(rdd.id);
                 cluster.persisted(rdd, context);
+            }
+            if !stage.persisted.is_empty() {
+                stage.lineage = info.rdds.iter().map(Rdd::from).sorted_by_key(|rdd| Reverse(rdd.id)).collect();
             }
         }
         if completed {
@@ -202,7 +207,7 @@ impl Stages {
         context.damage.repeated_events += repeats;
 
         for StageDraft { stage, submitted, completed, .. } in &mut attempts {
-            let needs = cluster.task_needs(stage.profile, &run.settings);
+            let needs = cluster.task_needs(stage.profile, run);
             (stage.task_cpus, stage.tasks_per_executor) =
                 (needs.cpus.unwrap_or(1).clamp(1, u16::MAX.into()), needs.per_executor);
             stage.run_time_factor = if run.application.is_at_least(4, 0) { stage.task_cpus } else { 1 };
@@ -228,5 +233,12 @@ impl Stages {
         let lineages;
         (run.stages, lineages) = attempts.into_iter().map(|attempt| (attempt.stage, attempt.lineage)).unzip();
         lineages
+    }
+}
+
+impl From<&RddInfo> for Rdd {
+    fn from(info: &RddInfo) -> Self {
+        let RddInfo { id, partitions, ref level, .. } = *info;
+        Self { id, parents: info.parents.to_vec(), partitions, in_memory: level.memory, on_disk: level.disk }
     }
 }

@@ -10,7 +10,7 @@ use crate::render::summary;
 use crate::report::Report;
 use crate::rules::{self, Finding, FindingKind};
 use crate::units::Millis;
-use crate::words::{amount, count, list, percent};
+use crate::words::{amount, count, percent};
 
 const FINDINGS: usize = 200;
 const LINKED_STAGES: usize = 4;
@@ -142,13 +142,9 @@ impl<'a> Card<'a> {
             (None, Some(stage)) => (format!("timeline/{stage}"), "On the timeline".to_owned()),
             (None, None) => view("timeline", "Timeline"),
         };
-        // The settings stand under the advice, ready to copy.
-        let advice =
-            finding.advice.replace(&format!("set {}", list(&finding.conf, usize::MAX)), "use the settings below");
-        let advice = if finding.conf.len() > 1 { advice } else { finding.advice.clone() };
         Self {
             finding,
-            item: summary::item(&Finding { advice, ..finding.clone() }, true),
+            item: summary::item(finding, true),
             meaning: rules::rule(&finding.rule).map_or("", |rule| rule.summary),
             links: stages.chain(query).chain([wider]).collect(),
         }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::render::cells;
+use crate::render::simulation::Columns;
 use crate::render::simulation::size_table;
 use crate::render::table::Table;
 use crate::report::{Choice, Cost, Report, Row};
@@ -70,7 +71,7 @@ impl<'a> View<'a> {
             by_cores,
             cost_unit: if report.cost.money.is_some() { "at your prices" } else { "core-hours" },
             choices: choices.collect(),
-            table: size_table(rows, by_cores, report.model_error, true).without_empty_columns(),
+            table: size_table(rows, by_cores, Columns::Full { is_changed: false }).without_empty_columns(),
             data: json!({
                 "axis": format!("{noun}s"), "rows": points(rows), "fixed": points(&scaling.with_fixes),
                 "recorded": recorded, "recommended": recommended,

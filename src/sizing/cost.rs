@@ -4,7 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Analysis;
+use crate::simulation::{Scenario, Size};
 use crate::units::{Bytes, Millis};
+
+/// Clouds charge about as much for a core as for this many GB.
+const GB_PER_CORE: f64 = 7.5;
 
 /// In the user's own currency.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -38,12 +42,22 @@ pub struct Cost {
 }
 
 impl Cost {
-    pub(super) fn new(core_time: Millis, executor_time: Millis, container: Bytes, prices: Prices) -> Self {
+    fn new(core_time: Millis, executor_time: Millis, container: Bytes, prices: Prices) -> Self {
         let (core_hours, gb_hours) = (core_time.hours(), executor_time.hours() * container.as_gib());
         Self { core_hours, gb_hours, money: prices.of(core_hours, gb_hours) }
     }
 
-    pub(super) fn recorded(analysis: &Analysis, prices: Prices) -> Self {
+    pub(crate) fn of(scenario: &Scenario, size: Size, prices: Prices) -> Self {
+        let estimate = scenario.estimate(size);
+        Self::new(estimate.allocated, estimate.executor_time, scenario.memory().container(), prices)
+    }
+
+    /// One figure to compare costs by: the money or, without prices, cores and memory at their usual ratio.
+    pub(crate) fn weight(self) -> f64 {
+        self.money.unwrap_or(self.core_hours + self.gb_hours / GB_PER_CORE)
+    }
+
+    pub(crate) fn recorded(analysis: &Analysis, prices: Prices) -> Self {
         let executor_time = analysis.run.workers().map(|(_, executor)| executor.life.length()).sum();
         Self::new(analysis.accounts.available, executor_time, analysis.memory.container(), prices)
     }

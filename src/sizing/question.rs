@@ -1,14 +1,15 @@
-//! The answer to `simulate`: the run on other clusters, with other settings, or with a fault fixed.
+//! What `simulate` is asked: other clusters, other settings, more data, or a fault fixed.
 
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
-use super::scaling::{SizeSweep, at_percents};
-use super::{ApplicationSummary, ClusterSummary, Cost, Prices, Row, SCHEMA_VERSION, Scaling, Time, warnings};
+use super::Prices;
+use super::sweep::{USUAL_PERCENTS, at_percents};
 use crate::analysis::Analysis;
-use crate::simulation::{self, Change, MAX_EXECUTORS, Simulator, TaskChange};
-use crate::timeline::{Damage, Run, StageIndex};
+use crate::simulation::{self, Change, MAX_EXECUTORS, TaskChange, WhatIf};
+use crate::timeline::StageIndex;
 use crate::units::{Bytes, Millis, StageId};
 use crate::words::{count, list, number};
 
@@ -64,6 +65,10 @@ pub struct Question {
     pub cores: Option<u32>,
     /// The heap of each executor, for the cost and to check that the tasks still fit.
     pub heap: Option<Bytes>,
+    /// The input against the recorded one: 3 is three times as much.
+    pub data: Option<f64>,
+    /// Other runs of the same job to learn from: logs, or folders of them.
+    pub history: Vec<PathBuf>,
     /// What to change before the replay.
     pub fixes: Vec<Fix>,
     /// Settings of dynamic allocation.
@@ -114,100 +119,20 @@ pub enum QuestionError {
     },
 }
 
-/// The answer to a [`Question`].
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct SimulationReport {
-    /// Rises when stored JSON could no longer be read as it is.
-    pub schema_version: u32,
-    /// Who ran, where, and how it ended.
-    pub application: ApplicationSummary,
-    /// The recorded run.
-    pub cluster: ClusterSummary,
-    /// The recorded wall time and its bounds.
-    pub time: Time,
-    /// The recorded cost.
-    pub cost: Cost,
-    /// The replay of the recorded cluster against the wall time, as a share, before any calibration.
-    pub model_error: Option<f64>,
-    /// The same error against the time that jobs ran, which long driver gaps cannot flatter.
-    pub model_error_in_jobs: Option<f64>,
-    /// What was changed before the replay.
-    pub changes: Vec<String>,
-    /// The sizes are the user's, not the usual twelve.
-    #[serde(skip)]
-    pub asked_for_sizes: bool,
-    /// An estimate for each size.
-    pub simulation: Vec<Row>,
-    /// The sizes worth choosing, and how far to trust the estimates.
-    pub scaling: Scaling,
-    /// What was wrong with the log.
-    pub damage: Damage,
-    /// What that does to the figures.
-    pub warnings: Vec<String>,
-}
-
-impl SimulationReport {
-    #[doc(hidden)]
-    pub fn new(run: &Run, question: &Question) -> Result<Self, QuestionError> {
-        let analysis = Analysis::new(run);
-        Self::from_analysis(&analysis, Simulator::new(&analysis).as_ref(), question)
-    }
-
-    pub(crate) fn from_analysis(
-        analysis: &Analysis,
-        simulator: Option<&Simulator>,
-        question: &Question,
-    ) -> Result<Self, QuestionError> {
-        let run = analysis.run;
-        let changes: Vec<_> = question.fixes.iter().map(|fix| fix.change(analysis)).try_collect()?;
-        let needed = run.stages.iter().map(|stage| stage.task_cpus).max().unwrap_or(1);
-        if let Some(cores) = question.cores.filter(|&cores| cores < needed) {
+impl Question {
+    /// What it changes besides the cluster's size.
+    pub(crate) fn what_if(&self, analysis: &Analysis) -> Result<WhatIf, QuestionError> {
+        let needed = analysis.run.stages.iter().map(|stage| stage.task_cpus).max().unwrap_or(1);
+        if let Some(cores) = self.cores.filter(|&cores| cores < needed) {
             return Err(QuestionError::TooFewCores { cores, needed });
         }
-        let (simulation, scaling) = match simulator {
-            None => (Vec::new(), Scaling::unsupported(analysis)),
-            Some(simulator) => {
-                let scenario = &simulator.scenario(&changes, question.allocation);
-                let table = SizeSweep {
-                    analysis,
-                    simulator,
-                    scenario,
-                    prices: question.prices,
-                    cores: question.cores,
-                    heap: question.heap,
-                };
-                let sizes = question
-                    .counts(analysis)?
-                    .into_iter()
-                    .map(|(count, percent)| (table.size(count), percent))
-                    .collect_vec();
-                rayon::join(|| table.rows(&sizes), || table.scaling(question.deadline))
-            }
-        };
-        let model_error = simulator.map(Simulator::model_error);
-        Ok(Self {
-            schema_version: SCHEMA_VERSION,
-            application: ApplicationSummary::new(run),
-            cluster: ClusterSummary::new(analysis),
-            time: Time::new(analysis, simulator),
-            cost: Cost::recorded(analysis, question.prices),
-            model_error,
-            model_error_in_jobs: model_error
-                .zip(analysis.wall().over(analysis.accounts.jobs.total()))
-                .map(|(error, scale)| error * scale),
-            changes: question.describe(),
-            asked_for_sizes: !question.executors.is_empty(),
-            simulation,
-            scaling,
-            damage: run.damage.clone(),
-            warnings: warnings::warnings(run),
-        })
+        let changes = self.fixes.iter().map(|fix| fix.change(analysis)).try_collect()?;
+        let data = self.data.filter(|&data| data != 1.0);
+        Ok(WhatIf { changes, settings: Vec::new(), allocation: self.allocation, heap: self.heap, data })
     }
-}
 
-impl Question {
     /// Executor counts, each with its percentage of the recorded peak.
-    fn counts(&self, analysis: &Analysis) -> Result<Vec<(u32, u32)>, QuestionError> {
+    pub(crate) fn counts(&self, analysis: &Analysis) -> Result<Vec<(u32, u32)>, QuestionError> {
         let peak = analysis.accounts.peak_executors;
         let with_percent = |count: u32| (count, (f64::from(count) * 100.0 / f64::from(peak)).round() as u32);
         let resolve = |amount| match amount {
@@ -234,7 +159,7 @@ impl Question {
         if self.executors.is_empty() && self.cores.is_some() && analysis.run.is_local() {
             counts.push((1, 100));
         } else if self.executors.is_empty() {
-            counts = at_percents(peak, &super::scaling::USUAL_PERCENTS);
+            counts = at_percents(peak, &USUAL_PERCENTS);
             // Thin against fat: the same cores in all, in executors of the new shape.
             let reshaped = self.cores.map(|cores| (analysis.accounts.peak_cores / u64::from(cores)).max(1) as u32);
             counts.extend(reshaped.filter(|&count| counts.iter().all(|&(other, _)| other != count)).map(with_percent));
@@ -263,9 +188,10 @@ impl Question {
         }
     }
 
-    fn describe(&self) -> Vec<String> {
-        let simulation::AllocationOverrides { min_executors, initial_executors, idle_timeout } = self.allocation;
+    pub(crate) fn describe(&self) -> Vec<String> {
+        let simulation::AllocationOverrides { min_executors, initial_executors, idle_timeout, .. } = self.allocation;
         let settings = [
+            self.data.map(|data| format!("{data}x the data")),
             self.cores.map(|cores| format!("{} an executor", count(cores.into(), "core"))),
             self.heap.map(|heap| format!("a heap of {heap}")),
             min_executors.map(|least| format!("dynamic allocation down to {}", count(least.into(), "executor"))),

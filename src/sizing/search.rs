@@ -1,8 +1,6 @@
 //! Searches cluster sizes for the ones worth recommending.
 
-use super::{Estimate, Scenario, Size};
-use crate::analysis::Analysis;
-use crate::timeline::{Platform, Run};
+use crate::simulation::{Doubt, Estimate, Scenario, Size};
 use crate::units::Millis;
 
 /// A run that is no more than this many times as long keeps its time, given the noise between runs.
@@ -13,11 +11,16 @@ const SEARCH_GROWTH: u32 = 4;
 const SEARCH_PRECISION: u32 = 50;
 
 impl Scenario<'_> {
+    /// Nothing about this very size puts its estimate in doubt.
+    pub fn can_recommend(&self, size: Size) -> bool {
+        !self.doubt(size).is_some_and(Doubt::is_of_size)
+    }
+
     /// The smallest of `sizes(1)..=sizes(most)` that finishes within `time`, if any does.
     ///
     /// `known` are counts that have been replayed already, which narrow the search for free.
     pub fn smallest_within(&self, time: Millis, known: &[u32], most: u32, sizes: impl Fn(u32) -> Size) -> Option<u32> {
-        let is_enough = |count: u32| self.estimate(sizes(count)).wall <= time;
+        let is_enough = |count: u32| self.estimate(sizes(count)).wall <= time && self.can_recommend(sizes(count));
         let larger = std::iter::successors(known.iter().copied().max().or(Some(1)), |&count| {
             (count < most).then(|| count.saturating_mul(SEARCH_GROWTH).min(most))
         });
@@ -42,33 +45,10 @@ impl Scenario<'_> {
     /// The count at which time and cost balance: past it, a percent less time costs more than a percent more.
     pub fn knee(&self, counts: &[u32], sizes: impl Fn(u32) -> Size) -> Option<u32> {
         let product = |Estimate { wall, allocated, .. }| u128::from(wall.0) * u128::from(allocated.0);
-        counts.iter().copied().min_by_key(|&count| (product(self.estimate(sizes(count))), count))
+        counts
+            .iter()
+            .copied()
+            .filter(|&count| self.can_recommend(sizes(count)))
+            .min_by_key(|&count| (product(self.estimate(sizes(count))), count))
     }
-}
-
-/// The settings that turn the recorded cluster into this one.
-pub fn size_conf(analysis: &Analysis, executors: u32, cores: u32, is_dynamic: bool) -> Vec<String> {
-    let (run, accounts) = (analysis.run, &analysis.accounts);
-    let (is_resized, is_reshaped) = (executors != accounts.peak_executors, Some(cores) != accounts.cores_per_executor);
-    let mut conf = Vec::new();
-    match run.application.platform {
-        Platform::Local if is_reshaped => return vec![format!("spark.master=local[{cores}]")],
-        // A Databricks cluster's size is its number of workers, which no Spark setting changes.
-        Platform::Local | Platform::Databricks => return conf,
-        _ if is_dynamic && is_resized => {
-            conf.push(format!("spark.dynamicAllocation.maxExecutors={executors}"));
-            let too_high =
-                Run::EXECUTOR_FLOORS.into_iter().filter(|name| run.settings.number::<u32>(name) > Some(executors));
-            conf.extend(too_high.map(|name| format!("{name}={executors}")));
-        }
-        Platform::Standalone if !is_dynamic && (is_resized || is_reshaped) => {
-            conf.push(format!("spark.cores.max={}", u64::from(executors) * u64::from(cores)))
-        }
-        _ if is_resized => conf.push(format!("spark.executor.instances={executors}")),
-        _ => {}
-    }
-    if is_reshaped {
-        conf.push(format!("spark.executor.cores={cores}"));
-    }
-    conf
 }
