@@ -9,7 +9,7 @@ use divan::counter::BytesCount;
 use emberlens::internals::{self, Analysis, Reader, Simulator};
 use emberlens::load::{self, Run};
 use emberlens::render;
-use emberlens::report::{Question, Report, SimulationReport};
+use emberlens::report::Report;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -44,7 +44,7 @@ fn analysis(bencher: Bencher) {
 #[divan::bench]
 fn analysis_and_twelve_sizes(bencher: Bencher) {
     let run = &*RUN;
-    bencher.bench(|| SimulationReport::new(run, &Question::default()));
+    bencher.bench(|| internals::simulation(run));
 }
 
 #[divan::bench]

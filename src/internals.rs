@@ -47,3 +47,10 @@ pub fn findings(analysis: &Analysis, simulator: Option<&Simulator>) -> Vec<crate
     let inputs = crate::rules::Inputs { simulator, ..Default::default() };
     crate::rules::review(analysis, &inputs, &Default::default()).findings
 }
+
+/// Analyzes the run, and replays it on the usual sizes.
+pub fn simulation(run: &timeline::Run) -> Option<crate::report::SimulationReport> {
+    let analysis = Analysis::new(run);
+    crate::report::SimulationReport::from_analysis(&analysis, Simulator::new(&analysis).as_ref(), &Default::default())
+        .ok()
+}

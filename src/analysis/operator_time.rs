@@ -40,12 +40,15 @@ const JOIN_INPUT: Rate = per_row(40.0);
 const JOIN_OUTPUT: Rate = per_row(30.0);
 const PAIR: Rate = per_row(3.0);
 const AGGREGATE: Rate = per_row(110.0);
+/// For each group and key, once the groups are so many that their table outgrows the processor's caches.
+const GROUP: Rate = Rate { row: 100.0, value: 40.0, byte: 0.0 };
+const MANY_GROUPS: u64 = 200_000;
 const WINDOW: Rate = per_row(300.0);
 /// The JVM's own part of sending a row to Python.
 const PYTHON: Rate = per_row(400.0);
 /// For each call in a filter or projection.
 const EXPRESSION: Rate = Rate { row: 0.0, value: 15.0, byte: 0.0 };
-const FILE_WRITE: Rate = Rate { row: 1000.0, value: 0.0, byte: 60.0 };
+const FILE_WRITE: Rate = Rate { row: 100.0, value: 80.0, byte: 25.0 };
 const OTHER: Rate = per_row(10.0);
 
 /// What each slot spends loading classes and compiling: in the application's first stages, and in any later one.
@@ -223,11 +226,15 @@ fn parts_of(analysis: &Analysis, stage: StageIndex, query: &Query, operator: &Op
             Part::new(PartKind::Join, rows, StageTime::usual_join(rows_in(0).max(rows_in(1)), rows))
         }
         Role::Python => python_part(analysis, stage, rows),
+        Role::Aggregate if rows / analysis.stages[stage].succeeded.max(1) >= MANY_GROUPS => {
+            let usual = AGGREGATE.of_rows(rows_in(0)) + GROUP.of(rows, operator.column_count(), Bytes::ZERO);
+            Part::new(PartKind::Aggregate, rows_in(0), usual).claiming(Claim::Shared)
+        }
         Role::Aggregate => part(PartKind::Aggregate, AGGREGATE, rows_in(0)),
         Role::Window => part(PartKind::Other, WINDOW, rows),
         Role::Write => match operator.metric("written output") {
             Some(bytes) => {
-                let usual = FILE_WRITE.of(rows, 0, Bytes(bytes));
+                let usual = FILE_WRITE.of(rows, query.output_columns(operator), Bytes(bytes));
                 Part::new(PartKind::FileWrite, rows, usual).claiming(Claim::Shared)
             }
             None => part(PartKind::Other, OTHER, 0),
@@ -270,8 +277,10 @@ fn scan_part(analysis: &Analysis, stage: StageIndex, scan: &Operator, rows: u64,
             part(TEXT_SCAN.of(rows, columns, bytes)).claiming(Claim::Shared)
         }
         // Rows that an RDD delivers have been through whatever code made it.
-        (None, _) if scan.name.contains("ExistingRDD") && analysis.runs_python(stage) => python_part(analysis, stage, rows),
-(None, _) => part(ROW_SCAN.of(rows, columns, Bytes::ZERO)).claiming(Claim::Shared),
+        (None, _) if scan.name.contains("ExistingRDD") && analysis.runs_python(stage) => {
+            python_part(analysis, stage, rows)
+        }
+        (None, _) => part(ROW_SCAN.of(rows, columns, Bytes::ZERO)).claiming(Claim::Shared),
     }
 }
 

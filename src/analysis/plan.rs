@@ -67,7 +67,7 @@ impl FileFormat {
     }
 }
 
-static COLUMN: LazyLock<Regex> = LazyLock::new(|| constant(r"([^ (\[,#]+)#[0-9]+"));
+static COLUMN: LazyLock<Regex> = LazyLock::new(|| constant(r"([^ ()\[,#]+)#[0-9]+"));
 
 /// The distinct column names in a piece of a plan, without those that Spark made up.
 pub fn column_names(text: &str) -> Vec<&str> {

@@ -60,8 +60,8 @@ pub struct StageStats {
     pub median_records: u64,
     pub median_written: Bytes,
     pub peak_task_memory: Bytes,
-/// Adaptive execution merged its partitions into tasks of about one size.
-pub is_merged: bool,
+    /// Adaptive execution merged its partitions into tasks of about one size.
+    pub is_merged: bool,
     pub last_finish: Option<Timestamp>,
     pub last_launch: Option<Timestamp>,
     /// The operators that it ran: positions in the plan of its query.
@@ -153,6 +153,10 @@ impl StageStats {
         self.duration.map(|duration| if self.succeeded <= 2 { duration.min } else { duration.median })
     }
 
+    fn usual_read(&self) -> Bytes {
+        self.read.map_or(Bytes::ZERO, |read| if self.succeeded <= 2 { read.min } else { read.median })
+    }
+
     /// The time beyond which a task stands out. Where task times vary widely anyway, it moves out with them.
     fn outlier_threshold(&self) -> Option<Millis> {
         let (usual, duration) = (self.usual_duration()?, self.duration?);
@@ -161,7 +165,11 @@ impl StageStats {
         } else {
             Millis::ZERO
         };
-        Some((usual * OUTLIER_RATIO).max(spread).max(usual + MIN_OUTLIER_EXCESS))
+        // Merged tasks are of one size, so a larger one stands out sooner.
+        let has_hot_partition =
+            self.is_merged && self.read.is_some_and(|read| read.max > self.usual_read().scaled(DATA_RATIO));
+        let by_ratio = if has_hot_partition { usual.scaled(DATA_RATIO) } else { usual * OUTLIER_RATIO };
+        Some(by_ratio.max(spread).max(usual + MIN_OUTLIER_EXCESS))
     }
 
     pub fn has_outliers(&self) -> bool {
@@ -174,15 +182,14 @@ impl StageStats {
             return None;
         }
         let usual = self.usual_duration()?;
-        let usual_read = self.read.map_or(Bytes::ZERO, |read| if self.succeeded <= 2 { read.min } else { read.median });
-        let by_bytes = task.metrics.read().as_f64() / usual_read.as_f64().max(MIN_MEANINGFUL_BYTES);
+        let by_bytes = task.metrics.read().as_f64() / self.usual_read().as_f64().max(MIN_MEANINGFUL_BYTES);
         let by_records = task.metrics.records_read() as f64 / (self.median_records as f64).max(MIN_MEANINGFUL_RECORDS);
         let by_writes = task.metrics.written().as_f64() / self.median_written.as_f64().max(MIN_MEANINGFUL_BYTES);
         let (data_ratio, excess) = (by_bytes.max(by_records).max(by_writes), task.duration() - usual);
         let slowdown = task.duration().share_of(usual).min(MAX_SLOWDOWN_TO_EXPLAIN);
         let in_proportion = data_ratio >= DATA_RATIO && data_ratio.powf(DATA_EXPONENT) * DATA_SLACK >= slowdown;
- // Among merged tasks of one size, a larger one is a single partition that holds as much as many others.
- let explained = in_proportion || self.is_merged && data_ratio >= MERGED_DATA_RATIO;
+        // Among merged tasks of one size, a larger one is a single partition that holds as much as many others.
+        let explained = in_proportion || self.is_merged && data_ratio >= MERGED_DATA_RATIO;
         Some(Outlier { excess, data_ratio, for_data: if explained { excess } else { Millis::ZERO } })
     }
 

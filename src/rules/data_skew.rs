@@ -36,7 +36,9 @@ const MIN_DATA_RATIO: Threshold = Threshold {
 fn check(context: &Context) -> Vec<Candidate> {
     context.each_stage(|view| {
         let outliers = view.outliers();
-        let is_skewed = |ratio: f64, for_data| for_data > Millis::ZERO && (ratio >= context.threshold(&MIN_DATA_RATIO) || view.stats.is_merged);
+        let is_skewed = |ratio: f64, for_data| {
+            for_data > Millis::ZERO && (ratio >= context.threshold(&MIN_DATA_RATIO) || view.stats.is_merged)
+        };
         let (task, outlier) =
             outliers.first().filter(|(_, outlier)| is_skewed(outlier.data_ratio, outlier.for_data))?;
         let mut changes = vec![view.change(TaskChange::Balance)];

@@ -31,8 +31,23 @@ impl<'a> ShuffledJoin<'a> {
         matches!(Join::of(name), Some(Join::SortMerge | Join::ShuffledHash))
     }
 
+    /// The joins whose inputs were both shuffled.
     pub fn all(analysis: &'a Analysis<'a>) -> impl Iterator<Item = Self> {
-        OperatorView::all(analysis, Self::is_one).into_iter().map(Self)
+        let joins = OperatorView::all(analysis, |name| Self::is_one(name) || name.starts_with("BroadcastHashJoin"));
+        joins.into_iter().map(Self).filter(|join| !join.is_broadcast() || join.was_replanned())
+    }
+
+    pub fn is_broadcast(&self) -> bool {
+        self.0.operator.role == Role::BroadcastJoin
+    }
+
+    /// Adaptive execution chose the broadcast once it had shuffled both sides.
+    fn was_replanned(&self) -> bool {
+        let broadcasts_shuffle = |input| {
+            let broadcast = self.0.below(input).next().filter(|below| below.name.contains("Broadcast"));
+            broadcast.is_some_and(|broadcast| self.0.query.shuffle_into(broadcast, 0).is_some())
+        };
+        (0..2).any(|input| broadcasts_shuffle(input) && self.planned_shuffle(1 - input).is_some())
     }
 
     /// The shuffle that Spark planned for an input, if that feeds the join straight.
@@ -110,7 +125,7 @@ impl<'a> ShuffledJoin<'a> {
             changes.push(writer.cut(writer.time().sum(|part| view.is_part_of(part, large))));
             // The large side can start only once the small one is broadcast.
             let building = BROADCAST_TIME + Millis(view.rows_in(small).unwrap_or(0) / HASHED_ROWS_PER_MS);
-let waiting = writer.slots().min(writer.stats.succeeded);
+            let waiting = writer.slots().min(writer.stats.succeeded);
             changes.push(writer.change(TaskChange::Add(building * waiting)));
         }
         Some(changes)

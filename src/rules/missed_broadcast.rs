@@ -19,8 +19,11 @@ pub(super) static RULE: Rule = Rule {
 
 const MAX_SMALL_MIB: Threshold =
     Threshold { name: "max-small-mib", default: 100.0, meaning: "The small side may be at most this large." };
-const MIN_SIZE_RATIO: Threshold =
-    Threshold { name: "min-size-ratio", default: 10.0, meaning: "The other side must be this many times larger, in bytes and rows." };
+const MIN_SIZE_RATIO: Threshold = Threshold {
+    name: "min-size-ratio",
+    default: 10.0,
+    meaning: "The other side must be this many times larger, in bytes and rows.",
+};
 
 fn check(context: &Context) -> Vec<Candidate> {
     ShuffledJoin::all(context.analysis).filter_map(|join| candidate(context, join)).collect()
@@ -49,9 +52,10 @@ fn candidate(context: &Context, join: ShuffledJoin) -> Option<Candidate> {
     Some(Candidate {
         cause: if setting.is_some() { Cause::Shared } else { Cause::Place },
         evidence: format!(
-            "It shuffled {large} of {} to join {small} of {}.",
+            "It shuffled {large} of {} to join {small} of {}.{}",
             join.name_of(1 - side),
-            join.name_of(side)
+            join.name_of(side),
+            if join.is_broadcast() { " Spark chose a broadcast only after that shuffle." } else { "" }
         ),
         advice: setting.into_iter().chain([join.broadcast_hint(side, context.language)]).collect(),
         saving: context.replayed(changes, Spread::MODELLED),

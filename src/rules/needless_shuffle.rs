@@ -24,6 +24,8 @@ pub(super) static RULE: Rule = Rule {
 /// A `repartition` before a write sets the number of files. It is needless only if it makes more, and small ones.
 const SMALL_FILE: Bytes = Bytes::mib(16);
 
+const TINY_PARTITION: Bytes = Bytes(64 << 10);
+
 #[derive(Clone, Copy)]
 enum Call {
     Repartition,
@@ -87,6 +89,10 @@ fn candidate(context: &Context, view: OperatorView) -> Option<Candidate> {
     let (exchange, &[writer, .., reader]) = (view.operator, &view.operator.stages[..]) else { return None };
     let (writer, reader) = (context.stage(writer), context.stage(reader));
     let (call, reason) = needless_call(&view, writer.stats.succeeded)?;
+    // What costs time there is the number of partitions.
+    if reader.stats.totals.shuffle_read.per(reader.stats.succeeded) < TINY_PARTITION && context.has_tiny_tasks(reader) {
+        return None;
+    }
     let goes = |part: &crate::analysis::Part| {
         let operator = part.operator.map(|at| &view.query.plan[at]);
         view.is_part_of(part, exchange)

@@ -27,7 +27,7 @@ const MICROSECONDS_PER_ROW: Threshold = Threshold {
 };
 const MAX_AVOIDABLE: f64 = 3.0;
 /// What a built-in function takes for one value.
-const BUILT_IN_MICROSECONDS: f64 = 0.2;
+const BUILT_IN_MICROSECONDS: f64 = 0.1;
 
 fn check(context: &Context) -> Vec<Candidate> {
     let steps = context
@@ -73,7 +73,7 @@ fn candidate(context: &Context, view: OperatorView) -> Option<Candidate> {
         explains_stages: is_mostly_moving,
         saving: context.replayed(
             vec![stage.cut(avoidable - of_values(BUILT_IN_MICROSECONDS))],
-            if is_mostly_moving { Spread(0.65, 1.2) } else { Spread(0.2, 3.0) },
+            if is_mostly_moving { Spread(0.7, 1.35) } else { Spread(0.2, 3.0) },
         ),
         ..view.candidate(if is_rdd { "A detour through Python rows" } else { "A row-by-row UDF" })
     })

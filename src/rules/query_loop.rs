@@ -28,7 +28,7 @@ pub(super) static RULE: Rule = Rule {
 
 const MIN_QUERIES: Threshold = Threshold {
     name: "min-queries",
-    default: 12.0,
+    default: 8.0,
     meaning: "Fewer queries on the same files are left to `repeated-scan`.",
 };
 /// Queries that overlap by more than this come from several threads already.

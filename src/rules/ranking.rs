@@ -217,7 +217,11 @@ impl Merged {
             Saving::Memory(_) | Saving::Unknown => true,
         };
         let worth = finding.saves_ms.unwrap_or_default().share_of(wall).max(cost_share * COST_WEIGHT);
-        let explained = if first.explains_stages { self.stages().sorted_by_key(|&stage| Reverse(analysis.core_time(stage))).collect() } else { Vec::new() };
+        let explained = if first.explains_stages {
+            self.stages().sorted_by_key(|&stage| Reverse(analysis.core_time(stage))).collect()
+        } else {
+            Vec::new()
+        };
         is_shown.then_some(Priced { finding, worth, explained })
     }
 

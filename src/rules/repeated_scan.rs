@@ -156,7 +156,7 @@ fn of_scans(context: &Context, scans: &[OperatorView]) -> Option<Candidate> {
             if first.operator.file_format().is_some_and(FileFormat::is_columnar) {
                 Spread::ROUGH
             } else {
-                Spread(0.65, 1.2)
+                Spread(0.7, 1.4)
             },
         ),
         explains_stages: false,

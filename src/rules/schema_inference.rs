@@ -1,7 +1,7 @@
 //! Spark reads the data once more, only to work out its columns and types.
 
 use super::{Advice, Candidate, Cause, Context, Rule, Spread, StageView};
-use crate::analysis::PartKind;
+use crate::simulation::TaskChange;
 use crate::spark::settings::PARQUET_MERGE_SCHEMA;
 use crate::units::{Bytes, Millis};
 use crate::words::count;
@@ -21,7 +21,7 @@ pub(super) static RULE: Rule = Rule {
 /// Without `mergeSchema`, Spark opens one file's footer, which takes no longer than this.
 const ONE_FOOTER: Millis = Millis(400);
 /// The JVM compiles its parser in whichever job reads first. That takes each slot about this long.
-const PARSER_WARM_UP: Millis = Millis(900);
+const PARSER_WARM_UP: Millis = Millis(700);
 
 impl StageView<'_> {
     /// Whether it is a job of `spark.read` itself, or of a SQL statement that defines a table over text.
@@ -50,12 +50,15 @@ fn check(context: &Context) -> Vec<Candidate> {
                 format!("It parsed {} ({}) only to find the types.", totals.input, count(totals.input_records, "row"));
             (evidence, vec![for_text(context, view)], PARSER_WARM_UP * slots)
         };
-        let saved = view.stats.task_time - view.time().of_kind(PartKind::Fixed).max(kept);
+        let mut later = context.analysis.stages.keys().skip(usize::from(view.position) + 1).map(|at| context.stage(at));
+        let next = later.find(|next| next.stats.totals.input > Bytes::ZERO && !next.infers_schema());
+        let warming = next.map(|next| next.change(TaskChange::Add(kept.min(view.stats.task_time))));
+        let changes = [view.change(TaskChange::Skip)].into_iter().chain(warming).collect();
         Some(Candidate {
             cause: Cause::Named(view.stage.name.to_string()),
             evidence,
             advice,
-            saving: context.replayed(vec![view.cut(saved)], Spread::MEASURED),
+            saving: context.replayed(changes, Spread(0.75, 1.15)),
             ..view.candidate("Inferring a schema")
         })
     })

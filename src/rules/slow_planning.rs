@@ -96,7 +96,7 @@ fn candidate(context: &Context, index: QueryIndex, pauses: &[(&Pause, Millis)], 
     let in_one_call = usual + PER_COLUMN * if let Bulk::Columns(columns) = bulk { columns } else { 0 };
     // Without a loop the time grows only with the plan's size.
     let avoidable = Some(total - in_one_call).filter(|&time| time >= in_one_call.per(2))?;
-let share = avoidable.share_of(total);
+    let share = avoidable.share_of(total);
     let mut changes =
         vec![Change::Driver(pauses.iter().map(|&(pause, time)| (pause.node, time.scaled(share))).collect())];
     let mut stages = Vec::new();

@@ -94,6 +94,7 @@ fn reading(
         evidence: format!("It read {} of {} on average.", count(files, "file"), bytes.per(files)),
         advice: vec![Advice::edit("compact the input into files of 128 MiB or more, where it is written")],
         stages: [view.position].into_iter().chain(listing.map(|listing| listing.position)).collect(),
+        explains_stages: is_most_of(view, for_files),
         saving: context.replayed(changes, Spread(0.7, 1.2)),
         ..candidate
     }
@@ -134,7 +135,13 @@ fn of_write(context: &Context, view: OperatorView, (files, bytes): (u64, Bytes))
         cause: Cause::Named("write".to_owned()),
         evidence: format!("It wrote {} of {} on average{in_folders}.", count(files, "file"), bytes.per(files)),
         advice: vec![advice],
-        saving: context.replayed(changes, Spread(0.7, 1.2)),
+        explains_stages: is_most_of(view.stage, for_files),
+        saving: context.replayed(changes, Spread(0.7, 1.3)),
         ..view.candidate(WHAT)
     })
+}
+
+/// Otherwise the stage may have another fault as well.
+fn is_most_of(view: StageView, time: Millis) -> bool {
+    time * 3 >= view.stats.task_time
 }

@@ -28,12 +28,20 @@ const MIN_TASKS_PER_SLOT: Threshold =
     Threshold { name: "min-tasks-per-slot", default: 8.0, meaning: "With fewer, merging tasks gains little." };
 const MIN_TASKS: f64 = 100.0;
 
+impl Context<'_> {
+    pub(super) fn has_tiny_tasks(&self, view: StageView) -> bool {
+        let threshold = |threshold| self.settings.threshold(&RULE, threshold);
+        let many = (view.slots() as f64 * threshold(&MIN_TASKS_PER_SLOT)).max(MIN_TASKS);
+        view.stats.duration.is_some_and(|time| time.median.as_f64() <= threshold(&MAX_MEDIAN_MS))
+            && view.stats.succeeded as f64 >= many
+            && !view.analysis.run.jobs[view.stage.job].is_file_listing()
+    }
+}
+
 fn check(context: &Context) -> Vec<Candidate> {
     context.each_stage(|view| {
         let (tasks, slots, time) = (view.stats.succeeded, view.slots(), view.stats.duration?);
-        let is_tiny = time.median.as_f64() <= context.threshold(&MAX_MEDIAN_MS);
-        let are_many = tasks as f64 >= (slots as f64 * context.threshold(&MIN_TASKS_PER_SLOT)).max(MIN_TASKS);
-        if !is_tiny || !are_many || view.analysis.run.jobs[view.stage.job].is_file_listing() {
+        if !context.has_tiny_tasks(view) {
             return None;
         }
         let partitions =

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::{Candidate, Context, OperatorView, Rule, Spread, example};
 use crate::analysis::{CachedData, FileFormat, PartKind, column_names};
 use crate::simulation::{Change, TaskChange};
+use crate::timeline::Operator;
 use crate::words::count;
 
 pub(super) static RULE: Rule = Rule {
@@ -27,18 +28,31 @@ fn check(context: &Context) -> Vec<Candidate> {
     }
     let scans = context.operators(|name| name.contains("InMemoryTableScan") || name.contains("In-memory table"));
     let by_stage = scans.into_iter().into_group_map_by(|scan| scan.stage.position);
-    let unused = context.analysis.caches.rdds.values().filter_map(|data| {
+    // Where a stage caches step after step, the last of them stands for all.
+    let by_filler = context.analysis.caches.rdds.values().into_group_map_by(|data| data.filler);
+    let unused = by_filler.into_values().sorted_by_key(|chain| chain[0].filler).filter_map(|chain| {
+        let (&data, steps) =
+            chain.split_last().filter(|(_, steps)| steps.iter().all(|step| step.readers.is_empty()))?;
         let users = [&data.filler].into_iter().chain(&data.readers).map(|stage| by_stage.get(stage));
         let (scans, others): (Vec<_>, Vec<_>) = users.zip(0..).partition(|(scans, _)| scans.is_some());
         // Only the filler may have no scan of the cache. Any other such stage uses it through the RDD API.
         let is_all_sql = others.iter().all(|&(_, position)| position == 0);
-        let scans = scans.into_iter().flat_map(|(scans, _)| scans.into_iter().flatten()).collect_vec();
-        is_all_sql.then(|| candidate(context, data, &scans))?
+        let is_of_step = |scan: &&OperatorView| {
+            !steps.is_empty() && scan.stage.position == data.filler && scan.above().any(Operator::is_cache_scan)
+        };
+        let (of_steps, scans): (Vec<_>, Vec<_>) =
+            scans.into_iter().flat_map(|(scans, _)| scans.into_iter().flatten()).partition(is_of_step);
+        is_all_sql.then(|| candidate(context, data, &scans, &of_steps))?
     });
     unused.collect()
 }
 
-fn candidate(context: &Context, data: &CachedData, scans: &[&OperatorView]) -> Option<Candidate> {
+fn candidate(
+    context: &Context,
+    data: &CachedData,
+    scans: &[&OperatorView],
+    of_steps: &[&OperatorView],
+) -> Option<Candidate> {
     let columns = |scan: &OperatorView| column_names(scan.operator.first_list()).len() as u64;
     let (counts, uses): (Vec<&OperatorView>, Vec<_>) = scans.iter().partition(|scan| columns(scan) == 0);
     let (user, counts) = match (&uses[..], &counts[..]) {
@@ -48,7 +62,8 @@ fn candidate(context: &Context, data: &CachedData, scans: &[&OperatorView]) -> O
     };
     let (filler, time) = (context.stage(data.filler), context.stage(data.filler).time());
     let mut changes = vec![filler.cut(time.of_kind(PartKind::CacheBuild)), user.stage.cut(user.time())];
-    let source = user.source(0);
+    changes.extend(of_steps.iter().map(|scan| filler.cut(scan.time())));
+    let source = of_steps.last().unwrap_or(&user).source(0);
     if let Some(scan) = source.filter(|scan| scan.stages.contains(&data.filler)) {
         let unused =
             1.0 - (columns(user) as f64 + 1.0).min(scan.column_count() as f64) / scan.column_count().max(1) as f64;
@@ -69,13 +84,15 @@ fn candidate(context: &Context, data: &CachedData, scans: &[&OperatorView]) -> O
 
     let df = example::variable(source);
     let (action, before) = match counts {
+        _ if !of_steps.is_empty() => ("delete the cache or persist call of each step", format!("{df}.cache()")),
         [] => ("delete the cache or persist call", format!("{df}.cache()")),
         _ => ("delete the cache or persist call, and the count that fills it", format!("{df}.cache().count()")),
     };
     let size = data.size.map_or(String::new(), |size| format!(" ({size})"));
+    let steps = if of_steps.is_empty() { String::new() } else { format!(" at {} steps", of_steps.len() + 1) };
     Some(Candidate {
         evidence: format!(
-            "It cached {}{size}, and only query {} used them.",
+            "It cached {}{size}{steps}, and only query {} used them.",
             count(user.operator.rows()?, "row"),
             user.query.id
         ),

@@ -67,7 +67,11 @@ impl Workload {
             return Millis(analysis.stages[stage].totals.input.per(tasks.len() as u64).0 / DISK_BYTES_PER_MS);
         }
         let first_time = |filler: StageIndex| self.stages[filler].total().per(self.stages[filler].tasks.len() as u64);
-        read.recomputes.iter().map(|&(filler, times)| first_time(filler) * times.into()).sum::<Millis>().scaled(FULL_HEAP_SLOWDOWN)
+        read.recomputes
+            .iter()
+            .map(|&(filler, times)| first_time(filler) * times.into())
+            .sum::<Millis>()
+            .scaled(FULL_HEAP_SLOWDOWN)
     }
 }
 

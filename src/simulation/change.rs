@@ -92,7 +92,7 @@ impl Workload {
                     }
                 }
                 &Change::Merge { from, into } if merged_into.insert(from, into).is_none() => {
-                    let work = workload.stages[from].variable_time(&analysis.stages[from]);
+                    let work = workload.stages[from].variable_time(&analysis.run.stages[from], &analysis.stages[from]);
                     workload.stages[from].skip();
                     workload.stages[into].stretch_to(|total| total + work);
                 }

@@ -133,7 +133,7 @@ impl ExecutorPool {
         None
     }
 
-pub(super) fn release(&mut self, position: u32, share: u32) {
+    pub(super) fn release(&mut self, position: u32, share: u32) {
         let executor = &mut self.all[position as usize];
         executor.free += u64::from(share);
         executor.running -= 1;

@@ -132,7 +132,8 @@ impl Simulator<'_> {
                 usable.push((position, self.target(run.size, data.unwrap_or(1.0), run.heap)));
             }
         }
-        usable.sort_by(|a, b| distance(point_of(a.1, 0.0), [0.0; 3]).total_cmp(&distance(point_of(b.1, 0.0), [0.0; 3])));
+        usable
+            .sort_by(|a, b| distance(point_of(a.1, 0.0), [0.0; 3]).total_cmp(&distance(point_of(b.1, 0.0), [0.0; 3])));
         left_out.extend(usable.drain(usable.len().min(MAX_RUNS)..).map(|(position, _)| (position, LeftOut::TooMany)));
         let lesson = |&(position, target): &(usize, Target)| {
             self.lesson(
@@ -225,7 +226,8 @@ impl History {
         let explained: f64 = weights.iter().zip(&to_target).map(|(weight, shared)| weight * shared).sum();
         // A task count has no noise: it follows the cluster and the data, or does not.
         let to_count = self.runs.iter().map(|run| dot(size_of(run.point), at)).collect_vec();
-        let ridge = |a: usize, b: usize| dot(size_of(self.runs[a].point), self.runs[b].point) + if a == b { 0.01 } else { 0.0 };
+        let ridge =
+            |a: usize, b: usize| dot(size_of(self.runs[a].point), self.runs[b].point) + if a == b { 0.01 } else { 0.0 };
         let count_weights = solve(ridge, &to_count);
         let count = |stage| self.runs.iter().zip(&count_weights).map(|(run, weight)| run.counts[stage] * weight).sum();
         Some(Correction {

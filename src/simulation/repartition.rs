@@ -10,19 +10,22 @@ use crate::units::Millis;
 
 /// What running any task costs beyond its logged overhead: opening readers, writers and shuffle files.
 const FIXED_RUN_TIME: Millis = Millis(10);
+/// The same with a Python worker, which is sent the function and its files for every task.
+const FIXED_PYTHON_TIME: Millis = Millis(70);
 /// However short its tasks, a stage's data costs this much: nanoseconds for each row and each byte that it reads.
 const MIN_ROW_NANOS: f64 = 300.0;
 const MIN_BYTE_NANOS: f64 = 5.0;
 
 impl StageWork {
     /// The part of the tasks' time that is not the cost of having a task.
-    pub(super) fn variable_time(&self, stats: &StageStats) -> Millis {
+    pub(super) fn variable_time(&self, stage: &Stage, stats: &StageStats) -> Millis {
         let (total, count) = (self.total(), self.first_attempts as u64);
         let overhead = (stats.task_time - stats.run_time).per(stats.succeeded);
         let quickest = stats.duration.map_or(Millis::ZERO, |time| time.p75);
         let (rows, bytes) = (stats.totals.records_read() as f64, stats.totals.read().as_f64());
         let for_data = Millis::from_f64((rows * MIN_ROW_NANOS + bytes * MIN_BYTE_NANOS) / 1e6);
-        (total - (overhead + FIXED_RUN_TIME).min(quickest * 2) * count).max(for_data).min(total)
+        let fixed = if stage.has_rdd("PythonRDD") { FIXED_PYTHON_TIME } else { FIXED_RUN_TIME };
+        (total - (overhead + fixed).min(quickest * 2) * count).max(for_data).min(total)
     }
 
     /// A first attempt's time with that of its retries.
@@ -55,7 +58,7 @@ impl StageWork {
     }
 
     pub(super) fn repartition(&mut self, count: usize, stage: &Stage, stats: &StageStats) {
-        self.deal_out(count, self.variable_time(stats), stage, stats);
+        self.deal_out(count, self.variable_time(stage, stats), stage, stats);
     }
 
     /// Each new task takes an equal stretch of the old ones, so uneven work stays uneven. What is not `variable` of

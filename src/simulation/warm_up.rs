@@ -107,8 +107,8 @@ impl<'a> Coldness<'a> {
         if later.is_empty() {
             let own_loading = (loading - executor_start).max(0.0);
             let guess = (own_loading * PER_LOADING_TIME).max(executor_start * PER_EXECUTOR_START);
-return Some(guess.min(time * MAX_GUESSED_SHARE));
-}
+            return Some(guess.min(time * MAX_GUESSED_SHARE));
+        }
         // The last piece of a file is smaller than the others, and so quicker.
         let first_size = median(first.iter().map(|task| task.metrics.records_read() as f64))?;
         let at_that_size = |task: &&Task| {

@@ -1,8 +1,8 @@
 //! The simulator: cases worked out by hand, laws that hold for any workload, and real runs.
 
 use emberlens::AllocationOverrides;
-use emberlens::load::Run;
-use emberlens::report::{Amount, Fix, FixKind, Question, SimulationReport};
+use emberlens::EventLog;
+use emberlens::report::{Amount, Fix, FixKind, Question};
 use emberlens::units::Millis;
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -10,20 +10,20 @@ use serde_json::{Value, json};
 use crate::common::*;
 use crate::synthetic::{App, GIB, START, task, tasks};
 
-fn walls(run: &Run, executors: &[u32], question: Question) -> Vec<u64> {
+fn walls(run: &EventLog, executors: &[u32], question: Question) -> Vec<u64> {
     let executors = executors.iter().map(|&count| (Amount::Count(count), Amount::Count(count), None)).collect();
-    let report = SimulationReport::new(run, &Question { executors, ..question }).unwrap();
+    let report = run.simulate(&Question { executors, ..question }, &()).unwrap();
     report.simulation.iter().map(|row| row.wall_ms.0).collect()
 }
 
 fn fixed(app: &App, executors: u32, kind: FixKind) -> u64 {
-    walls(&app.run(), &[executors], Question { fixes: vec![Fix { kind, stages: Vec::new() }], ..Question::default() })
+    walls(&app.log(), &[executors], Question { fixes: vec![Fix { kind, stages: Vec::new() }], ..Question::default() })
         [0]
 }
 
 #[test]
 fn tasks_run_in_waves_and_stages_in_turn() {
-    let run = App::new(2, 2).think(500).job(vec![tasks(9, task(1000)), tasks(2, task(3000))]).run();
+    let run = App::new(2, 2).think(500).job(vec![tasks(9, task(1000)), tasks(2, task(3000))]).log();
     assert_eq!(walls(&run, &[1, 2, 3, 5, 1_000_000], Question::default()), [8500, 6500, 5500, 4500, 4500]);
     assert_eq!(walls(&run, &[1], Question { cores: Some(9), ..Question::default() }), [4500]);
 }
@@ -32,7 +32,7 @@ fn tasks_run_in_waves_and_stages_in_turn() {
 fn a_task_of_two_cpus_leaves_an_odd_core_unused() {
     let mut app = App::with(1, 1, json!({"spark.task.cpus": "2"}));
     app.events[3]["Executor Info"]["Total Cores"] = 3.into();
-    assert_eq!(walls(&app.stage(tasks(4, task(1000))).run(), &[1, 2], Question::default()), [4000, 2000]);
+    assert_eq!(walls(&app.stage(tasks(4, task(1000))).log(), &[1, 2], Question::default()), [4000, 2000]);
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_retry_waits_for_the_attempt_before_it() {
         task(2000).field("Task End Reason", json!({"Reason": "ExceptionFailure"})),
         task(1000).field("Task Info", json!({"Index": 0, "Attempt": 1})),
     ]);
-    assert_eq!(walls(&app.run(), &[4], Question::default()), [3000]);
+    assert_eq!(walls(&app.log(), &[4], Question::default()), [3000]);
     assert_eq!(fixed(&app, 1, FixKind::Failures), 1000);
 }
 
@@ -51,7 +51,7 @@ fn a_task_count_that_follows_the_cores_follows_them() {
     let mut app = App::new(2, 2);
     app.stage_info = json!({"RDD Info": [{"RDD ID": 0, "Name": "ParallelCollectionRDD"}]});
     // Each of the new tasks keeps its fixed cost of 10 ms.
-    assert_eq!(walls(&app.stage(tasks(4, task(8010))).run(), &[1, 4], Question::default()), [16_010, 4010]);
+    assert_eq!(walls(&app.stage(tasks(4, task(8010))).log(), &[1, 4], Question::default()), [16_010, 4010]);
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn without_the_straggler_its_losing_copy_is_gone_too() {
 
 #[test]
 fn dynamic_allocation_ramps_up_and_releases_idle_executors() {
-    let run = App::new(4, 1).stage(tasks(4, task(100_000))).think(100_000).run();
+    let run = App::new(4, 1).stage(tasks(4, task(100_000))).think(100_000).log();
     let allocation = AllocationOverrides {
         initial_executors: Some(1),
         idle_timeout: Some(Millis::seconds(10)),
@@ -86,7 +86,7 @@ fn dynamic_allocation_ramps_up_and_releases_idle_executors() {
     };
     let question =
         Question { executors: vec![(Amount::Count(4), Amount::Count(4), None)], allocation, ..Question::default() };
-    let row = SimulationReport::new(&run, &question).unwrap().simulation[0];
+    let row = run.simulate(&question, &()).unwrap().simulation[0];
     // One more executor after 1 s of backlog and two after 2 s, each kept for its task and 10 s more.
     assert_eq!(row.wall_ms, Millis(202_000));
     assert!((row.cost.core_hours * 3600.0 - 440.0).abs() < 1.0, "{row:?}");
@@ -98,7 +98,7 @@ fn an_executor_that_came_late_comes_late_again() {
     app.stage(tasks(2, task(1000)));
     app.events[3]["Timestamp"] = (START + 1).into();
     app.events[2]["Timestamp"] = (START - 4999).into();
-    assert_eq!(walls(&app.run(), &[2], Question::default())[0] / 10, 600);
+    assert_eq!(walls(&app.log(), &[2], Question::default())[0] / 10, 600);
 }
 
 fn simulate(flags: &[&str]) -> Output {
@@ -133,13 +133,9 @@ fn a_deadline_gets_the_cheapest_size_or_the_reason_why_none_meets_it() {
 #[test]
 fn fatter_executors_are_checked_against_memory() {
     let mut app = App::with(4, 2, json!({"spark.executor.memory": "4g"}));
-    let run = app.stage(tasks(16, task(1000).metric("Peak Execution Memory", GIB))).run();
+    let run = app.stage(tasks(16, task(1000).metric("Peak Execution Memory", GIB))).log();
     let notes = |cores| {
-        SimulationReport::new(&run, &Question { cores: Some(cores), ..Question::default() })
-            .unwrap()
-            .scaling
-            .notes
-            .concat()
+        run.simulate(&Question { cores: Some(cores), ..Question::default() }, &()).unwrap().scaling.notes.concat()
     };
     assert!(notes(4).contains("Memory would no longer fit") && !notes(1).contains("Memory"));
 }
@@ -150,7 +146,9 @@ fn real_runs_are_predicted_from_each_other() {
     for workload in std::fs::read_dir(testdata("truth")).unwrap().map(|entry| entry.unwrap().path()) {
         let real: Value = serde_json::from_slice(&std::fs::read(workload.join("walls.json")).unwrap()).unwrap();
         for (from, to) in [(2, 8), (4, 6), (8, 2)] {
-            let run = emberlens::load::load(&workload.join(format!("n{from}.zstd")), &Default::default()).unwrap();
+            let run =
+                EventLog::open(workload.join(format!("n{from}.zstd")), &Default::default(), &Default::default(), &())
+                    .unwrap();
             errors.push(
                 (walls(&run, &[to], Question::default())[0] as f64 / real[format!("n{to}")].as_f64().unwrap() - 1.0)
                     .abs(),
@@ -183,7 +181,7 @@ proptest! {
     #[test]
     fn laws_of_any_workload(jobs in jobs(), executors in 1..5usize, cores in 1..4usize) {
         let app = app_of(&jobs, executors, cores);
-        let (run, report) = (app.run(), app.report());
+        let (run, report) = (app.log(), app.report());
         let driver: u64 = jobs.iter().map(|(gap, _)| gap).sum();
         let stages = || jobs.iter().flat_map(|(_, stages)| stages);
         let serial = driver + stages().flatten().sum::<u64>();

@@ -1,8 +1,9 @@
 //! Writes the log of a made-up application, whose right answers can be worked out by hand.
 
+use emberlens::EventLog;
 use emberlens::internals::Builder;
 use emberlens::load::Run;
-use emberlens::report::Report;
+use emberlens::report::{Report, Tuning};
 use serde_json::{Value, json};
 
 pub const START: u64 = 1_700_000_000_000;
@@ -156,6 +157,15 @@ impl App {
 
     pub fn run(&self) -> Run {
         run_of(self.lines().join("\n").as_bytes())
+    }
+
+    pub fn log(&self) -> EventLog {
+        let text = std::io::Cursor::new(self.lines().join("\n"));
+        EventLog::from_reader(text, &Default::default(), &Default::default(), &()).unwrap()
+    }
+
+    pub fn tune(&self) -> Tuning {
+        self.log().tune(&Default::default(), &()).unwrap()
     }
 
     pub fn report(&self) -> Report {

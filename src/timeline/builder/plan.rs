@@ -117,7 +117,11 @@ impl OperatorDraft {
             name,
             description: texts.keep_unique(&node.description, MAX_DESCRIPTION_CHARS),
             description_len: node.description.len(),
-more_fields: node.description.strip_suffix(" more fields]").and_then(|text| text.rsplit(' ').next()?.parse().ok()).unwrap_or(0),
+            more_fields: node
+                .description
+                .strip_suffix(" more fields]")
+                .and_then(|text| text.rsplit(' ').next()?.parse().ok())
+                .unwrap_or(0),
             location: texts.optional(node.location.as_deref()),
             ..Operator::default()
         };
