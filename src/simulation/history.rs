@@ -44,8 +44,9 @@ type Point = [f64; 3];
 #[derive(Default)]
 pub(super) struct History {
     runs: Vec<Lesson>,
-    /// How much runs vary by themselves.
+    /// How much runs vary by themselves, and how far the recorded one may be from the usual.
     noise: f64,
+    own_noise: f64,
     has_repeats: bool,
 }
 
@@ -142,7 +143,7 @@ impl Simulator<'_> {
                 &keys.iter().map(|key| runs[position].stages.get(key).copied()).collect(),
             )
         };
-        self.history = History::new(usable.iter().map(lesson).collect());
+        self.history = History::new(usable.iter().map(lesson).collect(), self.bad_luck());
         left_out
     }
 
@@ -191,13 +192,13 @@ impl Simulator<'_> {
 }
 
 impl History {
-    fn new(runs: Vec<Lesson>) -> Self {
+    fn new(runs: Vec<Lesson>, bad_luck: f64) -> Self {
         let errors = runs.iter().map(|run| (run.point, run.whole_error)).chain([([0.0; 3], 0.0)]).collect_vec();
         let pairs = errors.iter().array_combinations().filter(|[a, b]| distance(a.0, b.0) < 0.1);
         let squares = pairs.map(|[a, b]| (a.1 - b.1).powi(2) / 2.0).collect_vec();
         // The usual figure counts as one more pair.
         let noise = ((squares.iter().sum::<f64>() + USUAL_NOISE.powi(2)) / (squares.len() + 1) as f64).sqrt();
-        Self { runs, noise, has_repeats: !squares.is_empty() }
+        Self { runs, noise, own_noise: noise.hypot(bad_luck), has_repeats: !squares.is_empty() }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -214,12 +215,12 @@ impl History {
     }
 
     fn correction(&self, at: Point) -> Option<Correction> {
-        let (first, noise) = (self.runs.first()?, self.noise.powi(2));
+        let (first, noise, own) = (self.runs.first()?, self.noise.powi(2), self.own_noise.powi(2));
         // Every error holds this run's own noise, and that of the past run.
         let between = |a: usize, b: usize| {
-            covariance(self.runs[a].point, self.runs[b].point) + if a == b { 2.0 * noise } else { noise }
+            covariance(self.runs[a].point, self.runs[b].point) + own + if a == b { noise } else { 0.0 }
         };
-        let to_target = self.runs.iter().map(|run| covariance(run.point, at) + noise).collect_vec();
+        let to_target = self.runs.iter().map(|run| covariance(run.point, at) + own).collect_vec();
         let weights = solve(between, &to_target);
         let blend =
             |of: &dyn Fn(&Lesson) -> f64| self.runs.iter().zip(&weights).map(|(run, weight)| of(run) * weight).sum();
@@ -234,7 +235,7 @@ impl History {
             paces: first.paces.keys().map(|stage| blend(&|run| run.paces[stage])).collect(),
             counts: first.counts.keys().map(count).collect(),
             wall: blend(&|run| run.wall),
-            doubt: (1.0 - explained / (covariance(at, at) + noise)).max(0.0).sqrt(),
+            doubt: (1.0 - explained / (covariance(at, at) + own)).max(0.0).sqrt(),
         })
     }
 }

@@ -16,6 +16,7 @@ mod rescale;
 mod running;
 mod scenario;
 mod scheduler;
+mod stage_order;
 mod uncertainty;
 mod warm_up;
 mod workload;
@@ -61,6 +62,8 @@ pub struct Simulator<'a> {
     /// Other readings of the driver, and other outcomes of the races between its threads.
     other_drivers: Vec<Arc<DriverModel>>,
     other_orders: Vec<Arc<DriverModel>>,
+    /// Other orders among the stages of a job.
+    other_shapes: Vec<Arc<workload::Shape>>,
     cluster_model: ClusterModel,
     /// The replay that estimates are calibrated on: the recorded size, run as any other size is.
     baseline: Replay,
@@ -114,6 +117,7 @@ impl<'a> Simulator<'a> {
                 .into_iter()
                 .map(|graph| DriverModel::new(graph, run))
                 .collect(),
+            other_shapes: stage_order::other_shapes(&workload.shape, run),
             baseline: by_rules.unwrap_or(raw),
             model_error: raw.wall.share_of(analysis.wall()) - 1.0,
             critical_path: unlimited.wall.min(analysis.wall()),

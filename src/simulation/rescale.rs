@@ -14,9 +14,10 @@ const MAX_TASKS: usize = 20_000;
 const FETCH_SHARING: f64 = 0.85;
 const OUTPUT_SHARING: f64 = 0.17;
 const MAX_SHARING_GROWTH: f64 = 8.0;
-/// Tasks of one JVM share its compiler, collector, caches and memory bus. With very many, each needs this much more
-/// CPU time than it would alone; with two, half of that. Fitted on `testdata/cores`.
-const JVM_SHARING: f64 = 0.7;
+/// In local mode all tasks share one machine's caches and memory bus, and its cores with the compiler and collector.
+/// With very many, each needs this much more CPU time than it would alone; with two, half of that. Fitted on
+/// `testdata/cores`. A cluster's hosts stay as busy at any size, since other jobs take the room that is left.
+const HOST_SHARING: f64 = 0.7;
 /// Writing is not timed. No disk or store is slower than this for one task.
 const SLOWEST_WRITE_BYTES_PER_MS: u64 = 10_000;
 /// What a task takes to spill data and read it back, by its size in memory.
@@ -143,9 +144,9 @@ impl StageWork {
 
 /// What the tasks of one stage share.
 struct Crowding {
-    /// The tasks that run at once: in all, and on one executor.
+    /// The tasks that run at once, and by what factor they stretch each other's CPU time.
     running: f64,
-    per_executor: f64,
+    cpu_slowdown: f64,
     /// The bytes that do not fit, for the recorded amount of data.
     spill: f64,
 }
@@ -163,7 +164,8 @@ impl Crowding {
             totals.peak_memory.min(totals.read() * MAX_EXPANSION)
         };
         let room = analysis.memory.execution_pool(target.heap).as_f64() / per_executor * tasks;
-        Self { running, per_executor, spill: (held.as_f64() - room / target.data).max(0.0) }
+        let cpu_slowdown = if analysis.run.is_local() { 1.0 + HOST_SHARING * (1.0 - 1.0 / per_executor) } else { 1.0 };
+        Self { running, cpu_slowdown, spill: (held.as_f64() - room / target.data).max(0.0) }
     }
 
     /// How much longer the recorded tasks would take like this than they did like that, in milliseconds.
@@ -173,12 +175,12 @@ impl Crowding {
         let cpu = totals.cpu.millis().min(stats.run_time);
         let writing =
             (stats.run_time - cpu - totals.shuffle_time()).min(Millis(totals.output.0 / SLOWEST_WRITE_BYTES_PER_MS));
-        let in_jvm = |tasks: f64| 1.0 + JVM_SHARING * (1.0 - 1.0 / tasks);
+
         let for_spill = ((self.spill - before.spill).max(-totals.memory_spill.as_f64()) / SPILL_BYTES_PER_MS)
             .clamp(-stats.run_time.as_f64() / 2.0, stats.run_time.as_f64());
         totals.fetch_wait.as_f64() * (growth.powf(FETCH_SHARING) - 1.0)
             + writing.as_f64() * (growth.powf(OUTPUT_SHARING) - 1.0)
-            + cpu.as_f64() * (in_jvm(self.per_executor) / in_jvm(before.per_executor) - 1.0)
+            + cpu.as_f64() * (self.cpu_slowdown / before.cpu_slowdown - 1.0)
             + for_spill
     }
 }

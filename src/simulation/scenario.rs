@@ -37,12 +37,27 @@ pub struct Scenario<'a> {
     replays: Mutex<BTreeMap<Size, Arc<OnceLock<Arc<Replays>>>>>,
 }
 
-/// The replays of one size: one for each outcome of the driver's races.
+/// The replays of one size.
 #[derive(Default)]
 pub(super) struct Replays {
+    /// One for each outcome of the driver's races.
     pub outcomes: Vec<Replay>,
+    /// With each job's stages in other orders.
+    pub reordered: Vec<Replay>,
     pub shifts: Shifts,
     pub learned: Option<Correction>,
+}
+
+impl Replays {
+    /// A JVM often draws the same hash codes again, so the recorded order of stages counts twice as much as all others.
+    fn expected(&self) -> Replay {
+        let as_recorded = Replay::mean(&self.outcomes);
+        if self.reordered.is_empty() {
+            as_recorded
+        } else {
+            Replay::mean(&[as_recorded, as_recorded, Replay::mean(&self.reordered)])
+        }
+    }
 }
 
 impl Simulator<'_> {
@@ -94,14 +109,17 @@ impl Scenario<'_> {
                 &simulator.other_orders
             };
             let outcomes = orders.iter().map(|driver| replay(&workload.driven_by(driver), &cluster)).collect();
-            Arc::new(Replays { outcomes, shifts, learned })
+            let shapes = simulator.other_shapes.iter().filter(|_| !self.is_changed);
+            let reordered = shapes.map(|shape| Workload { shape: Arc::clone(shape), ..workload.clone() });
+            let reordered = reordered.map(|workload| replay(&workload, &cluster)).collect();
+            Arc::new(Replays { outcomes, reordered, shifts, learned })
         });
         Arc::clone(replays)
     }
 
     pub fn estimate(&self, size: Size) -> Estimate {
         let (simulator, replays, growth) = (self.simulator, self.replays(size), self.simulator.growth(size));
-        let mut estimate = self.calibrated(Replay::mean(&replays.outcomes), &replays, size);
+        let mut estimate = self.calibrated(replays.expected(), &replays, size);
         let cores = growth * simulator.analysis.accounts.peak_cores as f64;
         estimate.wall = estimate.wall.max(self.least(&replays)).max(estimate.used.scaled(1.0 / cores));
         estimate

@@ -4,6 +4,8 @@ use super::rescale::Target;
 use super::scenario::Replays;
 use super::scheduler::replay;
 use super::{Scenario, Simulator, Size};
+use crate::analysis::StageStats;
+use crate::timeline::Stage;
 use crate::units::{Bytes, Millis};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,17 +13,21 @@ use serde::{Deserialize, Serialize};
 /// Two real runs on one cluster differ by about this much if their tasks only wait, and by that much more if they
 /// compute and move data.
 const RUN_TO_RUN: f64 = 0.005;
-const RUN_TO_RUN_AT_WORK: f64 = 0.05;
+const RUN_TO_RUN_AT_WORK: f64 = 0.045;
+/// Starting the driver and executors varies by this share of its time.
+const START_UP: f64 = 0.25;
 /// A range is this many standard deviations to either side, which holds nine runs in ten.
 const DEVIATIONS: f64 = 1.65;
 /// For each doubling or halving of the cores: tasks fall into slots in another order.
 const ORDER_PER_DOUBLING: f64 = 0.02;
 /// When jobs compete, that order also decides which of them goes on first.
 const COMPETITION: f64 = 0.015;
+/// Which executor gets which cached block is chance, and holds for every later pass.
+const PLACEMENT: f64 = 0.015;
 /// Executors of dynamic allocation take longer to start when more start at once.
 const START_UP_PER_DOUBLING: f64 = 0.04;
 /// What the model leaves out of tasks that really work, for each doubling of the cores and of the data.
-const WORK_PER_DOUBLING: f64 = 0.09;
+const WORK_PER_DOUBLING: f64 = 0.08;
 const DATA_PER_DOUBLING: f64 = 0.085;
 /// The share of the modelled contention that may be wrong.
 const CONTENTION_ERROR: f64 = 0.5;
@@ -29,6 +35,8 @@ const CONTENTION_ERROR: f64 = 0.5;
 const RECOMPUTE_ERROR: f64 = 2.0;
 /// A cache that needs more than this share of the storage memory may not fit, however the blocks fall.
 const TIGHT_CACHE: f64 = 0.85;
+/// Beyond this share of the run, slow tasks are the job's nature.
+const MAX_BAD_LUCK: f64 = 0.2;
 /// Added when events are missing.
 const DAMAGE: f64 = 0.15;
 /// A replay that is further off than this has missed something about the run.
@@ -88,6 +96,19 @@ impl Simulator<'_> {
             && run.damage.missing_task_ends as f64 <= planned as f64 * MAX_MISSING_TASKS
     }
 
+    /// The share of the wall time that stages spent waiting for a task which was slow for no reason in its data.
+    /// Another run may well be spared that.
+    pub(super) fn bad_luck(&self) -> f64 {
+        let analysis = self.analysis;
+        let of_stage = |(stage, stats): (&Stage, &StageStats)| {
+            let last = stats.has_outliers().then(|| stage.successes().max_by_key(|task| task.span.end))??;
+            let is_warm = last.span.start >= analysis.accounts.warm_since[last.executor];
+            stats.outlier(last).filter(|_| is_warm).map(|outlier| outlier.excess - outlier.for_data)
+        };
+        let lost: Millis = analysis.run.stages.iter().zip(&analysis.stages).filter_map(of_stage).sum();
+        lost.share_of(analysis.wall()).min(MAX_BAD_LUCK) * self.working_share()
+    }
+
     /// The share of task time that is computing or moving data, and so depends on the machines.
     fn working_share(&self) -> f64 {
         let analysis = self.analysis;
@@ -134,12 +155,14 @@ impl Scenario<'_> {
         let when = |condition: bool, share: f64| if condition { share } else { 0.0 };
         let (doublings, working) = (target.growth.log2().abs(), simulator.working_share());
         let replay_error = (simulator.baseline.wall.share_of(analysis.wall()) - 1.0).abs();
+        let starting = analysis.chain.split.startup_ms.share_of(wall) * START_UP;
         let noise = simulator
             .history
             .run_to_run()
-            .map_or(RUN_TO_RUN + RUN_TO_RUN_AT_WORK * working, |noise| noise * DEVIATIONS);
+            .map_or((RUN_TO_RUN + RUN_TO_RUN_AT_WORK * working).hypot(starting), |noise| noise * DEVIATIONS);
         let either_way = noise
             + when(!is_recorded || self.is_changed, replay_error + when(analysis.has_competing_jobs(), COMPETITION))
+            + when(!is_recorded && self.workload.stages.iter().any(|stage| stage.tied_to.is_some()), PLACEMENT)
             + when(analysis.run.damage.weakens_figures(), DAMAGE);
 
         let of_work = |time: Millis| time.share_of(estimate.used).min(1.0);
@@ -161,7 +184,8 @@ impl Scenario<'_> {
 
         let in_jobs = wall - analysis.accounts.driver_time;
         let (faster, slower) = (in_model + cache_faster, in_model + cache_slower);
-        let low = low - wall.scaled(either_way) - in_jobs.scaled(faster / (1.0 + faster));
+        let luck = when(!is_recorded && !is_known, simulator.bad_luck() / 2.0);
+        let low = low - wall.scaled(either_way.hypot(luck)) - in_jobs.scaled(faster / (1.0 + faster));
         let least = self.least(&replays).scaled(1.0 - either_way);
         (low.max(least).min(wall), high + wall.scaled(either_way) + in_jobs.scaled(slower))
     }
@@ -179,8 +203,10 @@ impl Scenario<'_> {
         if replays.shifts.is_recounted && !is_recorded && !is_count_given {
             others.push(rescaled(Target { task_counts_follow: false, ..target }));
         }
-        let outcomes =
-            others.iter().map(|other| replay(other, &self.cluster(size))).chain(replays.outcomes.iter().copied());
+        let outcomes = others
+            .iter()
+            .map(|other| replay(other, &self.cluster(size)))
+            .chain(replays.outcomes.iter().chain(&replays.reordered).copied());
         let walls = outcomes.map(|outcome| self.calibrated(outcome, replays, size).wall);
         walls.fold((wall, wall), |(low, high), wall| (low.min(wall), high.max(wall)))
     }

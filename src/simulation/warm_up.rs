@@ -23,6 +23,10 @@ const PER_LOADING_TIME: f64 = 9.0;
 const PER_EXECUTOR_START: f64 = 2.0;
 /// A first wave that is slower than this many loading times, and than its own CPU time, had other reasons.
 const MAX_PER_LOADING_TIME: f64 = 10.0;
+/// The compiler's threads take the CPU from a task, and are not in its CPU time.
+const MAX_PER_CPU_TIME: f64 = 4.0;
+/// More later tasks do not change their median.
+const MAX_COMPARED: usize = 1000;
 /// Some of every task is real work.
 const MAX_SHARE: f64 = 0.9;
 const MAX_GUESSED_SHARE: f64 = 0.75;
@@ -107,7 +111,9 @@ impl<'a> Coldness<'a> {
         if later.is_empty() {
             let own_loading = (loading - executor_start).max(0.0);
             let guess = (own_loading * PER_LOADING_TIME).max(executor_start * PER_EXECUTOR_START);
-            return Some(guess.min(time * MAX_GUESSED_SHARE));
+            // A task that only waits has no code to compile.
+            let most = if first[0].measured.cpu { own_loading + cpu * MAX_PER_CPU_TIME } else { f64::MAX };
+            return Some(guess.min(most).min(time * MAX_GUESSED_SHARE));
         }
         // The last piece of a file is smaller than the others, and so quicker.
         let first_size = median(first.iter().map(|task| task.metrics.records_read() as f64))?;
@@ -129,8 +135,3 @@ impl<'a> Coldness<'a> {
         )
     }
 }
-
-/// The compiler's threads take the CPU from a task, and are not in its CPU time.
-const MAX_PER_CPU_TIME: f64 = 4.0;
-/// More later tasks do not change their median.
-const MAX_COMPARED: usize = 1000;

@@ -30,7 +30,7 @@ pub(super) struct Workload {
 }
 
 /// What depends on what among stages and jobs, and who goes first.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Shape {
     pub stages: PerStage<StageShape>,
     pub jobs: PerJob<JobShape>,
@@ -41,7 +41,7 @@ pub(super) struct Shape {
     pub locality_wait: Millis,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct StageShape {
     pub parents: u32,
     pub children: Vec<StageIndex>,
@@ -67,6 +67,7 @@ impl StageShape {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct JobShape {
     pub stages: Vec<StageIndex>,
     pub awaited_stages: u32,

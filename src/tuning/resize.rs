@@ -103,12 +103,8 @@ impl Tuner<'_> {
             let usable = run.stages.iter().map(|stage| recorded - recorded % stage.task_cpus).max();
             let halves = [recorded / 2, recorded / 4].into_iter().filter(|_| accounts.peak_executors == 1);
             let fewer = usable.into_iter().chain(halves).filter(|&cores| cores >= most_cpus && cores < recorded);
-            let counts = sizes
-                .iter()
-                .map(|size| size.executors)
-                .filter(|&count| count <= accounts.peak_executors)
-                .unique()
-                .collect_vec();
+            let counts = sizes.iter().map(|size| size.executors);
+            let counts = counts.filter(|&count| count == 1 || accounts.peak_executors > 1).unique().collect_vec();
             sizes.extend(
                 fewer.cartesian_product(counts).map(|(cores, executors)| Size { executors, cores: Some(cores) }),
             );
