@@ -11,3 +11,4 @@ if [ ! -d ../shared ]; then
 fi
 python3 ../shared/yardsticks/totals target/debug/emberlens
 python3 ../shared/yardsticks/accuracy target/debug/emberlens
+python3 ../shared/yardsticks/clusters target/debug/emberlens

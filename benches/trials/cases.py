@@ -477,3 +477,277 @@ def healthy_conversion(spark: SparkSession, data: str, scratch: str, cured: bool
     items = spark.read.parquet(f"{scratch}/items")
     for key, value in (("l_shipmode", "l_tax"), ("l_partkey", "l_quantity"), ("l_shipdate", "l_discount")):
         drain(items.groupBy(key).agg(F.sum(value)))
+
+
+@case("python-udf")
+def udf_in_group_key(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A UDF makes the key of an aggregation. Cure: substring."""
+    first = (lambda text: F.substring(text, 1, 3)) if cured else F.udf(lambda text: text[:3])
+    drain(table(spark, data, "lineitem").groupBy(first("l_comment")).agg(F.sum("l_quantity")))
+
+
+@case("python-udf")
+def udf_before_write(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A UDF computes a price before a write. Cure: column arithmetic."""
+    net = (lambda a, b: a * (1 - b)) if cured else F.udf(lambda a, b: a * (1 - b), "double")
+    price, discount = F.col("l_extendedprice").cast("double"), F.col("l_discount").cast("double")
+    table(spark, data, "lineitem").select("l_orderkey", net(price, discount).alias("net")).write.parquet(f"{scratch}/o")
+
+
+@case("missed-broadcast")
+def lookup_from_a_list(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A lookup table made from a Python list has no size estimate. Cure: a broadcast hint."""
+    names = spark.createDataFrame([(key, f"s{key}") for key in range(10_001)], "l_suppkey long, name string")
+    drain(table(spark, data, "lineitem").join(F.broadcast(names) if cured else names, "l_suppkey"))
+
+
+@case("missed-broadcast", conf=NO_BROADCAST, cured_conf={"spark.sql.autoBroadcastJoinThreshold": "10m"})
+def semi_join_to_parts(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A semi join to a filtered dimension, with broadcasts off. Cure: switch them on."""
+    parts = table(spark, data, "part").where("p_size < 30")
+    drain(table(spark, data, "lineitem").join(parts, F.col("l_partkey") == F.col("p_partkey"), "left_semi"))
+
+
+@case("tiny-tasks")
+def repartition_thousands(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A small table is dealt out to 5,000 partitions. Cure: four."""
+    drain(table(spark, data, "customer").repartition(4 if cured else 5000).select(F.upper("c_name")))
+
+
+@case("tiny-tasks")
+def rdd_slices(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A Python list in 300 slices. Cure: two."""
+    spark.sparkContext.parallelize(range(100_000), 2 if cured else 300).map(lambda n: n * n).sum()
+
+
+@case("small-files")
+def write_few_rows_a_file(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """maxRecordsPerFile is far too low. Cure: drop it."""
+    writer = table(spark, data, "orders").write
+    (writer if cured else writer.option("maxRecordsPerFile", 1000)).parquet(f"{scratch}/out")
+
+
+@case("small-files")
+def write_by_day(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A small table is written into a folder for each day. Cure: one for each year."""
+    orders = table(spark, data, "orders").where("o_orderkey < 400000 and o_orderdate < '1995-01-01'")
+    orders.withColumn("year", F.year("o_orderdate")).write.partitionBy("year" if cured else "o_orderdate").parquet(f"{scratch}/o")
+
+
+@case("repeated-scan")
+def checks_before_write(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """Three checks and a write each parse the same JSON. Cure: cache the columns."""
+    orders = spark.read.schema(table(spark, data, "orders").schema).json(f"{data}/orders_json")
+    orders = orders.select("o_orderkey", "o_totalprice", "o_orderstatus")
+    if cured:
+        orders.cache()
+    orders.count()
+    orders.where("o_totalprice < 0").count()
+    orders.select("o_orderstatus").distinct().collect()
+    orders.agg(F.max("o_orderkey")).collect()
+    drain(orders)
+
+
+@case("repeated-scan")
+def kmeans_on_json(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """Three ML stages each read the JSON again. Cure: cache the features."""
+    from pyspark.ml.feature import MinMaxScaler, StandardScaler, VectorAssembler
+    from pyspark.ml.stat import Correlation
+
+    orders = spark.read.schema(table(spark, data, "orders").schema).json(f"{data}/orders_json")
+    orders = orders.select(F.col("o_totalprice").cast("double"), "o_custkey")
+    if cured:
+        orders.cache()
+    features = VectorAssembler(inputCols=orders.columns, outputCol="features").transform(orders)
+    StandardScaler(inputCol="features").fit(features)
+    MinMaxScaler(inputCol="features").fit(features)
+    Correlation.corr(features, "features").collect()
+
+
+@case("cross-join")
+def cartesian_with_filter(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """Near neighbours are found by a cross join and a filter. Cure: join on a bucket."""
+    left = table(spark, data, "customer").where("c_custkey <= 30000").select(F.col("c_acctbal").cast("double").alias("a"))
+    right = left.select(F.col("a").alias("b"))
+    near = F.abs(F.col("a") - F.col("b")) < 0.02
+    drain(left.join(right, near & (F.round("a") == F.round("b"))) if cured else left.crossJoin(right).where(near))
+
+
+@case("cross-join")
+def like_join(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """Phone numbers are matched to prefixes with startswith. Cure: join on the substring."""
+    customers, prefixes = table(spark, data, "customer"), spark.range(10_000, 14_000)
+    prefixes = prefixes.select(F.concat(F.substring(F.col("id").cast("string"), 1, 2), F.lit("-"), F.substring(F.col("id").cast("string"), 3, 3)).alias("prefix"))
+    on = F.substring("c_phone", 1, 6) == F.col("prefix") if cured else F.col("c_phone").startswith(F.col("prefix"))
+    drain(customers.join(prefixes, on))
+
+
+@case("exploding-join")
+def self_join_for_latest(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A self-join finds each supplier's highest price. Cure: aggregate first."""
+    items = table(spark, data, "lineitem").where("l_orderkey < 1000000").select("l_suppkey", "l_orderkey", "l_extendedprice")
+    other = items.select("l_suppkey", F.col("l_extendedprice").alias("other"))
+    if cured:
+        other = other.groupBy("l_suppkey").agg(F.max("other").alias("other"))
+    drain(items.join(other, "l_suppkey").groupBy("l_suppkey", "l_orderkey").agg(F.max("other")))
+
+
+@case("low-parallelism")
+def gzip_report(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A report on one gzip file. Cure: store it in four."""
+    orders = spark.read.schema(table(spark, data, "orders").schema).json(f"{data}/orders_{'four' if cured else 'one'}_gzip")
+    drain(orders.groupBy("o_clerk").agg(F.max(F.sha2(F.sha2(F.concat_ws("|", *orders.columns), 512), 512))))
+
+
+@case("low-parallelism", conf={**WIDE, "spark.sql.adaptive.enabled": "false", "spark.sql.shuffle.partitions": "1"}, cured_conf={"spark.sql.shuffle.partitions": "16"})
+def one_shuffle_partition(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """One shuffle partition, without adaptive execution. Cure: sixteen."""
+    drain(costly(spark.range(0, 50_000, 1, 4).groupBy((F.col("id") + 1).alias("key")).count(), "key"))
+
+
+@case("query-loop")
+def lookup_each_key(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """Each of 50 customers is looked up with first(). Cure: isin."""
+    orders, keys = table(spark, data, "orders"), list(range(1, 500, 10))
+    if cured:
+        orders.where(F.col("o_custkey").isin(keys)).groupBy("o_custkey").count().collect()
+    for key in [] if cured else keys:
+        orders.where(F.col("o_custkey") == key).count()
+
+
+@case("query-loop")
+def sql_for_each_nation(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A join runs once for each nation. Cure: group by the nation."""
+    for name in ("orders", "customer"):
+        table(spark, data, name).createTempView(name)
+    query = "select c_nationkey, sum(o_totalprice) from orders join customer on o_custkey = c_custkey {} group by 1"
+    for where in [""] if cured else [f"where c_nationkey = {key}" for key in range(25)]:
+        spark.sql(query.format(where)).collect()
+
+
+@case("query-loop")
+def ten_modes(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """One aggregation for each of ten discounts. Cure: group by the discount."""
+    items = table(spark, data, "lineitem")
+    if cured:
+        items.groupBy("l_discount", "l_shipmode").agg(F.sum("l_extendedprice")).collect()
+    for percent in range(0 if cured else 10):
+        items.where(F.col("l_discount") * 100 == percent).groupBy("l_shipmode").agg(F.sum("l_extendedprice")).collect()
+
+
+@case("schema-inference")
+def infer_orders(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """JSON is loaded without a schema. Cure: give it."""
+    reader = spark.read.schema(table(spark, data, "orders").schema) if cured else spark.read
+    drain(reader.format("json").load(f"{data}/orders_json").groupBy("o_orderstatus").count())
+
+
+@case("slow-planning")
+def overwrite_one_column(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """300 replacements are applied to a column, each with withColumn. Cure: one map."""
+    rows = table(spark, data, "nation")
+    if cured:
+        rows = rows.replace({f"N{i}": f"M{i}" for i in range(300)}, subset=["n_name"])
+    for i in range(0 if cured else 300):
+        rows = rows.withColumn("n_name", F.regexp_replace("n_name", f"N{i}", f"M{i}"))
+    drain(rows)
+
+
+@case("slow-planning")
+def join_in_a_loop(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """Sixty aggregates are joined on one by one. Cure: one aggregation."""
+    suppliers, rows = table(spark, data, "supplier"), table(spark, data, "nation").select(F.col("n_nationkey").alias("s_nationkey"))
+    measures = [F.sum(F.col("s_acctbal") * i).alias(f"m{i}") for i in range(60)]
+    for some in [measures] if cured else [[measure] for measure in measures]:
+        rows = rows.join(suppliers.groupBy("s_nationkey").agg(*some), "s_nationkey")
+    drain(rows)
+
+
+@case("needless-shuffle")
+def repartition_then_filter(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A table is repartitioned by one key and then summed by another. Cure: delete the call."""
+    items = table(spark, data, "lineitem")
+    items = items if cured else items.repartition("l_orderkey")
+    drain(items.groupBy("l_returnflag").agg(*(F.max(name) for name in ("l_partkey", "l_tax", "l_shipdate", "l_extendedprice", "l_quantity"))))
+
+
+@case("needless-shuffle")
+def distinct_of_unique_rows(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """distinct on rows that have a key. Cure: delete it."""
+    items = table(spark, data, "lineitem")
+    drain(items if cured else items.distinct())
+
+
+@case("needless-shuffle")
+def repartition_before_write(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """repartition(200) before a Parquet write. Cure: delete it."""
+    items = table(spark, data, "lineitem")
+    (items if cured else items.repartition(200)).write.parquet(f"{scratch}/out")
+
+
+@case("unused-cache")
+def cache_of_csv(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """Parsed CSV is cached for one report. Cure: delete the call."""
+    items = items_csv(spark, data)
+    (items if cured else items.cache()).groupBy("l_shipmode").agg(F.avg("l_tax")).collect()
+
+
+@case("unused-cache")
+def cache_every_step(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """Each step of a pipeline is cached. Cure: delete the calls."""
+    keep = (lambda rows: rows) if cured else DataFrame.cache
+    orders = keep(table(spark, data, "orders"))
+    priced = keep(orders.withColumn("net", F.col("o_totalprice") * 0.9))
+    drain(keep(priced.where("net > 1000")).groupBy("o_clerk").agg(F.sum("net")))
+
+
+@case("unpruned-scan")
+def month_from_the_date(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A quarter is chosen by a range of dates. Cure: filter on the month too."""
+    schema = table(spark, data, "lineitem").schema.add("month", "string")
+    items = spark.read.schema(schema).json(f"{data}/lineitem_by_month").where("l_shipdate between '1996-01-01' and '1996-03-31'")
+    (items.where("month between '1996-01' and '1996-03'") if cured else items).agg(F.sum("l_tax")).collect()
+
+
+@case("data-skew", conf={**WIDE, "spark.sql.shuffle.partitions": "16"})
+def skewed_window(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A window has one huge partition, with a costly step after it. Cure: repartition between them."""
+    rows = clicks_and_users(spark)[0].withColumn("n", F.row_number().over(Window.partitionBy("user").orderBy("id")))
+    drain(costly(rows.repartition(16) if cured else rows, "n"))
+
+
+@case("data-skew", conf={**WIDE, "spark.sql.shuffle.partitions": "16", "spark.sql.adaptive.coalescePartitions.enabled": "false"}, cured_conf=SPLIT)
+def skewed_right_join(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A hot key on the right of a right join. Cure: a lower threshold."""
+    clicks, users = clicks_and_users(spark)
+    drain(costly(users.join(clicks, "user", "right"), "id + offset"))
+
+
+@case("risky-settings", conf={"spark.python.worker.reuse": "false"}, cured_conf={"spark.python.worker.reuse": "true"})
+def workers_not_reused(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """Every task starts its own Python worker and imports pandas. Cure: reuse them."""
+    spark.sparkContext.parallelize(range(60), 60).map(lambda n: __import__("pandas").Series([n]).sum().item()).sum()
+
+
+@case()
+def healthy_star(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """A fact table, three dimensions and a top ten."""
+    rows = table(spark, data, "lineitem").join(table(spark, data, "orders"), F.col("l_orderkey") == F.col("o_orderkey"))
+    rows = rows.join(table(spark, data, "customer"), F.col("o_custkey") == F.col("c_custkey"))
+    rows = rows.join(table(spark, data, "nation"), F.col("c_nationkey") == F.col("n_nationkey"))
+    rows.groupBy("n_name", F.year("o_orderdate")).agg(F.sum("l_extendedprice").alias("sum")).orderBy(F.desc("sum")).take(10)
+
+
+@case()
+def healthy_dedupe(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """Distinct pairs are counted and written."""
+    pairs = table(spark, data, "lineitem").select("l_partkey", "l_suppkey").distinct()
+    pairs.groupBy("l_suppkey").count().orderBy("count").write.parquet(f"{scratch}/out")
+
+
+@case()
+def healthy_json_to_parquet(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
+    """JSON with a schema is filtered by its partition column and written."""
+    schema = table(spark, data, "lineitem").schema.add("month", "string")
+    items = spark.read.schema(schema).json(f"{data}/lineitem_by_month").where("month >= '1997' and l_quantity > 5")
+    items.write.parquet(f"{scratch}/out")

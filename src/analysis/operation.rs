@@ -84,9 +84,7 @@ impl Operation {
                 let call = text.split_once('[').and_then(|(_, calls)| calls.split_once('('));
                 (Kind::PythonUdf, call.map(|(function, _)| function.to_owned()))
             }
-            _ if is_write(operator) => {
-                (Kind::Write, text.split([' ', ',']).find(|word| word.contains(":/")).and_then(last_segment))
-            }
+            _ if is_write(operator) => (Kind::Write, written_table(text)),
             (_, Role::Exchange) if name.contains("BroadcastExchange") => (Kind::Broadcast, None),
             (_, Role::Exchange) => (Kind::Shuffle, columns(text, "partitioning(", ')')),
             _ if name == "Sort" => (Kind::Sort, columns(text, "[", ']')),
@@ -143,6 +141,14 @@ pub fn table_of(scan: &Operator) -> Option<String> {
     let table = scan.name.split_whitespace().skip(1).last().filter(|word| word.contains('.'));
     let path = || scan.location.as_deref()?.split_once('[')?.1.split([',', ']']).next();
     table.map(|table| table.trim_start_matches("spark_catalog.").to_owned()).or_else(|| last_segment(path()?))
+}
+
+/// The last part of the path that a write names, or else its table in the catalog.
+fn written_table(description: &str) -> Option<String> {
+    let mut words = description.split([' ', ',']);
+    let by_path = words.clone().find(|word| word.contains(":/")).and_then(last_segment);
+    let in_catalog = words.find(|word| word.starts_with('`')).map(|name| name.replace('`', ""));
+    by_path.or(in_catalog.map(|name| name.trim_start_matches("spark_catalog.").to_owned()))
 }
 
 /// The last part of a path that is not a partition folder or a pattern.

@@ -20,10 +20,13 @@ impl RunOnCluster {
         Self { wall: run.wall_ms, range: (run.wall_ms, run.wall_ms), allocated: run.allocated_core_ms }
     }
 
-    fn replayed(run: &Profile, Profile { cluster, .. }: &Profile) -> Option<Self> {
+    /// Where the two runs show how their tasks' time changed, that takes the place of the model's guess.
+    fn replayed(run: &Profile, Profile { cluster, .. }: &Profile, measured: Option<f64>) -> Option<Self> {
         let size = (cluster.executors, cluster.cores_per_executor);
         let replay = run.replays.iter().find(|replay| (replay.executors, replay.cores_per_executor) == size)?;
-        Some(Self { wall: replay.wall, range: replay.range, allocated: replay.allocated })
+        let modelled = replay.used.over(run.task_core_time()).filter(|&factor| factor > 0.0).unwrap_or(1.0);
+        let on_cluster = Self { wall: replay.wall, range: replay.range, allocated: replay.allocated };
+        Some(measured.map_or(on_cluster, |factor| on_cluster.with_tasks_scaled(factor / modelled, run)))
     }
 
     /// The driver may share the machines too, which widens the range.
@@ -59,15 +62,14 @@ pub(super) fn on_common_cluster(
     if has_same_room(before, after) {
         return Some((old, new));
     }
-    let crowding = crowding(pairing).unwrap_or(1.0);
-    let on_earlier =
-        RunOnCluster::replayed(after, before).map(|new| (old, new.with_tasks_scaled(1.0 / crowding, after)));
-    on_earlier.or(RunOnCluster::replayed(before, after).map(|old| (old.with_tasks_scaled(crowding, before), new)))
+    let crowding = crowding(pairing);
+    let on_earlier = RunOnCluster::replayed(after, before, crowding.map(f64::recip)).map(|new| (old, new));
+    on_earlier.or(RunOnCluster::replayed(before, after, crowding).map(|old| (old, new)))
 }
 
 /// How much longer the later run's tasks take for each second of CPU, if the cluster is the likely reason.
 ///
-/// A replay keeps each task's time. But the same tasks take longer when more of them share the machines, and each
+/// The same tasks take longer when more of them share the machines, and each
 /// further JVM warms up by itself: with twice the cores, recorded tasks took 30% to 120% longer for 8% to 26% more CPU.
 fn crowding(Pairing { before, after, work, .. }: &Pairing) -> Option<f64> {
     let cpu_share = |run: &Profile| run.cpu_ms?.over(run.task_core_time()).filter(|&share| share > 0.0);

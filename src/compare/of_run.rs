@@ -30,6 +30,7 @@ impl Profile {
                     wall: estimate.wall,
                     range,
                     allocated: estimate.allocated,
+                    used: estimate.used,
                 }
             };
             profile.replays = others.into_iter().filter(|other| other.fits(run)).map(replay).collect();

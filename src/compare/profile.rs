@@ -95,7 +95,9 @@ pub struct ReplayProfile {
     pub wall: Millis,
     /// The lowest and highest wall time that is plausible.
     pub range: (Millis, Millis),
+    /// The core time that is allocated, and that tasks use.
     pub allocated: Millis,
+    pub used: Millis,
 }
 
 /// A finding, as comparisons and baselines keep it.

@@ -81,7 +81,7 @@ lenient! {
     Query { id: u64, label: String, place: Place, duration_ms: Millis, operator_counts: BTreeMap<Text, u64>, plan: Vec<Operator> }
     Operator { name: String, label: String, operation: Option<Operation>, description: String, rows: Option<u64>, stages: Vec<StageId> }
     Finding { rule: String, title: String, advice: String, stage: Option<StageId>, stages: Vec<StageId>, symptoms: Vec<String> }
-    Row { executors: u32, cores_per_executor: u32, wall_ms: Millis, low_ms: Millis, high_ms: Millis, core_hours: f64 }
+    Row { executors: u32, cores_per_executor: u32, wall_ms: Millis, low_ms: Millis, high_ms: Millis, core_hours: f64, utilization: f64 }
     Scaling { reliable: bool, by_cores: Vec<Row> }
 }
 
@@ -165,6 +165,7 @@ impl SavedReport {
             wall: row.wall_ms,
             range: (row.low_ms, row.high_ms),
             allocated: Millis::seconds(3600).scaled(row.core_hours),
+            used: Millis::seconds(3600).scaled(row.core_hours * row.utilization),
         };
         rows.map(replay).collect()
     }

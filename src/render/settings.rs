@@ -7,6 +7,8 @@ use itertools::Itertools;
 use serde_json::json;
 
 use crate::report::Tuning;
+use crate::spark::Platform;
+use crate::spark::settings::named;
 use crate::spark::settings::{DRIVER_MEMORY, EXECUTOR_CORES, EXECUTOR_INSTANCES, EXECUTOR_MEMORY, MEMORY_OVERHEAD};
 
 /// A form in which a platform takes settings.
@@ -34,11 +36,17 @@ pub fn settings(tuning: &Tuning, format: SettingsFormat, out: &mut dyn Write) ->
         }
         SettingsFormat::SparkDefaults => pairs().try_for_each(|(key, value)| writeln!(out, "{key} {value}")),
         SettingsFormat::Emr => super::json(&json!([{ "Classification": "spark-defaults", "Properties": map }]), out),
-        SettingsFormat::Databricks => match tuning.workers {
-            Some(workers) => super::json(&json!({ "num_workers": workers, "spark_conf": map }), out),
-            None => super::json(&json!({ "spark_conf": map }), out),
-        },
+        SettingsFormat::Databricks => super::json(&databricks_cluster(tuning, map), out),
         SettingsFormat::SparkOperator => spark_application(map, out),
+    }
+}
+
+/// Its workers decide the executors, wherever the log came from.
+fn databricks_cluster(tuning: &Tuning, mut settings: BTreeMap<&str, &str>) -> serde_json::Value {
+    settings.retain(|name, _| named(name).is_some_and(|setting| setting.is_heeded_on(Platform::Databricks)));
+    match tuning.predicted.executors {
+        workers if workers == tuning.today.executors => json!({ "spark_conf": settings }),
+        workers => json!({ "num_workers": workers, "spark_conf": settings }),
     }
 }
 

@@ -10,7 +10,9 @@ use crate::units::{Millis, StageId};
 use crate::words::list;
 
 /// The costliest stages that are looked into.
-const STAGES: usize = 12;
+const STAGES: usize = 40;
+/// With less in any one place, the work is spread too thin to point at.
+const MIN_SHARE: f64 = 0.02;
 
 /// The operator that takes the most task time.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -38,7 +40,7 @@ impl MainWork {
                 None => works.push(work),
             }
         }
-        works.into_iter().rev().max_by(|a, b| a.share.total_cmp(&b.share)).filter(|work| work.share > 0.0)
+        works.into_iter().rev().max_by(|a, b| a.share.total_cmp(&b.share)).filter(|work| work.share >= MIN_SHARE)
     }
 
     fn in_stage(analysis: &Analysis, index: StageIndex, all: Millis) -> Vec<Self> {

@@ -32,7 +32,7 @@ pub fn effects_of(analysis: &Analysis, settings: &[SettingChange]) -> WhatIf {
 
     let (before, after) = (analysis.run.conf(), analysis.run.conf().with(settings));
     if after.get(&LOCALITY_WAIT) < before.get(&LOCALITY_WAIT) {
-        let waiting = StageView::all(analysis).filter(|view| view.stats.non_local > 0);
+        let waiting = StageView::all(analysis).filter(StageView::may_wait_for_locality);
         changes.push(Change::Tasks(waiting.map(|view| view.position).collect(), TaskChange::NoLaunchWaits));
     }
     let heap = Some(after.get(Memory::heap_setting(analysis.run))).filter(|&heap| heap != analysis.memory.heap);

@@ -60,7 +60,8 @@ fn candidate(context: &Context, view: OperatorView) -> Option<Candidate> {
         stage.cut(stage.time().sum(is_affected).scaled(avoidable))
     };
     let joins = carriers.iter().filter(|carrier| carrier.name.contains("Join")).count() as u64;
-    let carried = if joins > 0 { format!(" They pass through {} more.", count(joins, "join")) } else { String::new() };
+    let carried =
+        if joins > 0 { format!(" They pass through {}.", count(joins, "further join")) } else { String::new() };
     let ending = cut.and_then(|cut| Some(format!(" The {} then cuts them to {}.", name_of(cut), number(cut.rows()?))));
     Some(Candidate {
         evidence: format!(

@@ -57,8 +57,11 @@ fn needless_call(view: &OperatorView, map_tasks: u64) -> Option<(Call, String)> 
     if shuffle.origin != ShuffleOrigin::Planner {
         let makes_small_files =
             files.is_some_and(|(files, bytes)| files > map_tasks * 2 && bytes.per(files) < SMALL_FILE);
+        let is_sorted_within =
+            view.above().take_while(|above| !above.is_exchange()).any(|above| &*above.name == "Sort");
         let reason = match (consumer, again) {
             (_, Some(again)) => again,
+            _ if is_sorted_within => return None,
             (Some(write), _)
                 if makes_small_files
                     && shuffle.distribution == Distribution::RoundRobin

@@ -8,7 +8,7 @@ use super::{Advice, Candidate, Cause, Context, Rule, Spread, StageView, Threshol
 use crate::analysis::{Part, PartKind, PauseKind, column_names, table_of};
 use crate::simulation::{Change, TaskChange};
 use crate::timeline::operators::{Role, is_source};
-use crate::timeline::{JobIndex, Operator, Query, QueryIndex};
+use crate::timeline::{JobIndex, Operator, Outcome, Query, QueryIndex};
 use crate::units::{Millis, Span};
 use crate::words::{about, count, list};
 
@@ -26,22 +26,21 @@ pub(super) static RULE: Rule = Rule {
     check,
 };
 
-const MIN_QUERIES: Threshold = Threshold {
-    name: "min-queries",
-    default: 8.0,
-    meaning: "Fewer queries on the same files are left to `repeated-scan`.",
-};
+const MIN_QUERIES: Threshold =
+    Threshold { name: "min-queries", default: 8.0, meaning: "Fewer queries are left to `repeated-scan`." };
 /// Queries that overlap by more than this come from several threads already.
 const MAX_OVERLAP: f64 = 1.2;
 /// A longer pause between two queries is the job's own code, which would still run.
 const MAX_PLANNING: Millis = Millis::seconds(2);
+/// A longer query on data of its own loses little by standing alone. If it is slow, another rule knows why.
+const MAX_ROUND: Millis = Millis::seconds(30);
 /// The work of this many rounds stands for that of all.
 const SAMPLED_ROUNDS: usize = 24;
 
 fn check(context: &Context) -> Vec<Candidate> {
     let run = context.analysis.run;
     let is_batch = |query: &Query| query.jobs.first().is_some_and(|&job| run.jobs[job].batch.is_none());
-    if (run.queries.len() as f64) < context.threshold(&MIN_QUERIES) {
+    if run.outcome() == Outcome::Failed || (run.queries.len() as f64) < context.threshold(&MIN_QUERIES) {
         return Vec::new();
     }
     let queries = run.queries.iter_enumerated().filter(|(_, query)| is_batch(query));
@@ -77,7 +76,9 @@ fn candidate(context: &Context, rounds: &[QueryIndex]) -> Option<Candidate> {
     let (&first, later) = rounds.split_first()?;
     let spans = || rounds.iter().map(|&round| run.queries[round].span);
     let (busy, whole) = (spans().map(Span::length).sum::<Millis>(), spans().reduce(Span::cover)?);
-    if busy > whole.length().scaled(MAX_OVERLAP) {
+    let are_large =
+        busy.per(rounds.len() as u64) > MAX_ROUND && !reads_the_same(&run.queries[later[0]], &run.queries[first]);
+    if are_large || busy > whole.length().scaled(MAX_OVERLAP) {
         return None;
     }
     let sampled = later.iter().step_by(later.len().div_ceil(SAMPLED_ROUNDS)).collect_vec();
@@ -123,16 +124,20 @@ fn candidate(context: &Context, rounds: &[QueryIndex]) -> Option<Candidate> {
     })
 }
 
-/// The task time of a later round that a combined query would need too.
-fn own_work(view: StageView, first: &Query) -> Millis {
-    let Some(query) = view.query() else { return view.stats.task_time };
-    let reads_the_same = |scan: &Operator| {
+fn reads_the_same(query: &Query, first: &Query) -> bool {
+    let is_in_first = |scan: &Operator| {
         sources(first).any(|other| {
             (&other.location, other.files_read()) == (&scan.location, scan.files_read())
                 && other.partition_filters() == scan.partition_filters()
         })
     };
-    let is_repeated = sources(query).all(reads_the_same);
+    sources(query).all(is_in_first)
+}
+
+/// The task time of a later round that a combined query would need too.
+fn own_work(view: StageView, first: &Query) -> Millis {
+    let Some(query) = view.query() else { return view.stats.task_time };
+    let is_repeated = reads_the_same(query, first);
     let kept = |part: &Part| {
         let is_filter = part.operator.is_some_and(|at| &*query.plan[at].name == "Filter");
         match part.kind {

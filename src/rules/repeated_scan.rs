@@ -203,13 +203,16 @@ fn of_passes(context: &Context, passes: &[StageView]) -> Option<Candidate> {
         .map(|pass| pass.stats.run_time)
         .sum::<Millis>()
         .share_of(quickest.scaled(READING_SHARE) * later.len() as u64);
+    let memory = context.analysis.memory;
+    let storage = memory.execution_pool(memory.heap) * context.analysis.accounts.peak_executors.into();
+    let on_disk = if size > storage { ", with a storage level that may use the disk" } else { "" };
     let first_action = context.analysis.place(first.position).short_label();
     Some(Candidate {
-        cause: Cause::Named(title.clone()),
+        cause: Cause::Named(format!("{title} {size}")),
         title,
         evidence,
         advice: vec![context.language.edit(
-            format!("persist the parsed rows before the first action on them ({first_action})"),
+            format!("persist the parsed rows before the first action on them ({first_action}){on_disk}"),
             context.language.assign("rows", "..."),
             context.language.assign("rows", "(...).persist()"),
         )],

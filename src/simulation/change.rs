@@ -93,6 +93,8 @@ impl Workload {
                 }
                 &Change::Merge { from, into } if merged_into.insert(from, into).is_none() => {
                     let work = workload.stages[from].variable_time(&analysis.run.stages[from], &analysis.stages[from]);
+                    // Its code must still be compiled, though not for a stage of its own.
+                    let work = work + workload.stages[from].warming().per(2);
                     workload.stages[from].skip();
                     workload.stages[into].stretch_to(|total| total + work);
                 }
@@ -133,7 +135,7 @@ impl StageWork {
         match change {
             TaskChange::Balance => self.balance(stage, stats),
             TaskChange::LimitGc(share) => self.shorten(stage, |task| task.metrics.gc - task.duration().scaled(*share)),
-            TaskChange::Cut(time) => self.stretch_to(|total| total - *time),
+            TaskChange::Cut(time) => self.cut(*time),
             TaskChange::Add(time) => self.stretch_to(|total| total + *time),
             TaskChange::SpeedUp(executors, factor) => self.shorten(stage, |task| {
                 task.duration().scaled(if executors.contains(&task.executor) { 1.0 - 1.0 / factor } else { 0.0 })
@@ -160,6 +162,20 @@ impl StageWork {
             }
             TaskChange::Skip => self.skip(),
         }
+    }
+
+    /// Warming up is the same work done slowly, so it shrinks with the rest.
+    fn cut(&mut self, time: Millis) {
+        let all = self.total() + self.warming();
+        let left = (all - time).share_of(all);
+        let scaled = |time: u32| Millis(time.into()).scaled(left).compact();
+        self.warm_up = scaled(self.warm_up);
+        self.map(|work| TaskWork {
+            hold: scaled(work.hold),
+            done: scaled(work.done),
+            warm_up: scaled(work.warm_up),
+            ..work
+        });
     }
 
     fn skip(&mut self) {

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 const RUN_TO_RUN: f64 = 0.005;
 const RUN_TO_RUN_AT_WORK: f64 = 0.045;
 /// Starting the driver and executors varies by this share of its time.
-const START_UP: f64 = 0.25;
+const START_UP: f64 = 0.1;
 /// A range is this many standard deviations to either side, which holds nine runs in ten.
 const DEVIATIONS: f64 = 1.65;
 /// For each doubling or halving of the cores: tasks fall into slots in another order.
@@ -115,7 +115,10 @@ impl Simulator<'_> {
         let runs_python = || analysis.run.stages.keys().any(|stage| analysis.runs_python(stage));
         match analysis.cpu_share() {
             // A task shares its core with the compiler and the collector, so a third of it is a busy task.
-            Some(cpu) if !runs_python() => (cpu * 3.0 + analysis.io_share()).min(1.0),
+            Some(cpu) if !runs_python() => {
+                let warming: Millis = self.workload.stages.iter().map(|stage| stage.warming()).sum();
+                (cpu * 3.0 + analysis.io_share() + warming.share_of(analysis.accounts.used)).min(1.0)
+            }
             _ => 1.0,
         }
     }
@@ -136,13 +139,16 @@ impl Scenario<'_> {
         }
     }
 
-    /// The cache is near its limit, and nearer than it was.
+    /// The cache is near its limit, and has not been seen to fit so closely.
     fn is_cache_tight(&self, target: Target) -> bool {
         let simulator = self.simulator;
         let fill =
             |target: Target| simulator.storage_needed().scaled(target.data).share_of(simulator.storage_memory(target));
         let is_lost_for_good = simulator.analysis.caches.reads.values().any(|read| !read.recomputes.is_empty());
-        is_lost_for_good && fill(target) > TIGHT_CACHE.max(fill(simulator.recorded_target()))
+        let has_fitted = simulator.analysis.caches.reads.values().all(|read| read.missed.is_empty());
+        let recorded = fill(simulator.recorded_target());
+        let safe = if has_fitted || fill(target) == recorded { TIGHT_CACHE.max(recorded) } else { TIGHT_CACHE };
+        is_lost_for_good && fill(target) > safe
     }
 
     /// The lowest and highest wall time that is plausible for this size.

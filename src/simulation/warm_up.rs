@@ -24,7 +24,15 @@ const PER_EXECUTOR_START: f64 = 2.0;
 /// A first wave that is slower than this many loading times, and than its own CPU time, had other reasons.
 const MAX_PER_LOADING_TIME: f64 = 10.0;
 /// The compiler's threads take the CPU from a task, and are not in its CPU time.
-const MAX_PER_CPU_TIME: f64 = 4.0;
+const MAX_PER_CPU_TIME: f64 = 7.0;
+const USUAL_PER_CPU_TIME: f64 = 2.0;
+/// A task that takes more times its CPU time than this is waiting for something else.
+const WAITING_PER_CPU_TIME: f64 = 12.0;
+/// In a young JVM, about this much of a first task's CPU time passes before its code is compiled. A JVM is young until
+/// its tasks have used that much, or so many stages have run.
+const COMPILING_CPU: f64 = 800.0;
+const YOUNG_CPU: Millis = Millis::seconds(5);
+const MAX_YOUNG_STAGES: usize = 20;
 /// More later tasks do not change their median.
 const MAX_COMPARED: usize = 1000;
 /// Some of every task is real work.
@@ -54,6 +62,7 @@ pub(super) fn of_executors(analysis: &Analysis) -> Millis {
 /// Which of a stage's recorded tasks met a cold executor.
 pub(super) struct Coldness<'a> {
     analysis: &'a Analysis<'a>,
+    index: StageIndex,
     stage: &'a Stage,
     cold_start: Millis,
     /// When each executor first finished a task of this stage.
@@ -68,7 +77,18 @@ impl<'a> Coldness<'a> {
             let end = task.span.start + (task.duration() - Millis(slot.overlap_ms.into()));
             warm_since.entry(task.executor).and_modify(|since: &mut Timestamp| *since = end.min(*since)).or_insert(end);
         }
-        Self { analysis, stage, cold_start, warm_since }
+        Self { analysis, index, stage, cold_start, warm_since }
+    }
+
+    pub(super) fn first_wave(&self) -> u32 {
+        self.stage.successes().filter(|task| self.is_in_first_wave(task)).count() as u32
+    }
+
+    fn is_young(&self) -> bool {
+        let most = YOUNG_CPU * self.analysis.accounts.peak_executors.into();
+        let earlier = self.analysis.stages.iter().take(self.index.into());
+        usize::from(self.index) <= MAX_YOUNG_STAGES
+            && earlier.map(|stats| stats.totals.cpu.millis()).sum::<Millis>() < most
     }
 
     fn is_in_first_wave(&self, task: &Task) -> bool {
@@ -111,9 +131,16 @@ impl<'a> Coldness<'a> {
         if later.is_empty() {
             let own_loading = (loading - executor_start).max(0.0);
             let guess = (own_loading * PER_LOADING_TIME).max(executor_start * PER_EXECUTOR_START);
+            if !first[0].measured.cpu {
+                return Some(guess.min(time * MAX_GUESSED_SHARE));
+            }
             // A task that only waits has no code to compile.
-            let most = if first[0].measured.cpu { own_loading + cpu * MAX_PER_CPU_TIME } else { f64::MAX };
-            return Some(guess.min(most).min(time * MAX_GUESSED_SHARE));
+            let stretch = time / cpu.max(1.0);
+            let stretch =
+                if stretch > WAITING_PER_CPU_TIME { USUAL_PER_CPU_TIME } else { stretch.min(MAX_PER_CPU_TIME) };
+            let compiling = if loading > 0.0 && self.is_young() { cpu.min(COMPILING_CPU) * stretch } else { 0.0 };
+            let guess = guess.min(own_loading + cpu * stretch).max(compiling);
+            return Some(guess.min(time * MAX_GUESSED_SHARE));
         }
         // The last piece of a file is smaller than the others, and so quicker.
         let first_size = median(first.iter().map(|task| task.metrics.records_read() as f64))?;

@@ -85,6 +85,8 @@ pub(super) struct StageWork {
     pub partitioning: Option<Partitioning>,
     /// What an executor's first tasks of this stage take on top.
     pub warm_up: u32,
+    /// How many of the recorded tasks were such first ones.
+    pub cold_tasks: u32,
     /// Every task's time is multiplied by this.
     pub pace: f64,
     /// Its tasks wait for the executor on which that stage cached their partition.
@@ -115,7 +117,21 @@ pub(super) const UNTIED: u32 = u32::MAX;
 impl StageWork {
     pub(super) fn new(tasks: Vec<TaskWork>, first_attempts: usize) -> Self {
         let tasks = tasks.into();
-        Self { tasks, first_attempts, is_recorded: true, partitioning: None, warm_up: 0, pace: 1.0, tied_to: None }
+        Self {
+            tasks,
+            first_attempts,
+            is_recorded: true,
+            partitioning: None,
+            warm_up: 0,
+            cold_tasks: 0,
+            pace: 1.0,
+            tied_to: None,
+        }
+    }
+
+    /// What its tasks lost to warming up on the recorded cluster.
+    pub(super) fn warming(&self) -> Millis {
+        Millis(self.warm_up.into()) * self.cold_tasks.into()
     }
 
     /// The time of all its tasks on warm executors.
@@ -135,9 +151,11 @@ impl Workload {
         let stages = par_map(&run.stages, |index, stage| {
             let tied_to = holder_of_blocks(analysis, index);
             let (mut tasks, first_attempts) = tasks_of(stage, &analysis.slots[index], tied_to.is_some());
-            let warm_up = Coldness::of(analysis, index, cold_start).take_from(&mut tasks);
+            let coldness = Coldness::of(analysis, index, cold_start);
+            let warm_up = coldness.take_from(&mut tasks);
+            let cold_tasks = if warm_up > 0 { coldness.first_wave() } else { 0 };
             let partitioning = analysis.partitioning[index];
-            StageWork { partitioning, warm_up, tied_to, ..StageWork::new(tasks, first_attempts) }
+            StageWork { partitioning, warm_up, cold_tasks, tied_to, ..StageWork::new(tasks, first_attempts) }
         });
         Self {
             stages,

@@ -110,7 +110,7 @@ impl<'a> Conf<'a> {
 
     /// Whether this version has the setting and this platform heeds it.
     pub fn can_set(&self, definition: &Definition) -> bool {
-        self.version >= definition.since && !definition.not_on.contains(&self.platform)
+        self.version >= definition.since && definition.is_heeded_on(self.platform)
     }
 
     /// The change to this value. `None` if it is in force already, or cannot be set here.

@@ -109,6 +109,10 @@ impl Definition {
         })
     }
 
+    pub fn is_heeded_on(&self, platform: Platform) -> bool {
+        !self.not_on.contains(&platform)
+    }
+
     pub fn default_on(&self, version: Version, platform: Platform) -> Option<&'static str> {
         let of_platform = self.platform_defaults.iter().find(|(own, _)| *own == platform && version >= self.since);
         let of_version = self.defaults.iter().rfind(|(since, _)| *since <= version).or(self.defaults.first());

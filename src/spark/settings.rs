@@ -140,3 +140,37 @@ settings! {
 pub fn named(name: &str) -> Option<&'static Definition> {
     ALL.iter().copied().find(|definition| definition.name == name)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn version(text: &serde_json::Value) -> Version {
+        let mut numbers = text.as_str().unwrap().split('.').map(|number| number.parse().unwrap());
+        Version(numbers.next().unwrap(), numbers.next().unwrap())
+    }
+
+    #[test]
+    #[ignore = "needs real Spark's list, in the file that SPARK_SETTINGS names"]
+    fn real_spark_has_each_setting_with_our_default() {
+        let file = std::fs::read(std::env::var("SPARK_SETTINGS").unwrap()).unwrap();
+        let spark: serde_json::Value = serde_json::from_slice(&file).unwrap();
+        let own = version(&spark["version"]);
+        // Spark reads these two by name, without an entry in its list.
+        for &setting in ALL.iter().filter(|setting| ![MASTER.name, DEFAULT_PARALLELISM.name].contains(&setting.name)) {
+            let real = &spark["settings"][setting.name];
+            assert_eq!(real.is_object(), own >= setting.since, "{}", setting.name);
+            if real.is_null() {
+                continue;
+            }
+            assert!(version(&real["since"]) <= setting.since, "{} came in {}", setting.name, real["since"]);
+            let mut default = real["default"].as_str().unwrap();
+            if let Some(other) = default.strip_prefix("<value of ") {
+                default = spark["settings"][other.trim_end_matches('>')]["default"].as_str().unwrap();
+            }
+            if let Some(ours) = setting.default_on(own, Platform::Yarn) {
+                assert_eq!(setting.parse(ours), setting.parse(default), "{}", setting.name);
+            }
+        }
+    }
+}

@@ -70,10 +70,15 @@ impl<'a> Tuner<'a> {
 
     pub fn tune(&self) -> Tuned {
         let (simulator, chosen) = (self.simulator(), self.select());
-        let changed = (!chosen.is_empty()).then(|| self.scenario(&chosen));
-        let scenario = changed.as_ref().unwrap_or(self.base);
         let before = self.sweep(self.base).row(simulator.recorded_size());
-        let (size, reaches_target) = self.resize(self.sweep(scenario), &before, changed.is_some());
+        let mut changed = (!chosen.is_empty()).then(|| self.scenario(&chosen));
+        let (size, reaches_target) =
+            self.resize(self.sweep(changed.as_ref().unwrap_or(self.base)), &before, changed.is_some());
+        let needed = self.still_needed(&chosen, size);
+        if needed.len() < chosen.len() {
+            changed = (!needed.is_empty()).then(|| self.scenario(&needed));
+        }
+        let (chosen, scenario) = (needed, changed.as_ref().unwrap_or(self.base));
         let mut after = self.sweep(scenario).row(size);
         if changed.is_some() {
             let gain = self.base.estimate(size).wall - after.wall_ms;

@@ -56,14 +56,13 @@ impl Tuner<'_> {
         let all = || others.iter().copied().chain([kept]);
         let (chosen, reaches) = match self.goal {
             Goal::Time => {
-                let may_shrink = self.may_shrink(is_changed);
-                let is_worth_it = |other: &Candidate| {
-                    other.wall <= kept.wall.scaled(1.0 - MIN_TIME_GAIN) && other.cost <= today
-                        || may_shrink
-                            && other.wall <= kept.wall.scaled(SAME_TIME_FACTOR)
-                            && other.cost <= kept.cost * (1.0 - MIN_COST_GAIN)
+                let is_faster =
+                    |other: &Candidate| other.wall <= kept.wall.scaled(1.0 - MIN_TIME_GAIN) && other.cost <= today;
+                let is_cheaper = |other: &Candidate| {
+                    other.wall <= kept.wall.scaled(SAME_TIME_FACTOR) && other.cost <= kept.cost * (1.0 - MIN_COST_GAIN)
                 };
-                (fastest(all().filter(is_worth_it)), None)
+                let smaller = || cheapest(all().filter(is_cheaper)).filter(|_| self.may_shrink(is_changed));
+                (fastest(all().filter(is_faster)).or_else(smaller), None)
             }
             Goal::Cost => (cheapest(all()), None),
             Goal::Deadline(time) => {

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::{Goal, Tuner};
 use crate::analysis::Memory;
 use crate::rules::{FindingKind, Proposal, round_up_memory};
-use crate::simulation::Scenario;
+use crate::simulation::{Scenario, Size};
 use crate::sizing::{Cost, SAME_TIME_FACTOR};
 use crate::spark::SettingChange;
 use crate::units::Millis;
@@ -36,8 +36,7 @@ pub(super) fn merged(proposals: &[Proposal]) -> Vec<SettingChange> {
 }
 
 impl Tuner<'_> {
-    fn outcome(&self, scenario: &Scenario) -> Outcome {
-        let size = self.simulator().recorded_size();
+    fn outcome(&self, scenario: &Scenario, size: Size) -> Outcome {
         Outcome { wall: scenario.estimate(size).wall, cost: Cost::of(scenario, size, self.prices).weight() }
     }
 
@@ -53,15 +52,18 @@ impl Tuner<'_> {
     }
 
     pub(super) fn select(&self) -> Vec<Proposal> {
-        let all = self.review.proposals.iter().cloned().chain(self.room_for_cache());
+        // The peak that was measured says nothing of more data.
+        let holds = |proposal: &&Proposal| self.base.data <= 1.0 || proposal.rule != "memory-oversized";
+        let all = self.review.proposals.iter().filter(holds).cloned().chain(self.room_for_cache());
         // What prevents a failure is needed whatever it costs, and goes last so that nothing overrides it.
         let (optional, needed): (Vec<_>, Vec<_>) = all.partition(|proposal| proposal.kind == FindingKind::Waste);
         if optional.is_empty() || !self.simulator().can_price() {
             return needed;
         }
+        let size = self.simulator().recorded_size();
         let with_needed = |chosen: &[Proposal]| [chosen, &needed].concat();
-        let outcome_of = |chosen: &[Proposal]| self.outcome(&self.scenario(&with_needed(chosen)));
-        let today = if needed.is_empty() { self.outcome(self.base) } else { outcome_of(&[]) };
+        let outcome_of = |chosen: &[Proposal]| self.outcome(&self.scenario(&with_needed(chosen)), size);
+        let today = if needed.is_empty() { self.outcome(self.base, size) } else { outcome_of(&[]) };
         let optional = optional
             .into_iter()
             .unique_by(|proposal| proposal.changes.iter().join(" "))
@@ -81,6 +83,23 @@ impl Tuner<'_> {
             }
         }
         if self.is_better(best, today, today, MIN_TOTAL_GAIN) { with_needed(&chosen) } else { needed }
+    }
+
+    /// Another size can do a setting's work, as more executors hold a cache that a larger heap was to hold.
+    pub(super) fn still_needed(&self, chosen: &[Proposal], size: Size) -> Vec<Proposal> {
+        let mut needed = chosen.to_vec();
+        if size == self.simulator().recorded_size() {
+            return needed;
+        }
+        for at in (0..chosen.len()).rev().filter(|&at| chosen[at].kind == FindingKind::Waste) {
+            let fewer = [&needed[..at], &needed[at + 1..]].concat();
+            let without = self.scenario(&fewer);
+            let (old, new) = (self.outcome(&self.scenario(&needed), size), self.outcome(&without, size));
+            if new.wall <= old.wall && new.cost <= old.cost && without.can_recommend(size) {
+                needed = fewer;
+            }
+        }
+        needed
     }
 
     /// With more data, a cache that fitted may need a larger heap.

@@ -35,6 +35,7 @@ fn workplace() -> Scratch {
     logs.split_whitespace().for_each(|name| drop(scratch.log(name, &log)));
     edit(&mut log, "ApplicationStart", |start| start["App ID"] = "last-week".into());
     scratch.log("last-week/app", &log);
+    scratch.log("last-month/app", &log);
     for name in ["baseline.json", "spark-baseline.json"] {
         Output::of(emberlens().current_dir(scratch.path()).args(["check", "last-week", "--save-baseline", name]));
     }

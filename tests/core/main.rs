@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod advice;
 mod archives;
 mod damage;
 mod docs;
@@ -13,9 +14,11 @@ mod limits;
 mod output;
 mod reading;
 mod real_logs;
+mod scaling;
 mod secrets;
 mod simulation;
 mod synthetic;
 mod timeline;
+mod tune;
 
 use common::seeded;

@@ -9,6 +9,7 @@ fn snapshots() {
     insta::assert_snapshot!("full", run(&[DEMO, "--full"]).stdout);
     insta::assert_snapshot!("markdown", run(&["testdata/jobs/failed.zstd", "--format", "markdown"]).stdout);
     insta::assert_snapshot!("simulate", run(&["simulate", DEMO, "--fix", "skew", "--price-core-hour", "$3"]).stdout);
+    insta::assert_snapshot!("tune", run(&["tune", DEMO]).stdout);
     insta::assert_snapshot!("sparklens", run(&["simulate", DEMO, "--format", "sparklens"]).stdout);
     insta::assert_snapshot!("explain", run(&["explain", "Data_Skew"]).stdout);
 }

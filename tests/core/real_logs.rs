@@ -49,3 +49,36 @@ fn logs_of_real_clusters_replay_closely_and_fit_a_screen() {
     errors.sort_by(f64::total_cmp);
     assert!(errors[errors.len() / 2] <= 0.02 && errors[errors.len() - 1] <= 0.1, "{errors:?}");
 }
+
+#[test]
+#[ignore = "needs ../shared/logs"]
+fn advice_on_real_clusters_is_what_their_plans_show() {
+    let Some(logs) = shared_logs("") else { return };
+    for (log, said, unsaid) in [
+        ("public/databricks-rollover.zip", "Your code calls repartition(1)", "adaptive.enabled"),
+        ("public/databricks-rollover.zip", "committing the write to default.dec_tbl_a", "Kryo"),
+        (
+            "public/eventlog_v2_spark-cc4d115f011443d787f03a71a476a745",
+            "Your code calls repartition(2)",
+            "shuffle.partitions",
+        ),
+        ("public/emr.zip", "(once to infer its schema), which take 98% of all task time", "It occurs"),
+        ("public/dataproc-nds-q72.zstd", "5 further joins", "data-skew"),
+        ("public/yarn-spark-1.6", "That raises the cost", "spark.executor.memory"),
+        ("clusters/kmeans-large/n4.zstd", "tasks read the source again", "locality.wait"),
+        ("clusters/tpcds-q26/n5.zstd", "heavy-shuffle", "Kryo"),
+    ] {
+        let findings = report(logs.join(log))["findings"].to_string();
+        assert!(findings.contains(said) && !findings.contains(unsaid), "{log}: {findings}");
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared/logs"]
+fn a_real_cache_bounds_the_cluster() {
+    let Some(runs) = shared_logs("clusters/kmeans-large") else { return };
+    let [small, large] = ["n4.zstd", "n8.zstd"].map(|name| runs.join(name).display().to_string());
+    let answer = run(&["simulate", &large, "--deadline=3m", "--format=json"]).json();
+    assert!(answer["scaling"]["deadline"]["cheapest"]["executors"].as_u64().unwrap() > 4);
+    assert_eq!(run(&["compare", &small, &large, "--format=json"]).json()["cause"], "cluster");
+}

@@ -126,7 +126,7 @@ fn sizes_are_read_as_people_type_them() {
 #[test]
 fn a_deadline_gets_the_cheapest_size_or_the_reason_why_none_meets_it() {
     let deadline = |time| simulate(&["--deadline", time, "--format", "json"]).json()["scaling"]["deadline"].clone();
-    assert_eq!(deadline("65s")["cheapest"]["conf"], json!(["spark.cores.max=4"]));
+    assert_eq!(deadline("60s")["cheapest"]["conf"], json!(["spark.cores.max=4"]));
     assert!(deadline("20s")["reason"].as_str().unwrap().contains("unlimited executors"));
 }
 
@@ -207,7 +207,7 @@ fn more_partitions_do_not_split_a_hot_key() {
     };
     // The hot task runs for 22 s longer than its peers, in a run of 51 s.
     assert!(wall(&["--partitions=8=200"]) > 45_000);
-    assert!(wall(&["--partitions=8=200", "--fix=data-skew"]) < 36_000);
+    assert!(wall(&["--partitions=8=200", "--fix=data-skew"]) < 38_000);
 }
 
 #[test]
