@@ -25,7 +25,7 @@ pub use operation::{Operation, OperationKind, join_keys, table_of};
 pub use operator_time::{Part, PartKind, StageTime};
 pub use partitioning::{Partitioning, TaskSource};
 pub use place::Place;
-pub use plan::{Distribution, FileFormat, ShuffleOrigin, column_names};
+pub use plan::{Distribution, FileFormat, Shuffle, ShuffleOrigin, column_names};
 pub use slots::{Slot, Wait};
 pub use stages::{Outlier, Quantiles, StageStats};
 pub use streams::StreamHealth;

@@ -2,7 +2,7 @@
 
 use super::{Advice, Candidate, Cause, Context, Rule, Spread, Threshold};
 use crate::simulation::TaskChange;
-use crate::units::Bytes;
+use crate::units::{Bytes, Millis};
 use crate::words::{percent, times};
 
 pub(super) static RULE: Rule = Rule {
@@ -24,6 +24,8 @@ const MIN_SHARE: Threshold =
 
 /// With less data, the time goes to opening files and connections, which shuffling less does not save.
 const MIN_BYTES: Bytes = Bytes::mib(256);
+/// The saving is a guess, so it takes this much shuffle time in each slot to be worth a change in code.
+const MIN_TIME: Millis = Millis::seconds(10);
 
 fn check(context: &Context) -> Vec<Candidate> {
     context.each_stage(|view| {
@@ -36,7 +38,7 @@ fn check(context: &Context) -> Vec<Candidate> {
         };
         let growth = totals.shuffle_write.over(totals.read()).filter(|&growth| growth >= 10.0);
         let growth = growth.map_or(String::new(), |growth| format!(" It wrote {} what it read.", times(growth)));
-        (bytes >= MIN_BYTES).then(|| Candidate {
+        (bytes >= MIN_BYTES && totals.shuffle_time().per(view.slots()) >= MIN_TIME).then(|| Candidate {
             cause: Cause::Shared,
             evidence: format!("{verb} {bytes} took {} of its task time.{growth}", percent(share)),
             advice: vec![

@@ -2,7 +2,7 @@
 
 use super::needless_shuffle::repartition_call;
 use super::{Advice, Candidate, Cause, Context, Rule, Spread, StageView, Threshold, example};
-use crate::analysis::{Distribution, FileFormat, PartKind, ShuffleOrigin};
+use crate::analysis::{Distribution, FileFormat, PartKind};
 use crate::simulation::TaskChange;
 use crate::timeline::operators::is_source;
 use crate::units::{Bytes, Millis};
@@ -104,9 +104,7 @@ fn cure(context: &Context, view: StageView, partitions: u64) -> (String, Advice,
             )
         };
     }
-    if let Some(exchange) =
-        exchange.filter(|_| shuffle.is_some_and(|shuffle| shuffle.origin == ShuffleOrigin::RepartitionByNumber))
-    {
+    if let Some(exchange) = view.numbered_repartition() {
         let more = repartition_call(exchange, partitions as u32);
         return replace(repartition_call(exchange, tasks), "ask for more partitions there", more, Millis::ZERO);
     }

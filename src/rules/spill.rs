@@ -1,6 +1,7 @@
 //! Tasks run out of execution memory and write data to disk.
 
-use super::{Advice, Candidate, Cause, Context, Rule, Spread, Threshold};
+use super::needless_shuffle::repartition_call;
+use super::{Advice, Candidate, Cause, Context, Rule, Spread, StageView, Threshold, example};
 use crate::simulation::TaskChange;
 use crate::units::{Bytes, Millis};
 use crate::words::{count, number};
@@ -45,13 +46,7 @@ fn check(context: &Context) -> Vec<Candidate> {
         let room = memory.execution_pool(memory.heap).per(view.slots() / u64::from(accounts.peak_executors.max(1)));
         let needed = (totals.memory_spill + totals.peak_memory).share_of(room.per(2).max(Bytes::mib(16))).ceil() as u64;
         let partitions = needed.max(u64::from(view.stage.planned_tasks) * 2).next_multiple_of(view.slots());
-        let advice = view.more_tasks(partitions).unwrap_or_else(|| {
-            Advice::edit(format!(
-                "split its input into {} partitions instead of {}",
-                number(partitions),
-                view.stage.planned_tasks
-            ))
-        });
+        let advice = view.more_tasks(partitions).unwrap_or_else(|| split_in_code(context, view, partitions));
         Some(Candidate {
             cause: Cause::Shared,
             evidence: format!(
@@ -64,4 +59,14 @@ fn check(context: &Context) -> Vec<Candidate> {
             ..view.priced("Spill", TaskChange::Cut(time.min(view.stats.task_time.per(2))), Spread(0.1, 2.0))
         })
     })
+}
+
+fn split_in_code(context: &Context, view: StageView, partitions: u64) -> Advice {
+    let tasks = view.stage.planned_tasks;
+    let Some(exchange) = view.numbered_repartition() else {
+        return Advice::edit(format!("split its input into {} partitions instead of {tasks}", number(partitions)));
+    };
+    let df = example::variable(view.query().and_then(|query| query.source_of(exchange, 0)));
+    let (now, more) = (repartition_call(exchange, tasks), repartition_call(exchange, partitions as u32));
+    context.language.edit(format!("ask for more partitions in {now}"), format!("{df}.{now}"), format!("{df}.{more}"))
 }

@@ -1,7 +1,7 @@
 //! A stage as the rules look at it.
 
 use super::{Candidate, Saving, Spread};
-use crate::analysis::{Analysis, Outlier, StageStats, StageTime, Wait};
+use crate::analysis::{Analysis, Outlier, Shuffle, ShuffleOrigin, StageStats, StageTime, Wait};
 use crate::simulation::{Change, TaskChange};
 use crate::spark::Conf;
 use crate::stats::lower_median;
@@ -63,6 +63,12 @@ impl<'a> StageView<'a> {
         let is_read =
             move |exchange: &&Operator| exchange.stages.first().is_some_and(|&writer| stages[writer].id != own);
         self.operators().filter(|operator| operator.shuffle().is_some()).filter(is_read)
+    }
+
+    /// The shuffle of a `repartition` call that sets its task count.
+    pub fn numbered_repartition(&self) -> Option<&'a Operator> {
+        let is_numbered = |shuffle: Shuffle| shuffle.origin == ShuffleOrigin::RepartitionByNumber;
+        self.shuffles_read().next().filter(|exchange| exchange.shuffle().is_some_and(is_numbered))
     }
 
     /// Its task time, by operator.

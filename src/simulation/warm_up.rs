@@ -128,6 +128,10 @@ impl<'a> Coldness<'a> {
             of_first(&|task| task.metrics.cpu.millis())?,
         );
         let executor_start = of_first(&|task| self.executor_start(task))?;
+        // Even a warm executor takes time to load a stage's code. Without any, slow first tasks are the data's doing.
+        if loading == 0.0 {
+            return None;
+        }
         if later.is_empty() {
             let own_loading = (loading - executor_start).max(0.0);
             let guess = (own_loading * PER_LOADING_TIME).max(executor_start * PER_EXECUTOR_START);
@@ -138,7 +142,7 @@ impl<'a> Coldness<'a> {
             let stretch = time / cpu.max(1.0);
             let stretch =
                 if stretch > WAITING_PER_CPU_TIME { USUAL_PER_CPU_TIME } else { stretch.min(MAX_PER_CPU_TIME) };
-            let compiling = if loading > 0.0 && self.is_young() { cpu.min(COMPILING_CPU) * stretch } else { 0.0 };
+            let compiling = if self.is_young() { cpu.min(COMPILING_CPU) * stretch } else { 0.0 };
             let guess = guess.min(own_loading + cpu * stretch).max(compiling);
             return Some(guess.min(time * MAX_GUESSED_SHARE));
         }

@@ -207,8 +207,8 @@ fn rules_about_plans() {
         (None, node("BroadcastNestedLoopJoin", rows(5), vec![leaf(1_000_000_000), leaf(1)])),
         (Some("exploding-join"), node("SortMergeJoin [id#1]", rows(900_000_000), vec![leaf(100_000), leaf(100_000)])),
         (Some("oversized-broadcast"), node("BroadcastExchange", json!({"data size": 2 * GIB}), vec![])),
-        (Some("unpruned-scan"), node("Filter", rows(10), vec![scan()])),
-        (None, node("Filter", rows(500_000), vec![scan()])),
+        (Some("unpruned-scan"), node("Filter [id#1]", rows(10), vec![scan()])),
+        (None, node("Filter [id#1]", rows(500_000), vec![scan()])),
         (Some("plan-smells"), node(&format!("Filter [{}]", "a OR ".repeat(900)), rows(10), vec![])),
     ] {
         assert_eq!(rules(App::new(1, 4).query(plan, busy())), Vec::from_iter(rule));

@@ -197,7 +197,8 @@ fn number_metrics(node: &mut Value, base: u64, values: &mut Vec<Value>) {
     let mut metrics = Vec::new();
     for (name, value) in node["metrics"].as_object().unwrap() {
         let id = base + values.len() as u64;
-        metrics.push(json!({"name": name, "accumulatorId": id, "metricType": "sum"}));
+        let kind = if name.ends_with("time") { "timing" } else { "sum" };
+        metrics.push(json!({"name": name, "accumulatorId": id, "metricType": kind}));
         values.push(json!({"ID": id, "Value": value.to_string()}));
     }
     node["metrics"] = metrics.into();
