@@ -6,7 +6,7 @@ use crate::analysis::{self, series};
 use crate::{compare, eventlog, export, gate, redact, simulation, timeline};
 
 pub use crate::compare::stored::{BASELINE_VERSION, read as read_baselines};
-pub use crate::render::rule_pages::rule_manual;
+pub use crate::render::rule_pages::{failure_manual, rule_manual};
 
 pub type Reader = eventlog::Reader;
 pub type Event = eventlog::Event;

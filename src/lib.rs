@@ -70,10 +70,13 @@ pub use api::*;
 pub use load::Progress;
 #[doc(inline)]
 pub use {
-    analysis::{FailureKind, Operation, OperationKind, Place, Quantiles, StreamHealth, WallSplit},
+    analysis::{FailureKind, FailureSource, Operation, OperationKind, Place, Quantiles, StreamHealth, WallSplit},
     rules::{Example, Finding, FindingKind, Language},
     simulation::{AllocationOverrides, Doubt, Limit},
-    timeline::{Batch as StreamBatch, Damage, MetricType, Moment, OperatorMetric, Outcome, Platform, Scope, Status},
+    spark::failures::FailureCause,
+    timeline::{
+        Batch as StreamBatch, CodeLine, Damage, MetricType, Moment, OperatorMetric, Outcome, Platform, Scope, Status,
+    },
 };
 
 #[cfg(doctest)]

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -33,7 +32,6 @@ def drain(rows: DataFrame) -> None:
     rows.write.format("noop").mode("overwrite").save()
 
 
-
 def nap(rows: DataFrame, milliseconds: str) -> DataFrame:
     return rows.withColumn("nap", F.expr(f"java_method('java.lang.Thread', 'sleep', cast({milliseconds} as bigint))"))
 
@@ -43,45 +41,16 @@ def cluster(executors: int, memory: int = 1024, **more: str) -> Conf:
     return {"spark.master": f"local-cluster[{executors},1,{memory}]", "spark.executor.cores": "1", **named}
 
 
-def digests(spark: SparkSession, data: str) -> DataFrame:
-    items = table(spark, data, "lineitem").where("l_linenumber <= 2")
-    return items.select("l_tax", F.sha2(F.concat_ws("|", "l_orderkey", "l_comment"), 512).alias("digest"))
-
-
 DYNAMIC = {"spark.dynamicAllocation.enabled": "true", "spark.dynamicAllocation.shuffleTracking.enabled": "true"}
 ALL_AT_ONCE = {"spark.scheduler.minRegisteredResourcesRatio": "1"}
 SMALL_HEAP = {"spark.driver.memory": "512m"}
 
 
-@case("cache-misfit", conf={**SMALL_HEAP, "spark.sql.files.maxPartitionBytes": "16m"})
-def cache_in_a_small_heap(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
-    """Eight passes over a cache that half fits."""
-    rows = digests(spark, data).persist(StorageLevel.MEMORY_ONLY)
-    for prefix in "01234567":
-        rows.where(F.col("digest").startswith(prefix)).count()
-
-
 @case("gc", conf={**SMALL_HEAP, "spark.driver.extraJavaOptions": "-XX:+UseSerialGC", "spark.memory.fraction": "0.95"})
 def crowded_heap(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
     """Each task holds millions of small objects."""
-    words = F.split(F.concat(F.repeat(F.lit("ab,"), 1_700_000), F.col("id").cast("string")), ",")
+    words = F.split(F.concat(F.repeat(F.lit("ab,"), 900_000), F.col("id").cast("string")), ",")
     drain(spark.range(0, 40, 1, 8).select(F.size(F.array_sort(words))))
-
-
-@case("out-of-memory", conf=cluster(1, 2048, executor_memory="512m", task_maxFailures="1"))
-def heap_too_small(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
-    """One row needs more than the heap. The error is caught, so that the log is kept."""
-    try:
-        drain(spark.range(0, 1, 1, 1).select(F.length(F.upper(F.repeat(F.col("id").cast("string"), 130_000_000)))))
-    except Exception:
-        print("failed")
-
-
-@case("spill", conf={"spark.sql.adaptive.enabled": "false", "spark.sql.shuffle.partitions": "2", "spark.memory.fraction": "0.1"})
-def sort_in_two_partitions(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
-    """Two partitions of a large sort spill again and again."""
-    items = table(spark, data, "lineitem")
-    drain(items.repartition("l_partkey").sortWithinPartitions("l_comment").groupBy("l_partkey").agg(F.first("l_comment")))
 
 
 @case("memory-oversized", conf=cluster(1, 4096, executor_memory="4g", executor_metrics_pollingInterval="500ms"))
@@ -97,7 +66,8 @@ def twice_the_executors(spark: SparkSession, data: str, scratch: str, cured: boo
         drain(nap(spark.range(0, 2, 1, 2), "2500"))
 
 
-@case("idle-session", conf={**cluster(2), "spark.app.name": "pyspark-shell"})
+@case("idle-session", conf={**cluster(2), "spark.app.name": "pyspark-shell"},
+      cured_conf={**DYNAMIC, "spark.dynamicAllocation.shuffleTracking.timeout": "300s", "spark.dynamicAllocation.maxExecutors": "2"})
 def notebook_left_open(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
     """Two commands with a long pause between them."""
     drain(nap(spark.range(0, 4, 1, 4), "2000"))
@@ -105,7 +75,8 @@ def notebook_left_open(spark: SparkSession, data: str, scratch: str, cured: bool
     drain(nap(spark.range(0, 4, 1, 4), "2000"))
 
 
-@case("cold-start", conf={**cluster(2), **DYNAMIC, "spark.dynamicAllocation.schedulerBacklogTimeout": "12s"})
+@case("cold-start", cured_conf={"spark.dynamicAllocation.initialExecutors": "1"},
+      conf={**cluster(2), **DYNAMIC, "spark.dynamicAllocation.schedulerBacklogTimeout": "12s"})
 def no_executor_at_first(spark: SparkSession, data: str, scratch: str, cured: bool) -> None:
     """Dynamic allocation starts with no executor, and is slow to ask for one."""
     drain(nap(spark.range(0, 1, 1, 1), "9000"))

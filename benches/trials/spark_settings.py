@@ -11,7 +11,8 @@ spark = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "fals
 jvm: Any = spark._jvm
 # A setting is registered when the class that declares it is loaded.
 spark.sql("select 1").collect()
-jvm.java.lang.Class.forName("org.apache.spark.internal.config.Python$")
+for group in ["Kryo", "Network", "Python"]:
+    jvm.java.lang.Class.forName(f"org.apache.spark.internal.config.{group}$")
 entries = getattr(getattr(jvm.org.apache.spark.internal.config, "ConfigEntry$"), "MODULE$").knownConfigs().values()
 settings = {entry.key(): {"default": entry.defaultValueString(), "since": entry.version()} for entry in entries}
 Path(sys.argv[1]).write_text(json.dumps({"version": spark.version, "settings": settings}))

@@ -32,6 +32,7 @@ impl Memory {
     pub(super) fn new(run: &Run) -> Self {
         let conf = run.conf();
         let (heap, fraction) = (conf.get(Self::heap_setting(run)), conf.get(&MEMORY_FRACTION));
+        let heap = if run.damage.is_summary { Bytes::ZERO } else { heap };
         let peak = |peak| run.workers().filter_map(|(_, executor)| executor.peaks.bytes(peak)).max();
         Self {
             heap,

@@ -19,9 +19,9 @@ mod streams;
 pub use accounts::{Accounts, Intervals};
 pub use caches::{CacheRead, CachedData, Caches};
 pub use chain::{Chain, ChainStage, Pause, PauseKind, WallSplit};
-pub use failures::{Failure, FailureKind, root_cause};
+pub use failures::{Failure, FailureKind, FailureSource, root_cause};
 pub use memory::Memory;
-pub use operation::{Operation, OperationKind, join_keys, table_of};
+pub use operation::{Operation, OperationKind, join_keys, table_of, written_table};
 pub use operator_time::{Part, PartKind, StageTime};
 pub use partitioning::{Partitioning, TaskSource};
 pub use place::Place;
@@ -52,7 +52,7 @@ pub struct Analysis<'run> {
     /// Sums over every task attempt, with run time as a clock measured it.
     pub totals: TaskMetrics,
     pub memory: Memory,
-    /// Most frequent first.
+    /// In order of their first error.
     pub failures: Vec<Failure>,
     pub query_places: PerQuery<Place>,
     pub partitioning: PerStage<Option<Partitioning>>,
@@ -73,7 +73,7 @@ impl<'run> Analysis<'run> {
         }
         let chain = Chain::walk(run, &driver, &slots, &accounts);
         let query_places = par_map(&run.queries, |_, query| Place::of_query(run, query));
-        let (memory, failures) = (Memory::new(run), failures::group(run));
+        let (memory, failures) = (Memory::new(run), failures::find(run));
         let (partitioning, caches) = (Partitioning::detect(run, &accounts, &stages), Caches::new(run, &stages));
         Self {
             run,
@@ -160,6 +160,18 @@ impl<'run> Analysis<'run> {
     pub fn place(&self, stage: StageIndex) -> Place {
         let of_job = self.job_place(self.run.stages[stage].job);
         Place::of_stage(self.run, &self.run.stages[stage], &self.stages[stage].operators, of_job)
+    }
+
+    /// Where a failure happened: its last stage, or else its query.
+    pub fn failure_place(&self, failure: &Failure) -> Option<Place> {
+        let of_query = || Some(self.query_places[failure.query?].clone());
+        failure.stages.last().map(|&stage| self.place(stage)).or_else(of_query)
+    }
+
+    /// A first cause, and the failures that follow from it.
+    pub fn with_echoes(&self, cause: usize) -> impl Iterator<Item = &Failure> + Clone {
+        let own = self.failures.iter().enumerate().filter(move |&(at, failure)| failure.echo_of.unwrap_or(at) == cause);
+        own.map(|(_, failure)| failure)
     }
 
     pub fn job_place(&self, job: JobIndex) -> Place {

@@ -144,7 +144,7 @@ pub fn table_of(scan: &Operator) -> Option<String> {
 }
 
 /// The last part of the path that a write names, or else its table in the catalog.
-fn written_table(description: &str) -> Option<String> {
+pub fn written_table(description: &str) -> Option<String> {
     let mut words = description.split([' ', ',']);
     let by_path = words.clone().find(|word| word.contains(":/")).and_then(last_segment);
     let in_catalog = words.find(|word| word.starts_with('`')).map(|name| name.replace('`', ""));

@@ -165,6 +165,11 @@ impl Operator {
         self.description.split_once("PartitionFilters: [")?.1.split("], ").next()
     }
 
+    /// The filters that a scan handed to its source.
+    pub fn pushed_filters(&self) -> Option<&str> {
+        self.description.split_once("PushedFilters: [")?.1.split("], ").next()
+    }
+
     /// Its description without the ids that differ from query to query.
     pub fn signature(&self) -> String {
         let text = self.description.split("[plan_id=").next().unwrap_or_default();

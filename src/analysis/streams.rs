@@ -39,7 +39,12 @@ pub struct StreamHealth {
     pub processed_rows_per_second: Option<f64>,
     /// State rows at the end against those at half time.
     pub state_growth: Option<f64>,
-    /// `null` with too few batches to tell.
+    /// Its recent batches each started as soon as the one before ended.
+    #[serde(default)]
+    pub back_to_back: bool,
+    /// The rows that each of those batches read, if all read the same number, as under a limit for each trigger.
+    pub capped_rows: Option<u64>,
+    /// `null` if it crashed, has too few batches, or runs back to back with no sign of a backlog.
     pub keeping_up: Option<bool>,
 }
 
@@ -55,6 +60,11 @@ impl StreamHealth {
         let is_late = |pair: &[Batch]| pair[1].start - pair[0].start < pair[0].duration_ms + MIN_IDLE;
         let never_rests = late.windows(2).all(is_late);
         let is_slowing = median(late) > median(early).map(|early| early.scaled(SLOWING_RATIO));
+        let is_judged = batches.len() >= MIN_BATCHES;
+        // Input that arrives by itself does not fill batch after batch to the very same row.
+        let capped_rows = batches[batches.len() / 2..].iter().map(|batch| batch.input_rows).all_equal_value().ok();
+        let capped_rows = capped_rows.filter(|&rows| rows > 0 && is_judged && never_rests);
+        let is_behind = is_slowing || capped_rows.is_some() || trigger.is_some() && median(late) > trigger;
         let rows = batches.iter().map(|batch| batch.input_rows).fold(0, u64::saturating_add);
         let per_second = |time: Millis| ratio(rows, time.0).map(|per_ms| per_ms * 1000.0);
         let elapsed = stream.batches.first().zip(batches.last()).map(|(first, last)| last.start - first.start);
@@ -67,8 +77,14 @@ impl StreamHealth {
             state_growth: state(batches.last())
                 .zip(state(batches.get(batches.len() / 2)))
                 .and_then(|(end, half)| ratio(end, half)),
-            keeping_up: (batches.len() >= MIN_BATCHES)
-                .then(|| !(never_rests && (is_slowing || trigger.is_some() && median(late) > trigger))),
+            back_to_back: is_judged && never_rests,
+            capped_rows,
+            keeping_up: match (never_rests, is_behind) {
+                _ if !is_judged || stream.error.is_some() => None,
+                (true, true) => Some(false),
+                (true, false) => trigger.map(|_| true),
+                (false, _) => Some(true),
+            },
         }
     }
 }

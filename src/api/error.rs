@@ -105,6 +105,14 @@ pub enum RequestError {
     /// A filter's sizes leave nothing between them.
     #[error("the smallest size is larger than the largest")]
     EmptySizeRange,
+    /// The stage, job, executor or query to show is not in the log.
+    #[error("the log has no {subject}; {available}")]
+    NoSuchPart {
+        /// What was asked for.
+        subject: String,
+        /// The ids that there are.
+        available: String,
+    },
     /// One run is needed, and the location holds several.
     #[error("{path} holds {runs}. Name one of them")]
     SeveralRuns {

@@ -10,20 +10,24 @@ use self_cell::self_cell;
 use serde::{Deserialize, Serialize};
 
 use super::history::HistoryReader;
-use super::{Config, Error, ReadOptions, question};
+use super::{Config, Error, ReadOptions, RequestError, question};
 use crate::analysis::Analysis;
 use crate::export::metrics::{Condition, MetricHistory, Snapshot, hosts};
 use crate::export::trace;
 use crate::load::{self, Progress, ensure_running};
 use crate::redact::Redactor;
 use crate::render::{DataTable, TableName, html};
-use crate::report::{Goal, HistorySummary, Tuning};
+use crate::report::{Detail, Goal, HistorySummary, Subject, Tuning};
 use crate::report::{Prices, Question, Report, ReportOptions, SimulationReport};
+use crate::secrets::printable;
 use crate::simulation::PastRun;
 use crate::simulation::Simulator;
 use crate::source;
 use crate::timeline::Run;
 use crate::units::Millis;
+use crate::words::list;
+
+const MAX_IDS_LISTED: usize = 12;
 
 /// What to tune for.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -157,10 +161,26 @@ impl EventLog {
         Ok((answer(analysis, Some(&learner), &past_runs), summary))
     }
 
-    /// A row for each stage, task, executor or job.
+    /// One part of the run in depth. It needs no replay.
+    pub fn show(&self, subject: &Subject, progress: &dyn Progress) -> Result<Detail, Error> {
+        ensure_running(progress)?;
+        let detail = Detail::new(self.analysis().borrow_dependent(), subject, self.read.redact);
+        detail.map_err(|ids| {
+            let available = match &ids[..] {
+                [] => "it has none".to_owned(),
+                [first, .., last] if ids.len() > MAX_IDS_LISTED => {
+                    format!("it has {}, from {first} to {last}", ids.len())
+                }
+                _ => format!("it has {}", list(&ids, MAX_IDS_LISTED)),
+            };
+            RequestError::NoSuchPart { subject: printable(&subject.to_string()).into_owned(), available }.into()
+        })
+    }
+
+    /// One of the run's tables of raw figures.
     pub fn table(&self, name: TableName, progress: &dyn Progress) -> Result<DataTable<'_>, Error> {
         let report = self.report(progress)?;
-        Ok(DataTable { name, analysis: self.analysis().borrow_dependent(), report })
+        Ok(DataTable { name, analysis: self.analysis().borrow_dependent(), report, is_redacted: self.read.redact })
     }
 
     /// The report as one HTML page, which opens with no network.

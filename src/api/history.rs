@@ -14,6 +14,8 @@ use crate::source::{self, Log};
 use crate::timeline::Run;
 use crate::units::{Span, Text};
 
+type Opened = Result<(Identity, PastRun), LoadError>;
+
 pub(super) struct HistoryReader<'a> {
     pub read: &'a ReadOptions,
     /// That of the run itself, so that equal names stay equal.
@@ -70,7 +72,7 @@ impl HistoryReader<'_> {
     }
 
     /// One file, which may be an archive of several logs.
-    fn open(&self, outer: &Log, threads: usize) -> Vec<(String, Result<(Identity, PastRun), LoadError>)> {
+    fn open(&self, outer: &Log, threads: usize) -> Vec<(String, Opened)> {
         let name = |log: &Log| self.redactor.map_or_else(|| log.path.clone(), |redactor| redactor.source(&log.path));
         let read = |log: &Log| {
             let mut run =

@@ -13,6 +13,7 @@ mod manual;
 mod mistakes;
 mod output;
 mod progress;
+mod show;
 mod simulate;
 mod target;
 mod tune;
@@ -27,6 +28,7 @@ const EXAMPLES: &str = "\
 Examples:
   emberlens app-20270101-0001.zstd              what to fix first, and other cluster sizes
   emberlens eventlog_v2_app-1/ --full           every table
+  emberlens show LOG stage 8                    one stage, query or error in depth
   emberlens tune LOG                            the settings to ship
   emberlens simulate LOG --executors 8,16,150%  time and cost on other clusters
   emberlens LOG -o report.html                  one offline page to look at or share
@@ -56,6 +58,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Analyze(analyze::Args),
+    Show(show::Args),
     Tune(tune::Args),
     Simulate(simulate::Args),
     Compare(compare::Args),
@@ -101,6 +104,7 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
     }
     match cli.command.unwrap_or(Command::Analyze(cli.analyze)) {
         Command::Analyze(args) => analyze::run(&args),
+        Command::Show(args) => show::run(&args),
         Command::Tune(args) => tune::run(&args),
         Command::Simulate(args) => simulate::run(&args),
         Command::Compare(args) => compare::run(&args),

@@ -283,7 +283,9 @@ impl RunRecord {
     }
 
     pub fn lacks_plans(&self) -> bool {
-        self.damage.partial_queries + self.damage.unreadable_plans > 0 || !self.damage.plans_too_deep.is_empty()
+        self.damage.is_summary
+            || self.damage.partial_queries + self.damage.unreadable_plans > 0
+            || !self.damage.plans_too_deep.is_empty()
     }
 }
 

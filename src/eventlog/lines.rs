@@ -27,6 +27,8 @@ pub struct Tally {
     pub corrupt_blocks: u64,
     /// Files that end inside a line or a compressed block.
     pub cut_files: u64,
+    /// The events were made from a Sparklens summary.
+    pub is_summary: bool,
 }
 
 impl std::ops::AddAssign for Tally {
@@ -37,6 +39,7 @@ impl std::ops::AddAssign for Tally {
         self.foreign_lines += other.foreign_lines;
         self.corrupt_blocks += other.corrupt_blocks;
         self.cut_files += other.cut_files;
+        self.is_summary |= other.is_summary;
     }
 }
 

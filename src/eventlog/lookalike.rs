@@ -62,7 +62,7 @@ pub fn lookalike(opening: &[u8], tally: &Tally) -> &'static str {
         _ if opening.contains(&0) => "a binary file",
         _ if content.starts_with("{\"Event\"") => "a log that is cut off or damaged before its first event",
         [b'{', ..] if mentions(&["\"appInfo\"", "\"appMetrics\"", "\"hostMap\""]) => {
-            "a Sparklens summary, which lacks the tasks that emberlens needs"
+            "a Sparklens summary that is compressed (unpack it first)"
         }
         _ if is_array_of_events(&content) => {
             "a JSON array of Spark events (put each on a line of its own with `jq -c '.[]'`)"

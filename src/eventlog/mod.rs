@@ -8,6 +8,7 @@ mod layout;
 mod lines;
 mod lookalike;
 mod reader;
+pub mod sparklens;
 
 pub use event::Event;
 pub use lines::Tally;

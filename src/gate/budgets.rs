@@ -205,6 +205,9 @@ pub(super) fn soundness(run: &Profile, record: &RunRecord) -> [Check; 2] {
         _ if record.lacks_events() => {
             (CheckStatus::Inconclusive, "The log is damaged: events that the figures rest on are missing.")
         }
+        _ if record.damage.is_summary => {
+            (CheckStatus::Inconclusive, "A Sparklens summary has no errors, plans or memory to check.")
+        }
         _ if record.damage.foreign_events > 0 => {
             (CheckStatus::Inconclusive, "The file goes on with a second application, which was not checked.")
         }

@@ -15,15 +15,21 @@ pub(crate) use identity::Identity;
 use identity::Opening;
 use itertools::Itertools;
 
-use crate::eventlog::{self, Event, ReadError, Reader, Sink, Tally};
+use crate::eventlog::{self, Event, ReadError, Reader, Sink, Tally, sparklens};
 use crate::identity::{Recording, RunId, applications};
 use crate::source::{self, File, Log};
-use crate::timeline::{Builder, Scope};
+use crate::timeline::{Builder, EarlierAttempt, Scope};
 use crate::units::{Millis, Text};
 use crate::words;
 
 /// After this many, a folder is plainly a job for `batch`, and its other logs are not opened.
 const MAX_APPLICATIONS_NAMED: usize = 10;
+
+/// Each is read whole, to say how it ended.
+const MAX_EARLIER_ATTEMPTS: usize = 4;
+
+/// Enough to tell a Sparklens summary. A whole page keeps the later reads aligned.
+const OPENING_BYTES: u64 = 4096;
 
 /// The parts of a log that are downloading while an earlier one is parsed.
 const PARTS_AHEAD: usize = 4;
@@ -106,9 +112,23 @@ pub(crate) fn load_one_of(path: String, logs: &[Log], options: &Options) -> Resu
             application.attempt.as_ref().map_or("no numbered attempts".to_owned(), |only| format!("only {only}"));
         return Err(LoadError::NoSuchAttempt { path, wanted, found });
     }
-    application.superseded = attempts.last().is_some_and(|last| application.attempt.as_ref() != Some(last));
-    application.attempts_found = attempts;
+    let own = attempts.iter().position(|(name, _)| application.attempt.as_ref() == Some(name)).unwrap_or(0);
+    application.superseded = attempts.last().is_some_and(|(last, _)| application.attempt.as_ref() != Some(last));
+    application.earlier_attempts = earlier_attempts(&attempts[own.saturating_sub(MAX_EARLIER_ATTEMPTS)..own], options)?;
+    application.attempts_found = attempts.into_iter().map(|(name, _)| name).collect();
     Ok(run)
+}
+
+/// How they ended. One that cannot be read is still among the attempts found.
+fn earlier_attempts(attempts: &[NamedAttempt], options: &Options) -> Result<Vec<EarlierAttempt>, LoadError> {
+    let whole = Options { scope: Scope::default(), ..options.clone() };
+    let read = attempts.iter().filter_map(|(id, log)| {
+        let run = read(log, &whole).ok()?;
+        Some(EarlierAttempt { id: id.clone(), wall: run.application.span.length(), error: run.last_error().cloned() })
+    });
+    let earlier = read.collect();
+    ensure_running(options.progress)?;
+    Ok(earlier)
 }
 
 /// The run that one log records.
@@ -188,8 +208,14 @@ impl<'a> Recording for Opened<'a> {
     }
 }
 
-/// The log of the wanted attempt, and the names of all attempts if there are several.
-fn choose_attempt<'a>(path: &str, logs: &'a [Log], wanted: Option<&str>) -> Result<(&'a Log, Vec<Text>), LoadError> {
+type NamedAttempt<'a> = (Text, &'a Log);
+
+/// The log of the wanted attempt, and all attempts if there are several.
+fn choose_attempt<'a>(
+    path: &str,
+    logs: &'a [Log],
+    wanted: Option<&str>,
+) -> Result<(&'a Log, Vec<NamedAttempt<'a>>), LoadError> {
     let (mut opened, mut ids) = (Vec::new(), BTreeSet::new());
     for log in logs {
         let identity = match identify(log) {
@@ -216,13 +242,14 @@ fn choose_attempt<'a>(path: &str, logs: &'a [Log], wanted: Option<&str>) -> Resu
     if attempts.superseded.is_empty() {
         return Ok((attempts.last.log.1, Vec::new()));
     }
-    let names = attempts.iter().filter_map(|attempt| attempt.id.attempt.clone()).dedup().collect_vec();
+    let named = attempts.iter().filter_map(|attempt| Some((attempt.id.attempt.clone()?, attempt.log.1)));
+    let names = named.dedup_by(|a, b| a.0 == b.0).collect_vec();
     match attempts.choose(wanted) {
         Some((attempt, _)) => Ok((attempt.log.1, names)),
         None => Err(LoadError::NoSuchAttempt {
             path: path.to_owned(),
             wanted: wanted.unwrap_or_default().to_owned(),
-            found: words::list(names, 10),
+            found: words::list(names.iter().map(|(name, _)| name), 10),
         }),
     }
 }
@@ -240,7 +267,7 @@ fn stream(log: &Log, options: &Options, sink: &mut Sink) -> Result<Tally, LoadEr
             stopped = flow.is_break();
             flow
         };
-        read_part(&mut reader, part, options, &mut sink)?;
+        tally.is_summary |= read_part(&mut reader, part, options, &mut sink)?;
         tally += reader.finish(&mut sink);
         let opening = reader.opening();
         let is_container = at == 0 && eventlog::is_container(opening);
@@ -261,13 +288,26 @@ fn stream(log: &Log, options: &Options, sink: &mut Sink) -> Result<Tally, LoadEr
     not_a_log.filter(|_| tally.events == 0).map_or(Ok(tally), Err)
 }
 
-fn read_part(reader: &mut Reader, part: &File, options: &Options, sink: &mut Sink) -> Result<(), LoadError> {
-    let mut result = Ok(());
+/// Returns whether it was a Sparklens summary.
+fn read_part(reader: &mut Reader, part: &File, options: &Options, sink: &mut Sink) -> Result<bool, LoadError> {
+    let mut result = Ok(false);
     let opened = part.content.read_from(0, &mut |input| {
-        result = reader.read(&mut Counted { input, progress: options.progress }, options.threads, sink);
+        result = read_input(reader, &mut Counted { input, progress: options.progress }, options.threads, sink);
     });
     ensure_running(options.progress)?;
     opened.map_err(ReadError::from).and(result).map_err(|source| LoadError::Read { path: part.path.clone(), source })
+}
+
+fn read_input(reader: &mut Reader, input: &mut Counted, threads: usize, sink: &mut Sink) -> Result<bool, ReadError> {
+    let mut bytes = Vec::new();
+    input.take(OPENING_BYTES).read_to_end(&mut bytes)?;
+    let is_summary = sparklens::is_summary(&bytes);
+    if is_summary {
+        input.read_to_end(&mut bytes)?;
+        bytes = sparklens::to_event_log(&bytes)?;
+    }
+    reader.read(&mut Read::chain(&bytes[..], input), threads, sink)?;
+    Ok(is_summary)
 }
 
 struct Counted<'a> {

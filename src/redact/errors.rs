@@ -6,8 +6,9 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::Rewriter;
-use crate::analysis::{FailureKind, root_cause};
+use crate::analysis::root_cause;
 use crate::patterns::constant;
+use crate::spark::failures::{EXIT_CODE, KNOWN_FAILURES};
 
 const PUBLIC_PACKAGES: [&str; 9] = [
     "java.",
@@ -29,14 +30,14 @@ static PYTHON_CLASS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static KNOWN_PHRASE: LazyLock<Regex> = LazyLock::new(|| {
-    let of_memory = [FailureKind::HEAP_PHRASES, FailureKind::KILL_PHRASES].concat().join("|");
+    let signs =
+        KNOWN_FAILURES.iter().flat_map(|known| known.signs.iter().chain(known.hints.iter().map(|(hint, _)| hint)));
+    let signs = signs.map(|sign| regex::escape(sign)).join("|");
     let others = concat!(
-        r"Java heap space|GC overhead limit exceeded|\bcontainer\b|maxResultSize",
-        r"|(?:exit )?(?:code|code is|status:) -?[0-9]{1,3}\b|killed by driver|explicit termination request",
-        r"|kill request from|TaskRunner|\bautoscal(?:e|ing)|\bidle\b|heartbeat timed out|decommission|preempted",
-        r"|No space left on device|Connection (?:refused|reset)|Missing an output location|Remote RPC client disassociated"
+        r"killed by driver|explicit termination request|kill request from|scale down|TaskRunner|\bautoscal(?:e|ing)",
+        r"|\bidle\b|cancelled|Connection (?:refused|reset)|Remote RPC client disassociated"
     );
-    constant(&format!("(?i){of_memory}|{others}"))
+    constant(&format!("(?i-u){signs}|{}|{others}", EXIT_CODE.as_str()))
 });
 
 fn is_public(class: &str) -> bool {
@@ -80,6 +81,6 @@ mod tests {
         let out_of_memory = "java.lang.OutOfMemoryError: Java heap space for ann";
         assert_eq!(rewritten(Error, out_of_memory), "OutOfMemoryError: message_1 (Java heap space)");
         assert_eq!(rewritten(Error, "com.acme.PayrollException: ann earns 5"), "message_1");
-        assert_eq!(rewritten(Error, "Container on host db7 exited with code 137"), "message_1 (Container, code 137)");
+        assert_eq!(rewritten(Error, "Container on host db7 exited with code 137"), "message_1 (exited with code 137)");
     }
 }

@@ -12,7 +12,7 @@ use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::patterns::constant;
-use crate::timeline::{DATABRICKS_TAGS, Run, TextKind};
+use crate::timeline::{DATABRICKS_TAGS, Run, TextKind, is_library_frame};
 use crate::units::Text;
 
 /// Gives equal names the same pseudonym in every run that it redacts, so that those runs can still be compared.
@@ -114,6 +114,8 @@ impl Rewriter<'_> {
             TextKind::Path if !text.contains("FileIndex") => self.path(text),
             TextKind::Path | TextKind::Operator | TextKind::Plan => self.plan(text),
             TextKind::Error => self.error(text),
+            TextKind::Frame if text.starts_with("at ") && is_library_frame(text) => return text.clone(),
+            TextKind::Frame => self.pseudonyms.of("frame", text),
             TextKind::Setting(_) if PLAIN_VALUE.is_match(text) => return text.clone(),
             TextKind::Setting(_) => self.pseudonyms.of("value", text),
         };

@@ -1,9 +1,9 @@
 //! Figures as they stand in a table.
 
-use crate::report::{ApplicationSummary, ClusterSummary, Cost, StageSummary};
-use crate::timeline::Outcome;
-use crate::units::Millis;
-use crate::words::{amount, count, percent, shorten, times};
+use crate::report::{ApplicationSummary, ClusterSummary, Cost, MetricUnit, Report, StageSummary};
+use crate::timeline::{Outcome, Status};
+use crate::units::{Bytes, Millis, Nanos};
+use crate::words::{amount, count, list, number, percent, shorten, times};
 
 /// A figure that the log cannot give is never shown as zero.
 pub fn or_unknown(value: Option<impl ToString>) -> String {
@@ -29,9 +29,42 @@ pub fn stage_id(stage: &StageSummary) -> String {
     if stage.attempt == 0 { stage.id.to_string() } else { format!("{}.{}", stage.id, stage.attempt) }
 }
 
+pub fn status(status: Status) -> &'static str {
+    match status {
+        Status::Succeeded => "succeeded",
+        Status::Failed => "failed",
+        Status::Unfinished => "unfinished",
+    }
+}
+
+/// A label, with a word before it unless the work succeeded.
+pub fn marked(end: Status, label: &str) -> String {
+    if end == Status::Succeeded { label.to_owned() } else { format!("{} {label}", status(end).to_uppercase()) }
+}
+
+pub fn metric(unit: MetricUnit, value: u64) -> String {
+    match unit {
+        MetricUnit::Ms => Millis(value).to_string(),
+        MetricUnit::Ns => Nanos(value).millis().to_string(),
+        MetricUnit::Bytes => Bytes(value).to_string(),
+        MetricUnit::Count => number(value),
+    }
+}
+
+/// A setting's value, or each value that it had.
+pub fn setting_values(report: &Report, name: &str) -> String {
+    match report.changed_settings.get(name) {
+        Some(values) => list(values, 6),
+        None => optional(report.settings.get(name)),
+    }
+}
+
 pub fn cost(cost: Cost) -> String {
     let money = optional(cost.money.map(|money| format!(", {} in money (allocated executors only)", amount(money))));
-    format!("{} core-hours, {} GB-hours{money}", amount(cost.core_hours), amount(cost.gb_hours))
+    // A Sparklens summary does not say how much memory there was.
+    let is_known = cost.gb_hours > 0.0 || cost.core_hours == 0.0;
+    let memory = optional(is_known.then(|| format!(", {} GB-hours", amount(cost.gb_hours))));
+    format!("{} core-hours{memory}{money}", amount(cost.core_hours))
 }
 
 /// The line that says which run a report is about.

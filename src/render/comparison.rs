@@ -69,6 +69,7 @@ fn ranking(
             .filter(|&id| change.after_id.is_some_and(|now| now != id))
             .map(|id| format!(" (was {id})"));
         Item {
+            closing: None,
             code: Vec::new(),
             figure: signed(change.change_ms),
             title: format!(

@@ -1,13 +1,15 @@
-//! Stages, tasks, executors or jobs as CSV, for notebooks and spreadsheets.
+//! A run's raw figures as CSV, for notebooks and spreadsheets.
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::csv::{Sheet, table, variant, write_sheet};
 use crate::analysis::Analysis;
-use crate::report::Report;
+use crate::report::{self, Report};
+use crate::timeline::Operator;
 
 /// One of a run's tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
@@ -22,6 +24,16 @@ pub enum TableName {
     Executors,
     /// One row for each job
     Jobs,
+    /// One row for each SQL execution
+    Queries,
+    /// One row for each operator of each final plan
+    Operators,
+    /// One row for each table or folder that was read, and for each that was written
+    Tables,
+    /// One row for each finding
+    Findings,
+    /// One row for each Spark setting, and for each other value that queries ran with
+    Settings,
 }
 
 /// A run's raw figures, from [`EventLog::table`](crate::EventLog::table).
@@ -32,6 +44,7 @@ pub struct DataTable<'a> {
     pub(crate) name: TableName,
     pub(crate) analysis: &'a Analysis<'a>,
     pub(crate) report: &'a Report,
+    pub(crate) is_redacted: bool,
 }
 
 impl DataTable<'_> {
@@ -42,6 +55,11 @@ impl DataTable<'_> {
             TableName::Tasks => tasks(sheet, self.analysis),
             TableName::Executors => executors(sheet, self.report),
             TableName::Jobs => jobs(sheet, self.report),
+            TableName::Queries => queries(sheet, self.report),
+            TableName::Operators => operators(sheet, self.analysis),
+            TableName::Tables => tables(sheet, self.analysis),
+            TableName::Findings => findings(sheet, self.report),
+            TableName::Settings => settings(sheet, self.analysis, self.is_redacted),
         })
     }
 }
@@ -81,6 +99,7 @@ fn stages(sheet: &mut Sheet, report: &Report) -> csv::Result<()> {
         "input_records" => stage.totals.input_records,
         "output_records" => stage.totals.output_records,
         "error" => stage.error.as_ref(),
+        "application" => report.application.id.as_ref(),
     }
 }
 
@@ -122,6 +141,7 @@ fn tasks(sheet: &mut Sheet, Analysis { run, .. }: &Analysis) -> csv::Result<()> 
         "output_records" => metrics.map(|metrics| metrics.output_records),
         "shuffle_read_records" => metrics.map(|metrics| metrics.shuffle_read_records),
         "shuffle_write_records" => metrics.map(|metrics| metrics.shuffle_write_records),
+        "application" => run.application.id.as_ref(),
     }
 }
 
@@ -139,6 +159,7 @@ fn executors(sheet: &mut Sheet, report: &Report) -> csv::Result<()> {
         "peak_heap_bytes" => executor.peak_heap_bytes.map(|size| size.0),
         "excluded" => Some(executor.excluded),
         "removed_reason" => executor.removed_reason.as_ref(),
+        "application" => report.application.id.as_ref(),
     }
 }
 
@@ -158,5 +179,97 @@ fn jobs(sheet: &mut Sheet, report: &Report) -> csv::Result<()> {
         "skipped_stages" => Some(job.skipped_stages),
         "critical" => Some(job.critical),
         "error" => job.error.as_ref(),
+        "application" => report.application.id.as_ref(),
+    }
+}
+
+fn queries(sheet: &mut Sheet, report: &Report) -> csv::Result<()> {
+    table! { sheet, query in report.queries.iter().sorted_by_key(|query| query.id);
+        "query" => Some(query.id),
+        "root" => Some(query.root),
+        "description" => Some(&query.description),
+        "label" => Some(&query.label),
+        "status" => variant(query.status),
+        "start_ms" => Some(query.start_ms.0),
+        "duration_ms" => Some(query.duration_ms.0),
+        "core_ms" => Some(query.core_ms.0),
+        "jobs" => Some(query.jobs.len()),
+        "error" => query.error.as_ref(),
+        "application" => report.application.id.as_ref(),
+    }
+}
+
+fn operators(sheet: &mut Sheet, Analysis { run, .. }: &Analysis) -> csv::Result<()> {
+    let lines =
+        run.queries.iter().flat_map(|query| report::plan_lines(run, query).into_iter().map(move |line| (query, line)));
+    table! { sheet, (query, line) in lines;
+        "query" => Some(query.id),
+        "operator" => Some(line.id),
+        "parent" => line.parent,
+        "name" => Some(&line.name),
+        "subject" => line.subject.as_ref(),
+        "rows" => line.rows,
+        "data_bytes" => line.bytes.map(|size| size.0),
+        "own_ms" => line.time_ms.map(|time| time.0),
+        "pipeline" => line.pipeline,
+        "pipeline_ms" => query.plan[line.id].metric(Operator::PIPELINE_TIME),
+        "stages" => Some(line.stages.iter().format(" ")),
+        "description" => Some(&line.description),
+        "application" => run.application.id.as_ref(),
+    }
+}
+
+fn tables(sheet: &mut Sheet, analysis: &Analysis) -> csv::Result<()> {
+    table! { sheet, table in report::tables(analysis);
+        "table" => Some(&table.name),
+        "access" => variant(table.access),
+        "location" => table.location.as_ref(),
+        "format" => table.format.as_ref(),
+        "times" => Some(table.times),
+        "files" => table.files,
+        "size_bytes" => table.bytes.map(|size| size.0),
+        "rows" => table.rows,
+        "pushed_filters" => Some(table.pushed_filters.join("; ")),
+        "partition_filters" => Some(table.partition_filters.join("; ")),
+        "application" => analysis.run.application.id.as_ref(),
+    }
+}
+
+fn findings(sheet: &mut Sheet, report: &Report) -> csv::Result<()> {
+    table! { sheet, finding in &report.findings;
+        "rule" => Some(&finding.rule),
+        "kind" => variant(finding.kind),
+        "stage" => finding.stage,
+        "query" => finding.place.query,
+        "saves_ms" => finding.saves_ms.map(|time| time.0),
+        "saves_low_ms" => finding.saves_low_ms.map(|time| time.0),
+        "saves_high_ms" => finding.saves_high_ms.map(|time| time.0),
+        "saves_core_ms" => finding.saves_core_ms.map(|time| time.0),
+        "needs_code" => Some(finding.needs_code),
+        "title" => Some(&finding.title),
+        "evidence" => Some(&finding.evidence),
+        "advice" => Some(&finding.advice),
+        "conf" => Some(finding.conf.join(" ")),
+        "application" => report.application.id.as_ref(),
+    }
+}
+
+fn settings(sheet: &mut Sheet, Analysis { run, .. }: &Analysis, is_redacted: bool) -> csv::Result<()> {
+    let settings = report::settings(run, is_redacted);
+    let values = settings.iter().flat_map(|setting| {
+        let at_start = setting.value.as_ref().map(|value| (value, "application"));
+        let at_start = at_start.or(setting.default.as_ref().map(|default| (default, "default")));
+        let at_start = at_start.map(|(value, origin)| (setting, value, origin, &[][..]));
+        at_start
+            .into_iter()
+            .chain(setting.by_query.iter().map(move |change| (setting, &change.value, "query", &change.queries[..])))
+    });
+    table! { sheet, (setting, value, origin, queries) in values;
+        "key" => Some(&setting.key),
+        "value" => Some(value),
+        "origin" => Some(origin),
+        "default" => setting.default.as_ref(),
+        "queries" => Some(queries.iter().format(" ")),
+        "application" => run.application.id.as_ref(),
     }
 }

@@ -39,6 +39,8 @@ pub(super) struct Item {
     pub details: Vec<String>,
     /// Lines of code, which keep their layout.
     pub code: Vec<String>,
+    /// A last line, after the code.
+    pub closing: Option<String>,
 }
 
 impl Document {

@@ -1,20 +1,27 @@
 //! The tables that `--full` adds.
 
-use super::cells::{optional, or_unknown, ratio, share, stage_id};
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
+use super::cells::{marked, optional, or_unknown, ratio, setting_values, share, stage_id};
 use super::document::{Block, Document};
+use super::failure::messages;
 use super::table::Table;
-use crate::report::{GroupShare, MetricUnit, Report, StageSummary};
-use crate::timeline::Status;
-use crate::units::{Bytes, Millis, Nanos};
-use crate::words::{number, percent};
+use crate::report::{GroupShare, Report, StageSummary};
+use crate::units::Millis;
+use crate::words::{count, list, number, percent};
 
 /// The width of a timeline's bars.
 const BAR: u64 = 24;
+/// Of each table. A large run has thousands of stages, and nobody reads them as text.
+const ROWS: usize = 25;
 
 pub(super) fn append(page: &mut Document, report: &Report) {
     wall_time(page, report);
-    stages(page, &report.stages);
-    timelines(page, report);
+    let shown = costliest(&report.stages, |stage| stage.core_ms);
+    stages(page, &shown);
+    timelines(page, report, &shown);
     sql(page, report);
     for (heading, shares) in
         [("Used core time by notebook", &report.notebooks), ("Used core time by job group", &report.job_groups)]
@@ -27,22 +34,49 @@ pub(super) fn append(page: &mut Document, report: &Report) {
                 user.name.as_deref().unwrap_or("(none)").to_owned(),
             ]
         };
-        page.table(Some(heading), Table::new(&["Jobs", "Core time", "Share", "<Name"], shares.iter().map(row)));
+        page.table(
+            Some(heading),
+            Table::new(&["Jobs", "Core time", "Share", "<Name"], shares.iter().take(ROWS).map(row)),
+        );
     }
     page.table(Some("Task metrics over all attempts"), task_metrics(report));
     if !report.failures.is_empty() {
         page.push(Block::Heading("Failed task attempts by cause".to_owned()));
         let fact = |failure: &crate::report::FailureSummary| {
-            let stages = crate::words::list(&failure.stages, 5);
+            let stages = list(&failure.stages, 5);
             (
                 format!("{} x", number(failure.count)),
-                format!("{} (stage {stages}; {} lost)", failure.cause, failure.lost_ms),
+                format!("{} (stage {stages}; {} lost)", messages(failure, usize::MAX), failure.lost_ms),
             )
         };
-        page.push(Block::Facts(report.failures.iter().map(fact).collect()));
+        page.push(Block::Facts(report.failures.iter().take(ROWS).map(fact).collect()));
     }
-    let settings = report.settings.iter().map(|(name, value)| [name.to_string(), value.to_string()]);
+    let names = report.settings.keys().merge(report.changed_settings.keys()).dedup();
+    let settings = names.map(|name| [name.to_string(), setting_values(report, name)]);
     page.table(Some("Settings that matter for tuning"), Table::new(&["<Setting", "<Value"], settings));
+    let lists = [
+        (report.stages.len(), "stage"),
+        (report.jobs.len(), "job"),
+        (report.queries.len(), "query"),
+        (report.executors.len(), "executor"),
+        (report.hosts.len(), "host"),
+        (report.notebooks.len(), "notebook"),
+        (report.job_groups.len(), "job group"),
+        (report.failures.len(), "failure"),
+    ];
+    let cut = lists.into_iter().filter(|&(all, _)| all > ROWS).map(|(all, noun)| count(all as u64, noun)).collect_vec();
+    if !cut.is_empty() {
+        page.paragraph(format!(
+            "The tables have the {ROWS} largest of {}. `export --to csv` and --format json have them all.",
+            list(cut, usize::MAX)
+        ));
+    }
+}
+
+/// The few that weigh most, in their own order.
+fn costliest<T, Key: Ord>(items: &[T], weight: impl Fn(&T) -> Key) -> Vec<&T> {
+    let positions = (0..items.len()).k_largest_by_key(ROWS, |&at| (weight(&items[at]), Reverse(at)));
+    positions.sorted().map(|at| &items[at]).collect()
 }
 
 fn wall_time(page: &mut Document, report: &Report) {
@@ -51,7 +85,8 @@ fn wall_time(page: &mut Document, report: &Report) {
     let parts = parts.map(|(name, time)| [name.to_owned(), time.to_string(), percent(time.share_of(wall))]);
     page.table(Some("Where the wall time went"), Table::new(&["<Account", "Time", "Share"], parts));
 
-    let links = report.critical_chain.iter().filter(|link| link.duration_ms.share_of(wall) >= 0.005);
+    let links = costliest(&report.critical_chain, |link| link.duration_ms);
+    let links = links.into_iter().filter(|link| link.duration_ms.share_of(wall) >= 0.005);
     let links = links.map(|link| {
         [
             link.start_ms.to_string(),
@@ -62,7 +97,7 @@ fn wall_time(page: &mut Document, report: &Report) {
         ]
     });
     page.table(
-        Some("The critical chain (links of 0.5% or more)"),
+        Some("The critical chain (its longest links)"),
         Table::new(&["Start", "Time", "Job", "Stage", "<What"], links),
     );
 
@@ -78,7 +113,7 @@ fn wall_time(page: &mut Document, report: &Report) {
     page.table(Some("Where the core time went"), Table::new(&["<Account", "Core-hours", "Share"], parts));
 }
 
-fn stages(page: &mut Document, stages: &[StageSummary]) {
+fn stages(page: &mut Document, stages: &[&StageSummary]) {
     let mut table = |heading, columns: &[&str], cells: &dyn Fn(&StageSummary) -> Vec<String>| {
         let rows = stages.iter().map(|stage| [stage_id(stage)].into_iter().chain(cells(stage)));
         page.table(Some(heading), Table::new(&[&["Stage"], columns].concat(), rows));
@@ -133,7 +168,7 @@ fn stages(page: &mut Document, stages: &[StageSummary]) {
     });
 }
 
-fn timelines(page: &mut Document, report: &Report) {
+fn timelines(page: &mut Document, report: &Report, stages: &[&StageSummary]) {
     let wall = report.time.wall_ms.0.max(1);
     let when = |start: Millis, duration: Millis, is_critical: bool| {
         let first = (start.0 * BAR / wall).min(BAR - 1);
@@ -145,21 +180,16 @@ fn timelines(page: &mut Document, report: &Report) {
             (0..BAR).map(|cell| if cells.contains(&cell) { mark } else { '.' }).collect(),
         ]
     };
-    let marked = |status, label: &str| match status {
-        Status::Succeeded => label.to_owned(),
-        Status::Failed => format!("FAILED {label}"),
-        Status::Unfinished => format!("UNFINISHED {label}"),
-    };
     let row = |first: String, when: [String; 3], rest: Vec<String>| [first].into_iter().chain(when).chain(rest);
 
-    let jobs = report.jobs.iter().map(|job| {
+    let jobs = costliest(&report.jobs, |job| job.duration_ms).into_iter().map(|job| {
         row(job.id.to_string(), when(job.start_ms, job.duration_ms, job.critical), vec![marked(job.status, &job.label)])
     });
     page.table(
         Some("Timeline: jobs (# is on the critical chain)"),
         Table::new(&["Job", "Start", "Time", "When", "<What"], jobs),
     );
-    let stages = report.stages.iter().map(|stage| {
+    let stages = stages.iter().map(|stage| {
         row(
             stage_id(stage),
             when(stage.start_ms, stage.duration_ms, stage.critical_ms > Millis::ZERO),
@@ -167,7 +197,7 @@ fn timelines(page: &mut Document, report: &Report) {
         )
     });
     page.table(Some("Timeline: stages"), Table::new(&["Stage", "Start", "Time", "When", "Job", "<What"], stages));
-    let executors = report.executors.iter().map(|executor| {
+    let executors = costliest(&report.executors, |executor| executor.used_core_ms).into_iter().map(|executor| {
         let rest = vec![
             executor.cores.to_string(),
             number(executor.tasks),
@@ -180,7 +210,7 @@ fn timelines(page: &mut Document, report: &Report) {
         Some("Timeline: executors"),
         Table::new(&["Id", "Start", "Time", "When", "Cores", "Tasks", "Busy", "<Host"], executors),
     );
-    let hosts = report.hosts.iter().map(|host| {
+    let hosts = costliest(&report.hosts, |host| host.tasks).into_iter().map(|host| {
         row(
             number(host.executors),
             when(host.start_ms, host.duration_ms, false),
@@ -194,7 +224,7 @@ fn timelines(page: &mut Document, report: &Report) {
 }
 
 fn sql(page: &mut Document, report: &Report) {
-    let queries = report.queries.iter().filter(|query| !query.jobs.is_empty()).map(|query| {
+    let queries = report.queries.iter().filter(|query| !query.jobs.is_empty()).take(ROWS).map(|query| {
         [
             query.id.to_string(),
             query.duration_ms.to_string(),
@@ -214,12 +244,7 @@ fn sql(page: &mut Document, report: &Report) {
 
 pub(super) fn task_metrics(report: &Report) -> Table {
     let rows = report.task_metrics.iter().map(|metric| {
-        let shown = |value: u64| match metric.unit {
-            MetricUnit::Ms => Millis(value).to_string(),
-            MetricUnit::Ns => Nanos(value).millis().to_string(),
-            MetricUnit::Bytes => Bytes(value).to_string(),
-            MetricUnit::Count => number(value),
-        };
+        let shown = |value| super::cells::metric(metric.unit, value);
         [metric.name.clone()]
             .into_iter()
             .chain([metric.sum, metric.min, metric.mean.round() as u64, metric.max].map(shown))

@@ -43,6 +43,9 @@ impl Document {
                                 item.code.iter().map(|line| format!("    {}", printable(line).replace("```", "'''")));
                             writeln!(out, "\n    ```diff\n{}\n    ```", lines.format("\n"))?;
                         }
+                        if let Some(closing) = &item.closing {
+                            writeln!(out, "    - {}", escape(closing))?;
+                        }
                     }
                 }
                 Block::Table(content) => table(out, content)?,

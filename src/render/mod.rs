@@ -6,7 +6,9 @@ pub(crate) mod cells;
 mod comparison;
 mod csv;
 mod data_tables;
+mod detail;
 mod document;
+mod failure;
 mod fleet;
 mod full;
 mod gate;
@@ -27,6 +29,7 @@ use std::io::{self, Write};
 
 pub use comparison::comparison;
 pub use data_tables::{DataTable, TableName};
+pub use detail::detail;
 pub use document::Document;
 pub use fleet::{fleet, fleet_csv, fleet_dashboard};
 pub use gate::gate;
@@ -41,7 +44,10 @@ use crate::report::Report;
 
 /// The first screen of a report or, with `full`, every table.
 pub fn report(report: &Report, full: bool) -> Document {
-    let mut document = summary::summary(report, full);
+    let mut document = match &report.diagnosis {
+        Some(diagnosis) => failure::failed_run(report, diagnosis, full),
+        None => summary::summary(report, full),
+    };
     if full {
         full::append(&mut document, report);
     }

@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::document::{Block, Document};
 use crate::rules::{RULES, Rule};
+use crate::spark::failures::{KNOWN_FAILURES, KnownFailure};
 
 const UNTRIED: &str = "Its advice is untried.";
 
@@ -61,4 +62,19 @@ pub fn rule_manual() -> String {
         )
     };
     sorted_rules().map(page).join("\n")
+}
+
+/// The known failures, as a table in Markdown.
+pub fn failure_manual() -> String {
+    let row = |known: &KnownFailure| {
+        let hints = known.hints.iter().map(|(hint, other)| format!("`{hint}` (or: {})", other.known().title));
+        let signs = known.signs.iter().map(|sign| format!("`{sign}`")).chain(hints).join(", ");
+        let platforms =
+            known.platform_cures.iter().map(|(on, cure)| format!("<br>**{}:** {cure}", on.iter().join(", ")));
+        format!("| {} | {signs} | {}{} |\n", known.title, known.cure, platforms.format(""))
+    };
+    format!(
+        "| Cause | Signs in the message | Cure, besides any setting |\n|---|---|---|\n{}",
+        KNOWN_FAILURES.iter().map(row).join("")
+    )
 }

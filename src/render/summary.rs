@@ -8,13 +8,15 @@ use super::cells::{self, or_unknown, ratio, share, stage_id};
 use super::document::{Block, Document, Item};
 use super::simulation::{Columns, size_table};
 use super::table::Table;
-use crate::report::{GroupShare, Report, RightSizing, StreamSummary};
+use crate::report::{GroupShare, Report, RightSizing, StreamSummary, Subject};
 use crate::rules::{Finding, FindingKind};
 use crate::units::Millis;
 use crate::words::{about, amount, count, number, percent};
 
 /// What fits one screen.
 const FINDINGS: usize = 3;
+/// The full report gives further findings a line each.
+const DETAILED_FINDINGS: usize = 20;
 const ROWS: usize = 3;
 
 pub(super) fn summary(report: &Report, full: bool) -> Document {
@@ -46,7 +48,7 @@ pub(super) fn summary(report: &Report, full: bool) -> Document {
     page
 }
 
-fn findings(page: &mut Document, findings: &[Finding], full: bool) {
+pub(super) fn findings(page: &mut Document, findings: &[Finding], full: bool) {
     let is_shown = |&(rank, finding): &(usize, &Finding)| {
         full || rank < FINDINGS && !finding.minor || finding.kind != FindingKind::Waste
     };
@@ -54,7 +56,7 @@ fn findings(page: &mut Document, findings: &[Finding], full: bool) {
         .iter()
         .enumerate()
         .filter(is_shown)
-        .map(|(rank, finding)| item(finding, full || rank < FINDINGS))
+        .map(|(rank, finding)| item_with_evidence(finding, full && rank < DETAILED_FINDINGS || rank < FINDINGS))
         .collect_vec();
     let hidden = findings.len() - items.len();
     if !items.is_empty() {
@@ -65,6 +67,13 @@ fn findings(page: &mut Document, findings: &[Finding], full: bool) {
             items,
         });
     }
+}
+
+/// It ends with the command that shows its evidence.
+pub(super) fn item_with_evidence(finding: &Finding, in_detail: bool) -> Item {
+    let command =
+        Subject::of(finding).filter(|_| in_detail).map(|subject| format!("See: emberlens show LOG {subject}"));
+    Item { closing: command, ..item(finding, in_detail) }
 }
 
 pub(super) fn item(finding: &Finding, in_detail: bool) -> Item {
@@ -103,7 +112,13 @@ pub(super) fn item(finding: &Finding, in_detail: bool) -> Item {
         .iter()
         .filter(|_| in_detail)
         .flat_map(|code| [format!("- {}", code.before), format!("+ {}", code.after)]);
-    Item { figure, title: format!("{} [{}]", finding.title, finding.rule), details, code: code.collect() }
+    Item {
+        figure,
+        title: format!("{} [{}]", finding.title, finding.rule),
+        details,
+        code: code.collect(),
+        closing: None,
+    }
 }
 
 fn facts(report: &Report) -> Vec<(String, String)> {
@@ -158,6 +173,8 @@ fn facts(report: &Report) -> Vec<(String, String)> {
 pub(super) fn stream_health(stream: &StreamSummary) -> String {
     let health = &stream.health;
     let state = match health.keeping_up {
+        _ if stream.error.is_some() => "crashed",
+        None if health.back_to_back => "never rests between batches, so it may be behind",
         Some(true) => "keeps up",
         Some(false) => "falls behind",
         None => "has too few batches to judge",

@@ -129,6 +129,9 @@ fn ranking(out: &mut dyn Write, width: u16, figure: &str, title: &str, items: &[
         for line in &item.code {
             writeln!(out, "{indent}  {}", printable(line))?;
         }
+        if let Some(closing) = &item.closing {
+            wrapped(out, width, &indent, closing, FAINT)?;
+        }
     }
     Ok(())
 }

@@ -5,9 +5,10 @@ use itertools::Itertools;
 use super::cells::{self, optional};
 use super::document::{Block, Document};
 use super::simulation::history;
-use super::summary::item;
+use super::summary::item_with_evidence;
 use super::table::Table;
 use crate::report::{Prediction, Tuning};
+use crate::timeline::Outcome;
 use crate::words::{amount, count, number};
 
 /// The settings to ship, what they will do, and the changes that need code.
@@ -29,7 +30,8 @@ pub fn tuning(tuning: &Tuning) -> Document {
 
     let today = tuning.data.map_or("Today".to_owned(), |data| format!("With {data}x the data"));
     let is_changed = !settings.is_empty() || tuning.workers.is_some();
-    if is_changed || tuning.data.is_some() {
+    let is_whole = tuning.application.complete && tuning.application.outcome != Outcome::Failed;
+    if is_whole && (is_changed || tuning.data.is_some()) {
         let tuned = is_changed.then(|| row("With these settings", tuning.predicted));
         let rows = [row(&today, tuning.today)].into_iter().chain(tuned);
         page.table(None, Table::new(&["<Run", "Executors", "Time", "Range", "Core-h", "GB-h", "Cost", "<Note"], rows));
@@ -38,7 +40,7 @@ pub fn tuning(tuning: &Tuning) -> Document {
         page.paragraph(&limitation.message);
     }
     if !tuning.code_changes.is_empty() {
-        let items = tuning.code_changes.iter().map(|finding| item(finding, true)).collect();
+        let items = tuning.code_changes.iter().map(|finding| item_with_evidence(finding, true)).collect();
         page.push(Block::Ranking { figure: "Saves".to_owned(), title: "Changes that need code".to_owned(), items });
     }
     history(&mut page, &tuning.history);

@@ -1,5 +1,7 @@
 //! The result of analyzing a run: every figure that any format shows, and no per-task rows.
 
+mod detail;
+mod failures;
 mod history;
 mod main_work;
 mod overview;
@@ -15,10 +17,12 @@ mod work;
 
 use std::collections::BTreeMap;
 
+pub use detail::*;
+pub use failures::{AttemptSummary, Diagnosis, FailureSummary, MessageVariant};
 pub use history::{HistorySummary, LeftOutRun};
 pub use main_work::MainWork;
 pub use overview::{ApplicationSummary, ClusterSummary, CoreTime, Counts, Time};
-pub use resources::{ExecutorSummary, HostSummary, MetricUnit, TaskMetric};
+pub use resources::{ExecutorSummary, HostSummary, MetricSpread, MetricUnit, TaskMetric};
 pub use right_sizing::{Bottleneck, RightSizing};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -26,7 +30,7 @@ pub use simulation::SimulationReport;
 pub use sql::{OperatorSummary, QuerySummary, StreamSummary};
 pub use stages::{SlowTask, StageSummary, TaskCounts, TaskTotals};
 pub use tuning::{Prediction, TunedSetting, Tuning};
-pub use work::{ChainLink, FailureSummary, GroupShare, JobSummary};
+pub use work::{ChainLink, GroupShare, JobSummary};
 
 use crate::analysis::{Analysis, WallSplit};
 use crate::rules::{self, Finding, Inputs, RuleSettings};
@@ -62,6 +66,11 @@ pub struct Report {
     pub application: ApplicationSummary,
     /// The conclusion, in a sentence or two.
     pub verdict: String,
+    /// Why it failed or hung, if it did.
+    pub diagnosis: Option<Diagnosis>,
+    /// The last few attempts that failed before this one, where their logs lie beside it.
+    #[serde(default)]
+    pub earlier_attempts: Vec<AttemptSummary>,
     /// Most valuable first.
     pub findings: Vec<Finding>,
     /// The rules that the settings turned off.
@@ -115,6 +124,9 @@ pub struct Report {
     pub failures: Vec<FailureSummary>,
     /// The settings that matter for tuning.
     pub settings: BTreeMap<Text, Text>,
+    /// Those of them that differed between queries, with each value in order. `settings` has the last query's.
+    #[serde(default)]
+    pub changed_settings: BTreeMap<Text, Vec<Text>>,
     /// What was wrong with the log.
     pub damage: Damage,
     /// What is wrong with the log or special about how it was read, and what that does to the figures.
@@ -150,6 +162,7 @@ impl Report {
             rayon::join(|| Self::facts(analysis, simulator, options), || Advice::new(analysis, simulator, options));
         (report.findings, report.simulation) = (advice.findings, advice.rows);
         (report.scaling, report.right_sizing) = (advice.scaling, advice.right_sizing);
+        report.diagnosis = Diagnosis::of(analysis, &report.findings);
         report.verdict = verdict::verdict(analysis, &report);
         report
     }
@@ -203,7 +216,9 @@ impl Report {
             job_groups: work::shares(analysis, |job| job.group.as_ref()),
             executors: resources::executors(analysis),
             hosts: resources::hosts(analysis),
-            failures: work::failures(analysis),
+            failures: failures::of_tasks(analysis),
+            earlier_attempts: failures::earlier_attempts(run),
+            changed_settings: overview::changed_settings(run),
             settings: overview::tuning_settings(run),
             damage: run.damage.clone(),
             warnings: warnings::warnings(run),

@@ -227,7 +227,7 @@ impl CoreTime {
 }
 
 /// Only known kinds of setting are shown, since any other may hold a secret under an innocent name.
-pub(super) fn tuning_settings(run: &Run) -> BTreeMap<Text, Text> {
+pub(super) fn matters_for_tuning(name: &str) -> bool {
     const PREFIXES: [&str; 30] = [
         "executor.cores",
         "executor.instances",
@@ -260,16 +260,27 @@ pub(super) fn tuning_settings(run: &Run) -> BTreeMap<Text, Text> {
         "sql.optimizer.",
         "yarn.queue",
     ];
-    let matters = |name: &str| {
-        name.strip_prefix("spark.").is_some_and(|name| PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
+    name.strip_prefix("spark.").is_some_and(|name| PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
+}
+
+pub(super) fn changed_settings(run: &Run) -> BTreeMap<Text, Vec<Text>> {
+    let changed = super::detail::settings(run, true).into_iter().filter(|setting| !setting.by_query.is_empty());
+    let values = |setting: super::SettingDetail| {
+        let queries: usize = setting.by_query.iter().map(|change| change.queries.len()).sum();
+        let at_start = setting.value.or(setting.default).filter(|_| queries < run.queries.len());
+        (setting.key, at_start.into_iter().chain(setting.by_query.into_iter().map(|change| change.value)).collect())
     };
+    changed.map(values).filter(|(_, values): &(_, Vec<_>)| values.len() > 1).collect()
+}
+
+pub(super) fn tuning_settings(run: &Run) -> BTreeMap<Text, Text> {
     // What the session set later overrides what the application started with.
     let session = run.queries.last().into_iter().flat_map(|query| &query.settings.0);
     run.settings
         .0
         .iter()
         .chain(session)
-        .filter(|(name, _)| matters(name))
+        .filter(|(name, _)| matters_for_tuning(name))
         .map(|(name, value)| (name.clone(), value.clone()))
         .collect()
 }

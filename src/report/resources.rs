@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::{Analysis, Intervals};
-use crate::timeline::{Measured, Peak, Stage, Task};
+use crate::analysis::{Analysis, Intervals, Quantiles};
+use crate::timeline::{ExecutorIndex, Measured, Peak, Stage, Task};
 use crate::units::{Bytes, Millis, Text};
 
 /// One executor that could run tasks.
@@ -39,23 +39,36 @@ pub struct ExecutorSummary {
     pub excluded: bool,
 }
 
-pub(super) fn executors(Analysis { run, accounts, .. }: &Analysis) -> Vec<ExecutorSummary> {
-    let failed = run.stages.iter().flat_map(|stage| &stage.errors).counts_by(|error| error.executor);
-    let executors = run.workers().map(|(position, executor)| ExecutorSummary {
-        id: executor.id.clone(),
-        host: executor.host.clone(),
-        cores: executor.cores,
-        start_ms: executor.life.start - run.application.span.start,
-        duration_ms: executor.life.length(),
-        tasks: accounts.tasks_by_executor[position],
-        failed_tasks: failed.get(&position).map_or(0, |&count| count as u64),
-        used_core_ms: accounts.used_by_executor[position],
-        utilization: accounts.used_by_executor[position].over(executor.life.length() * executor.cores.into()),
-        peak_heap_bytes: executor.peaks.bytes(Peak::JVMHeapMemory),
-        removed_reason: executor.removal.as_ref().map(|removal| removal.reason.clone()),
-        excluded: executor.excluded,
-    });
-    executors.sorted_by_key(|executor| executor.start_ms).collect()
+impl ExecutorSummary {
+    pub(super) fn new(analysis: &Analysis, position: ExecutorIndex) -> Self {
+        let errors = analysis.run.stages.iter().flat_map(|stage| &stage.errors);
+        Self::with_failures(analysis, position, errors.filter(|error| error.executor == position).count())
+    }
+
+    fn with_failures(Analysis { run, accounts, .. }: &Analysis, position: ExecutorIndex, failed: usize) -> Self {
+        let executor = &run.executors[position];
+        Self {
+            id: executor.id.clone(),
+            host: executor.host.clone(),
+            cores: executor.cores,
+            start_ms: executor.life.start - run.application.span.start,
+            duration_ms: executor.life.length(),
+            tasks: accounts.tasks_by_executor[position],
+            failed_tasks: failed as u64,
+            used_core_ms: accounts.used_by_executor[position],
+            utilization: accounts.used_by_executor[position].over(executor.life.length() * executor.cores.into()),
+            peak_heap_bytes: executor.peaks.bytes(Peak::JVMHeapMemory),
+            removed_reason: executor.removal.as_ref().map(|removal| removal.reason.clone()),
+            excluded: executor.excluded,
+        }
+    }
+}
+
+pub(super) fn executors(analysis: &Analysis) -> Vec<ExecutorSummary> {
+    let failed = analysis.run.stages.iter().flat_map(|stage| &stage.errors).counts_by(|error| error.executor);
+    let summary =
+        |(position, _)| ExecutorSummary::with_failures(analysis, position, failed.get(&position).copied().unwrap_or(0));
+    analysis.run.workers().map(summary).sorted_by_key(|executor| executor.start_ms).collect()
 }
 
 /// The executors of one host.
@@ -214,4 +227,25 @@ pub(super) fn task_metrics(analysis: &Analysis) -> Vec<TaskMetric> {
         mean: all.sum[at] as f64 / all.tasks as f64,
     };
     METRICS.iter().enumerate().filter(|&(at, _)| is_logged[at]).map(metric).collect()
+}
+
+/// One metric over the successful tasks of a stage.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct MetricSpread {
+    /// What it measures.
+    pub name: String,
+    /// That of the figures.
+    pub unit: MetricUnit,
+    /// Its percentiles.
+    pub tasks: Quantiles<u64>,
+}
+
+/// Without the metrics that are zero in every task.
+pub(super) fn metric_spreads(stage: &Stage) -> Vec<MetricSpread> {
+    let tasks = stage.successes().filter(|task| task.measured.any).map(|task| values(stage, task)).collect_vec();
+    let spread = |(at, &(name, unit)): (usize, &(&str, MetricUnit))| {
+        let tasks = Quantiles::of(tasks.iter().map(|values| values[at]).collect()).filter(|tasks| tasks.max > 0)?;
+        Some(MetricSpread { name: name.to_owned(), unit, tasks })
+    };
+    METRICS.iter().enumerate().filter_map(spread).collect()
 }

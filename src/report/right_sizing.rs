@@ -109,7 +109,7 @@ fn bottleneck(analysis: &Analysis) -> (Bottleneck, String) {
         .filter(|&stage| analysis.runs_python(stage))
         .map(|stage| analysis.stages[stage].run_time);
     let python = in_python.sum::<Millis>().share_of(totals.run);
-    let ran_out = analysis.failures.iter().any(|failure| failure.kind.is_memory());
+    let ran_out = analysis.failures.iter().any(|failure| failure.cause().is_memory());
     match analysis.cpu_share() {
         _ if ran_out => (Bottleneck::Memory, "Bound by memory: executors ran out of it.".to_owned()),
         _ if driver > 0.5 => {
@@ -145,6 +145,7 @@ fn notes(analysis: &Analysis) -> Vec<String> {
                 others.into_iter().filter_map(|(name, peak)| Some(format!(", {name} {}", peak?))).collect();
             format!("Peak heap {peak} of {}{others}.", memory.heap)
         }
+        None if run.damage.is_summary => "A summary has no memory samples.".to_owned(),
         None if !run.application.is_at_least(3, 0) => "Spark before 3.0 logs no memory samples.".to_owned(),
         None if run.conf().get(&LOG_MEMORY_SAMPLES) => {
             "No memory samples: set spark.executor.metrics.pollingInterval=1s to record them.".to_owned()

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Analysis, Operation, Place, StreamHealth};
-use crate::timeline::{self, Batch, MetricType, OperatorMetric, Status};
+use crate::timeline::{self, Batch, MetricType, OperatorMetric, QueryIndex, Status};
 use crate::units::{JobId, Millis, Nanos, QueryId, StageId, Text};
 
 /// Plans are included for the costliest queries, until they hold this many operators.
@@ -77,36 +77,47 @@ pub struct OperatorSummary {
 }
 
 pub(super) fn queries(analysis: &Analysis) -> Vec<QuerySummary> {
-    let run = analysis.run;
-    let cost = |query: &timeline::Query| query.jobs.iter().map(|&job| analysis.job_core_time(job)).sum::<Millis>();
-    let ranked = run.queries.iter().zip(&analysis.query_places).map(|(query, place)| (query, place, cost(query)));
+    let queries = &analysis.run.queries;
+    let ranked = queries
+        .keys()
+        .sorted_by_cached_key(|&query| Reverse((core_time(analysis, query), queries[query].span.length())));
     let mut operators = 0;
-    let queries = ranked.sorted_by_key(|&(query, _, cost)| Reverse((cost, query.span.length()))).map(
-        |(query, place, core_ms)| {
-            let plan = if operators < MAX_OPERATORS { plan(analysis, query) } else { Vec::new() };
-            operators += plan.len();
-            let mut counts = FxHashMap::<_, u64>::default();
-            for operator in &query.plan {
-                *counts.entry(&operator.name).or_default() += 1;
-            }
-            QuerySummary {
-                id: query.id,
-                root: query.root,
-                description: query.description.clone(),
-                label: place.label(),
-                place: place.clone(),
-                status: query.status,
-                start_ms: query.span.start - run.application.span.start,
-                duration_ms: query.span.length(),
-                core_ms,
-                jobs: query.jobs.iter().filter_map(|&job| run.jobs[job].id).collect(),
-                operator_counts: counts.into_iter().map(|(name, count)| (name.clone(), count)).collect(),
-                plan,
-                error: query.error.clone(),
-            }
-        },
-    );
-    queries.collect()
+    let summaries = ranked.map(|query| {
+        let summary = QuerySummary::new(analysis, query, operators < MAX_OPERATORS);
+        operators += summary.plan.len();
+        summary
+    });
+    summaries.collect()
+}
+
+fn core_time(analysis: &Analysis, query: QueryIndex) -> Millis {
+    analysis.run.queries[query].jobs.iter().map(|&job| analysis.job_core_time(job)).sum()
+}
+
+impl QuerySummary {
+    pub(super) fn new(analysis: &Analysis, position: QueryIndex, with_plan: bool) -> Self {
+        let run = analysis.run;
+        let (query, place) = (&run.queries[position], &analysis.query_places[position]);
+        let mut counts = FxHashMap::<_, u64>::default();
+        for operator in &query.plan {
+            *counts.entry(&operator.name).or_default() += 1;
+        }
+        Self {
+            id: query.id,
+            root: query.root,
+            description: query.description.clone(),
+            label: place.label(),
+            place: place.clone(),
+            status: query.status,
+            start_ms: query.span.start - run.application.span.start,
+            duration_ms: query.span.length(),
+            core_ms: core_time(analysis, position),
+            jobs: query.jobs.iter().filter_map(|&job| run.jobs[job].id).collect(),
+            operator_counts: counts.into_iter().map(|(name, count)| (name.clone(), count)).collect(),
+            plan: if with_plan { plan(analysis, query) } else { Vec::new() },
+            error: query.error.clone(),
+        }
+    }
 }
 
 fn plan(analysis: &Analysis, query: &timeline::Query) -> Vec<OperatorSummary> {

@@ -1,11 +1,13 @@
 //! The per-stage figures.
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use typed_index_collections::ti_vec;
 
 use crate::analysis::{Analysis, Place, Quantiles};
-use crate::timeline::{Measured, StageIndex, Status, TaskMetrics, par_map};
+use crate::timeline::{Measured, PerStage, Run, StageIndex, Status, Task, TaskMetrics};
 use crate::units::{Bytes, JobId, Millis, Nanos, StageId, TaskId, Text};
 
 const SLOWEST_TASKS: usize = 3;
@@ -171,13 +173,33 @@ pub struct SlowTask {
     pub gc_ms: Option<Millis>,
 }
 
-pub(super) fn stages(analysis: &Analysis) -> Vec<StageSummary> {
-    let all_core_time = analysis.stages.keys().map(|stage| analysis.core_time(stage)).sum();
-    let mut stages = par_map(&analysis.stages, |stage, _| StageSummary::new(analysis, stage, all_core_time));
-    for link in &analysis.chain.stages {
-        stages[link.stage].critical_ms += link.span.length();
+impl SlowTask {
+    pub(super) fn new(run: &Run, task: &Task) -> Self {
+        Self {
+            id: task.id,
+            executor: run.executors[task.executor].id.clone(),
+            duration_ms: task.duration(),
+            read_bytes: task.measured.any.then(|| task.metrics.read()),
+            gc_ms: task.measured.any.then_some(task.metrics.gc),
+        }
     }
-    stages.into()
+}
+
+pub(super) fn stages(analysis: &Analysis) -> Vec<StageSummary> {
+    summaries(analysis, &analysis.stages.keys().collect_vec())
+}
+
+pub(super) fn summaries(analysis: &Analysis, wanted: &[StageIndex]) -> Vec<StageSummary> {
+    let all_core_time = analysis.stages.keys().map(|stage| analysis.core_time(stage)).sum();
+    let mut critical: PerStage<_> = ti_vec![Millis::ZERO; analysis.stages.len()];
+    for link in &analysis.chain.stages {
+        critical[link.stage] += link.span.length();
+    }
+    let summary = |&stage: &StageIndex| StageSummary {
+        critical_ms: critical[stage],
+        ..StageSummary::new(analysis, stage, all_core_time)
+    };
+    wanted.par_iter().map(summary).collect()
 }
 
 impl StageSummary {
@@ -187,13 +209,7 @@ impl StageSummary {
         let (totals, duration, core_ms) = (&stats.totals, stage.span.length(), analysis.core_time(position));
         let slots_per_executor = (accounts.cores_per_executor.unwrap_or(1) / stage.task_cpus).max(1) as usize;
         let largest = || stage.tasks.iter().map(|task| task.metrics.peak_memory).k_largest(slots_per_executor).sum();
-        let slowest = stage.tasks.iter().k_largest_by_key(SLOWEST_TASKS, |task| task.duration()).map(|task| SlowTask {
-            id: task.id,
-            executor: run.executors[task.executor].id.clone(),
-            duration_ms: task.duration(),
-            read_bytes: task.measured.any.then(|| task.metrics.read()),
-            gc_ms: task.measured.any.then_some(task.metrics.gc),
-        });
+        let slowest = stage.tasks.iter().k_largest_by_key(SLOWEST_TASKS, |task| task.duration());
         Self {
             id: stage.id,
             attempt: stage.attempt,
@@ -232,7 +248,7 @@ impl StageSummary {
             peak_memory_bytes: stats.measured.peak_memory.then(largest),
             task_ms: stats.duration,
             task_read_bytes: stats.read,
-            slowest_tasks: slowest.collect(),
+            slowest_tasks: slowest.map(|task| SlowTask::new(run, task)).collect(),
             error: stage.error.clone(),
         }
     }

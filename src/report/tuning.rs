@@ -9,6 +9,7 @@ use crate::rules::{self, Finding, FindingKind, Inputs};
 use crate::simulation::{PastRun, Simulator, WhatIf};
 use crate::sizing::{Cost, Limitation, Row, Scaling, SizeSweep};
 use crate::spark::SettingChange;
+use crate::timeline::Outcome;
 use crate::tuning::{Goal, Tuned, Tuner};
 use crate::units::Millis;
 use crate::words::{about, percent};
@@ -174,7 +175,7 @@ impl Tuning {
                 None => String::new(),
             };
         let outcome = if !self.settings.is_empty() || self.workers.is_some() {
-            if !self.application.complete || self.application.outcome == crate::timeline::Outcome::Failed {
+            if !self.application.complete || self.application.outcome == Outcome::Failed {
                 "These settings address what went wrong. The run did not finish, so its time cannot be predicted."
                     .to_owned()
             } else {
@@ -185,6 +186,8 @@ impl Tuning {
                 };
                 format!("{lead} about {} in place of {}, at {cost}.", about(predicted.wall_ms), about(today.wall_ms))
             }
+        } else if self.application.outcome == Outcome::Failed {
+            "The run failed, and no setting is known to cure that.".to_owned()
         } else if !today.reliable {
             "No setting is advised, since this log cannot support an estimate.".to_owned()
         } else {

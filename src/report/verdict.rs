@@ -1,7 +1,9 @@
 //! The conclusion that opens every report.
 
-use super::{Report, Row};
-use crate::analysis::{Analysis, root_cause};
+use itertools::Itertools;
+
+use super::{Diagnosis, Report, Row};
+use crate::analysis::Analysis;
 use crate::rules::{Finding, FindingKind};
 use crate::timeline::Outcome;
 use crate::units::Millis;
@@ -11,9 +13,15 @@ use crate::words::{about, count, percent};
 const WORTH_SCALING: f64 = 0.1;
 
 pub(super) fn verdict(analysis: &Analysis, report: &Report) -> String {
+    earlier_attempts(analysis, report).into_iter().chain([of_attempt(analysis, report)]).join(" ")
+}
+
+fn of_attempt(analysis: &Analysis, report: &Report) -> String {
     let (run, wall) = (analysis.run, report.time.wall_ms);
-    if report.application.outcome == Outcome::Failed {
-        return failure(analysis, report);
+    if let Some(Diagnosis { title, evidence, .. }) = &report.diagnosis {
+        let end =
+            if report.application.outcome == Outcome::Failed { "failed" } else { "was stuck when its log ended," };
+        return format!("The application {end} after {wall}. {title}. {evidence}");
     } else if run.jobs.is_empty() && run.damage.unreadable_lines + run.damage.corrupt_blocks > 0 {
         return "No job could be read from this damaged log.".to_owned();
     } else if run.jobs.is_empty() {
@@ -53,6 +61,7 @@ pub(super) fn verdict(analysis: &Analysis, report: &Report) -> String {
         Some(Finding { title, saves_memory_share: Some(share), .. }) => {
             format!("{title}: about {} of the memory of {this_run} can go.", percent(*share))
         }
+        Some(Finding { title, kind: FindingKind::Risk, .. }) => format!("{title} needs a look first in {this_run}."),
         Some(Finding { title, .. }) => {
             let kind = if report.findings.len() > 1 { "several things need" } else { "one thing needs" };
             let title = title[..1].to_lowercase() + &title[1..];
@@ -71,24 +80,16 @@ pub(super) fn verdict(analysis: &Analysis, report: &Report) -> String {
     }
 }
 
-fn failure(analysis: &Analysis, report: &Report) -> String {
-    let (run, wall) = (analysis.run, report.time.wall_ms);
-    let fatal = report.findings.iter().find(|finding| finding.kind == FindingKind::Fatal);
-    let query_error =
-        || run.queries.last()?.error.as_ref().or(run.streams.iter().find_map(|stream| stream.error.as_ref()));
-    let error = run.fatal_job().and_then(|job| job.error.as_ref()).or_else(query_error);
-    let why = match (fatal, error, run.application.exit_code) {
-        (Some(finding), ..) => format!("{}. {}", finding.title, finding.evidence),
-        (_, Some(error), _) => format!("{}.", root_cause(error).trim_end_matches('.')),
-        (.., Some(code)) if code != 0 => {
-            format!("It exited with code {code} outside any job; the driver's own log has the cause.")
-        }
-        _ => format!(
-            "A later attempt replaced it after {}; the driver's own log has the cause.",
-            count(report.counts.jobs, "job")
-        ),
+fn earlier_attempts(analysis: &Analysis, report: &Report) -> Option<String> {
+    let (application, last) = (&analysis.run.application, report.earlier_attempts.last()?);
+    let failed = application.attempts_found.iter().position(|id| application.attempt.as_ref() == Some(id))?;
+    let why = match &last.error {
+        Some(error) => format!("Attempt {} ended with {}.", last.id, error.trim_end_matches('.')),
+        None => format!("No job failed in attempt {}, so the cause is in the driver's own log.", last.id),
     };
-    format!("The application failed after {wall}. {why}")
+    let is_unknown = report.application.outcome == Outcome::Unknown;
+    let own = if is_unknown { " This one may have failed in the same way: its log has no exit code." } else { "" };
+    Some(format!("{} failed before this one. {why}{own}", count(failed as u64, "attempt")))
 }
 
 /// What twice the executors, or cores on one machine, would save and cost.

@@ -20,6 +20,14 @@ pub(super) fn warnings(run: &Run) -> Vec<String> {
         let cause = if damage.cut_files > 0 { "it is cut off" } else { "the application still runs or was killed" };
         warnings.push(format!("The log is incomplete ({cause}). Figures cover only the time up to its last event."));
     }
+    if damage.is_summary {
+        warnings.push(
+            "This is a Sparklens summary. It gives the times, the use of cores and estimates for other sizes. It has no \
+             plans, settings, memory or errors, so only two rules are on. Figures for single tasks and executors are \
+             made up from each stage's sums, except for run times."
+                .to_owned(),
+        );
+    }
     if damage.missing_start {
         warnings.push("The application's start is missing. Time counts from the first event that is there.".to_owned());
     }

@@ -1,4 +1,4 @@
-//! Jobs, the critical chain, failures, and who used the cluster.
+//! Jobs, the critical chain, and who used the cluster.
 
 use std::cmp::Reverse;
 
@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use typed_index_collections::ti_vec;
 
-use crate::analysis::{Analysis, ChainStage, FailureKind, Pause, PauseKind};
+use crate::analysis::{Analysis, ChainStage, Pause, PauseKind};
 use crate::timeline::{self, JobIndex, PerJob, StageIndex, Status, par_map};
 use crate::units::{JobId, Millis, QueryId, Span, StageId, Text};
 
@@ -153,37 +153,4 @@ pub(super) fn shares(analysis: &Analysis, name_of: fn(&timeline::Job) -> Option<
     };
     let groups = jobs.keys().into_group_map_by(|&job| name_of(&jobs[job]));
     groups.into_iter().map(share).sorted_by_key(|share| (Reverse(share.core_ms), share.name.clone())).collect()
-}
-
-/// The task attempts that failed for one cause.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Failure")]
-pub struct FailureSummary {
-    /// The kind of cause.
-    pub kind: FailureKind,
-    /// The first exception of its kind.
-    pub cause: String,
-    /// How many attempts failed.
-    pub count: u64,
-    /// When the first one did.
-    pub start_ms: Millis,
-    /// The time that the failed attempts ran for.
-    pub lost_ms: Millis,
-    /// The stages that they belong to.
-    pub stages: Vec<StageId>,
-    /// The executors that they ran on.
-    pub executors: Vec<Text>,
-}
-
-pub(super) fn failures(Analysis { run, failures, .. }: &Analysis) -> Vec<FailureSummary> {
-    let failures = failures.iter().map(|failure| FailureSummary {
-        kind: failure.kind,
-        cause: failure.cause.clone(),
-        count: failure.count,
-        start_ms: failure.first_seen - run.application.span.start,
-        lost_ms: failure.lost_time,
-        stages: failure.stages.iter().map(|&stage| run.stages[stage].id).unique().collect(),
-        executors: failure.executors.iter().map(|&executor| run.executors[executor].id.clone()).collect(),
-    });
-    failures.collect()
 }

@@ -15,7 +15,7 @@ pub(super) static RULE: Rule = Rule {
     fix: "Give the executors the heap that holds it. Or persist fewer columns, or use `MEMORY_AND_DISK`, so \
         that a dropped partition is read from disk.",
     pricing: "Every task finds its partition, and takes as long as those that did.",
-    tried: None,
+    tried: Some("With its heap, a job took 34.2 s in place of 110.9 s; 34.9 s was predicted."),
     thresholds: &[MIN_MISSING_SHARE],
     check,
 };

@@ -2,10 +2,10 @@
 
 use super::{Advice, FindingKind, Inputs, Language, Rule, RuleSettings, StageView, Threshold};
 use crate::analysis::driver::NodeIndex;
-use crate::analysis::{Analysis, Failure, Memory, Place};
+use crate::analysis::{Analysis, Memory, Place};
 use crate::simulation::{Change, TaskChange};
 use crate::spark::Conf;
-use crate::timeline::{Outcome, StageIndex};
+use crate::timeline::StageIndex;
 use crate::units::{Bytes, Millis};
 
 pub(super) struct Context<'a> {
@@ -112,32 +112,6 @@ impl<'a> Context<'a> {
             Change::Driver(pauses) => pauses.iter().map(|&(_, time)| time).sum(),
         };
         Saving::Replay { bound: changes.iter().map(of_change).sum(), changes, spread }
-    }
-
-    /// A candidate for a group of failed attempts. It is fatal if they ended the application.
-    pub fn about_failure(&self, failure: &Failure) -> Candidate {
-        let run = self.analysis.run;
-        let fatal_stage =
-            run.fatal_job().and_then(|job| job.stages.iter().rfind(|&&stage| run.stages[stage].error.is_some()));
-        let last_cause = |stage: &StageIndex| {
-            let in_stage = self.analysis.failures.iter().filter(|other| other.stages.contains(stage));
-            in_stage.max_by_key(|other| other.last_seen).is_some_and(|last| std::ptr::eq(last, failure))
-        };
-        let fatal_stage = fatal_stage.copied().filter(last_cause);
-        let stages: Vec<_> = failure.stages.iter().copied().collect();
-        let changes = vec![Change::Tasks(stages.clone(), TaskChange::NoFailures)];
-        Candidate {
-            kind: if fatal_stage.is_some() { FindingKind::Fatal } else { FindingKind::Risk },
-            place: self.analysis.place(fatal_stage.unwrap_or(stages[0])),
-            cause: Cause::Named(failure.cause.clone()),
-            stages,
-            saving: if run.outcome() == Outcome::Failed {
-                Saving::Unknown
-            } else {
-                Saving::Replay { changes, bound: failure.lost_time, spread: Spread::MEASURED }
-            },
-            ..Candidate::default()
-        }
     }
 
     /// Advice to give each executor at least this heap: a setting, or a worker type where the platform has those.

@@ -15,7 +15,7 @@ pub(super) static RULE: Rule = Rule {
         join on each key and take the union. For `NOT IN`, use `NOT EXISTS`.",
     pricing: "The comparing goes, and the pairs that matched stay. A join that keeps most of its pairs is not \
         reported.",
-    tried: None,
+    tried: Some("With a join on a bucket first, a job took 9.4 s in place of 25.0 s."),
     thresholds: &[MIN_PAIRS],
     check,
 };

@@ -22,7 +22,7 @@ pub(super) static RULE: Rule = Rule {
         rewrite the largest files.",
     pricing: "With settings: the hot partition becomes as many tasks as Spark would make of it. With a change in \
         code: its extra work is spread over all slots.",
-    tried: None,
+    tried: Some("With its settings, a skewed join took 12.6 s in place of 33.4 s; 12.1 s was predicted."),
     thresholds: &[MIN_DATA_RATIO],
     check,
 };

@@ -23,7 +23,7 @@ pub(super) static RULE: Rule = Rule {
         threads. Replace a loop of small queries with one query.",
     pricing: "The driver's work between jobs shrinks to the time of planning a query. The log cannot tell how much \
         of it is avoidable, so the range is wide.",
-    tried: None,
+    tried: Some("With Arrow on, a job that calls `toPandas` took 8.8 s in place of 18.5 s."),
     thresholds: &[MIN_SHARE, MIN_SECONDS],
     check,
 };

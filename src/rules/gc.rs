@@ -15,7 +15,7 @@ pub(super) static RULE: Rule = Rule {
         and avoid large objects on the heap such as lookup maps.",
     pricing: "With a larger heap, the GC above a healthy 3% of task time falls with the square of the heap. With a \
         change in code, it falls to 3%.",
-    tried: None,
+    tried: Some("With its heap, a job took 14.5 s in place of 17.5 s; 13.0 s was predicted."),
     thresholds: &[MIN_SHARE],
     check,
 };

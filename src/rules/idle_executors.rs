@@ -12,7 +12,7 @@ pub(super) static RULE: Rule = Rule {
         longer. A failed, unfinished or damaged run gets no such advice.",
     fix: "Use the smaller cluster. If another finding adds parallelism, apply that first and look again.",
     pricing: "The allocated core time of the recorded cluster less that of the smaller one.",
-    tried: None,
+    tried: Some("On two executors in place of four, a job was no slower, as predicted."),
     thresholds: &[],
     check,
 };

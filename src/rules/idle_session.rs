@@ -17,7 +17,7 @@ pub(super) static RULE: Rule = Rule {
     fix: "Release idle executors with dynamic allocation. On Databricks, use autoscaling and a short \
         auto-termination.",
     pricing: "The core time that was allocated during each pause, after the first seconds of it.",
-    tried: None,
+    tried: Some("With its settings, a shell with a long pause cost 64% less, as predicted."),
     thresholds: &[GRACE_SECONDS],
     check,
 };

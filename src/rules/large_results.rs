@@ -1,6 +1,7 @@
 //! A stage sends a great deal of data to the driver.
 
-use super::{Advice, Candidate, Cause, Context, FindingKind, Rule, Threshold};
+use super::failures::Family;
+use super::{Candidate, Cause, Context, FindingKind, Rule, Threshold};
 use crate::spark::settings::MAX_RESULT_SIZE;
 use crate::units::Bytes;
 
@@ -11,7 +12,7 @@ pub(super) static RULE: Rule = Rule {
         the job fails.",
     fix: "Write the rows to storage, or aggregate before collecting.",
     pricing: "Not priced. It is a risk, so it always shows.",
-    tried: None,
+    tried: Some("With its limit, a failed job ran to its end."),
     thresholds: &[MIN_LIMIT_SHARE],
     check,
 };
@@ -28,20 +29,20 @@ fn check(context: &Context) -> Vec<Candidate> {
     let limit = run.conf().get(&MAX_RESULT_SIZE);
     let (limit, name) =
         if limit == Bytes::ZERO { (memory.driver_heap, "the driver's heap") } else { (limit, MAX_RESULT_SIZE.name) };
-    context.each_stage(|view| {
+    let mut found = context.failures(Family::ResultSize);
+    found.extend(context.each_stage(|view| {
         let size = view.stats.totals.result_size;
-        let has_failed = view.stage.error.as_ref().is_some_and(|error| error.contains("maxResultSize"));
-        let is_fatal = has_failed && run.fatal_job().is_some_and(|job| job.stages.contains(&view.position));
-        (has_failed || size.share_of(limit) >= context.threshold(&MIN_LIMIT_SHARE)).then(|| Candidate {
-            kind: if is_fatal { FindingKind::Fatal } else { FindingKind::Risk },
+        // From 3.1, Spark does not count what the tasks of a shuffle report.
+        let is_exempt = view.stats.totals.shuffle_write > Bytes::ZERO && run.application.is_at_least(3, 1);
+        let is_large = size.share_of(limit) >= context.threshold(&MIN_LIMIT_SHARE);
+        (is_large && !is_exempt && view.stage.error.is_none()).then(|| Candidate {
+            kind: FindingKind::Risk,
             cause: Cause::Shared,
-            evidence: format!(
-                "Its tasks sent {}{size} to the driver; {name} is {limit}.",
-                if has_failed { "over " } else { "" }
-            ),
-            advice: vec![Advice::edit("write the rows to storage, or aggregate them before collecting")],
+            evidence: format!("Its tasks sent {size} to the driver; {name} is {limit}."),
+            advice: context.result_size_cures(&run.conf(), Some(view.position)),
             explains_stages: false,
             ..view.candidate("A large result")
         })
-    })
+    }));
+    found
 }

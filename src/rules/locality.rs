@@ -15,7 +15,7 @@ pub(super) static RULE: Rule = Rule {
         with data in an object store, reading remotely is cheaper than that wait.",
     fix: "Set `spark.locality.wait` to 0.",
     pricing: "No slot waits before its next task.",
-    tried: None,
+    tried: Some("Without the wait, a job took 34 s in place of 64 s; 58 s was predicted."),
     thresholds: &[MIN_WAIT_MS],
     check,
 };

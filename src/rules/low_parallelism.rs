@@ -18,7 +18,7 @@ pub(super) static RULE: Rule = Rule {
         the setting that decides the count.",
     pricing: "The same work runs in as many tasks as the setting gives, or as twice the slots. Tasks that share an \
         executor slow each other.",
-    tried: None,
+    tried: Some("With a smaller least partition size, a job took 9.2 s in place of 25.6 s; 9.9 s was predicted."),
     thresholds: &[MAX_SLOT_SHARE, MIN_TASK_SECONDS],
     check,
 };

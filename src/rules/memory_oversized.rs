@@ -15,7 +15,7 @@ pub(super) static RULE: Rule = Rule {
     fix: "Lower the executor memory, or move to instances with less memory for each core. The advice keeps \
         half as much again as the peak.",
     pricing: "It saves memory, not time or cores. Right-sizing gives the GB-hours.",
-    tried: None,
+    tried: Some("With 1 GiB in place of 4, a job was no slower."),
     thresholds: &[MAX_USED_SHARE, MIN_SAMPLES],
     check,
 };

@@ -12,7 +12,7 @@ pub(super) static RULE: Rule = Rule {
     fix: "Raise `spark.sql.autoBroadcastJoinThreshold` if Spark can estimate the table and no larger one would \
         be broadcast with it. Otherwise add a broadcast hint.",
     pricing: "The join runs in the stage that reads the large side, without the time of shuffling and sorting it.",
-    tried: None,
+    tried: Some("With its threshold, a join took 11.8 s in place of 19.8 s; 11.6 s was predicted."),
     thresholds: &[MAX_SMALL_MIB, MIN_SIZE_RATIO],
     check,
 };

@@ -2,8 +2,10 @@
 
 mod advice;
 mod context;
+mod cures;
 mod effects;
 mod example;
+mod failures;
 mod finding;
 mod joins;
 mod plans;
@@ -52,6 +54,7 @@ mod spill;
 mod state_growth;
 mod straggler;
 mod stream_behind;
+mod stuck_tasks;
 mod task_failures;
 mod task_overhead;
 mod tiny_tasks;
@@ -105,6 +108,7 @@ pub static RULES: &[&Rule] = &[
     &out_of_memory::RULE,
     &executor_loss::RULE,
     &task_failures::RULE,
+    &stuck_tasks::RULE,
     &large_results::RULE,
     &oversized_broadcast::RULE,
     &memory_pressure::RULE,
@@ -146,6 +150,9 @@ pub static RULES: &[&Rule] = &[
     &risky_settings::RULE,
 ];
 
+/// The rules that need no more than a Sparklens summary has.
+static FOR_SUMMARIES: [&str; 2] = [driver_bound::RULE.id, idle_executors::RULE.id];
+
 /// The rule with this id, however it is capitalized and whether with hyphens or underscores.
 pub fn rule(id: &str) -> Result<&'static Rule, RuleError> {
     let wanted = crate::words::plain_key(id);
@@ -184,6 +191,7 @@ pub struct Proposal {
 pub fn review(analysis: &Analysis, inputs: &Inputs, settings: &RuleSettings) -> Review {
     let language = Language::of(analysis.run);
     let check = |&rule: &&'static Rule| (rule, (rule.check)(&Context { analysis, inputs, language, rule, settings }));
-    let candidates = RULES.par_iter().filter(|rule| settings.is_on(rule)).map(check).collect();
+    let has_evidence = |rule: &Rule| !analysis.run.damage.is_summary || FOR_SUMMARIES.contains(&rule.id);
+    let candidates = RULES.par_iter().filter(|rule| settings.is_on(rule) && has_evidence(rule)).map(check).collect();
     ranking::rank(analysis, inputs.simulator, settings, candidates)
 }

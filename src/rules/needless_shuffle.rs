@@ -16,7 +16,7 @@ pub(super) static RULE: Rule = Rule {
         that evens out skew or feeds idle cores is not reported, since the run would be slower without it.",
     fix: "Delete the call. Before a write, `sortWithinPartitions` orders each file without a shuffle.",
     pricing: "The two stages become one, without the time of writing and reading the shuffle.",
-    tried: None,
+    tried: Some("Without the `repartition`, a job took 11.5 s in place of 26.8 s."),
     thresholds: &[],
     check,
 };

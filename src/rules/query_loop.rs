@@ -21,7 +21,7 @@ pub(super) static RULE: Rule = Rule {
         write with `partitionBy`. If the queries cannot be combined, submit them from several threads.",
     pricing: "One query remains. It takes over the work of the others on their own rows, and not their planning, \
         their launching or their repeated reading.",
-    tried: None,
+    tried: Some("As one query, a loop over 80 months took 9.4 s in place of 44.7 s."),
     thresholds: &[MIN_QUERIES],
     check,
 };

@@ -19,7 +19,7 @@ pub(super) static RULE: Rule = Rule {
         instead of a key.",
     pricing: "The operators that an optimization serves lose the share of their time that it saved in trials. \
         Pruning, pushdown, adaptive execution and the serializer are not priced.",
-    tried: None,
+    tried: Some("With code generation back on, a job took 7.9 s in place of 10.8 s; 8.4 s was predicted."),
     thresholds: &[MIN_SHUFFLE_GIB],
     check,
 };

@@ -13,7 +13,9 @@ pub(super) static RULE: Rule = Rule {
         each start a job of their own before the query does.",
     fix: "Pass the schema to the reader. Print it once with `df.schema`, and keep that in the code.",
     pricing: "That job does not run. The next one takes over its warming up.",
-    tried: None,
+    tried: Some(
+        "With a schema, a read of CSV took 12.0 s in place of 18.6 s. Its setting for `mergeSchema` is untried.",
+    ),
     thresholds: &[],
     check,
 };

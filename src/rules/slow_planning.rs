@@ -20,7 +20,7 @@ pub(super) static RULE: Rule = Rule {
         few rounds.",
     pricing: "The driver's time before the query's first job, less what any query takes. The log cannot tell how \
         much of it was the job's own code.",
-    tried: None,
+    tried: Some("With one `withColumns`, a job took 10.5 s in place of 30.1 s."),
     thresholds: &[MIN_OPERATORS, MIN_COLUMNS],
     check,
 };

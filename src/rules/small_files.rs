@@ -16,7 +16,7 @@ pub(super) static RULE: Rule = Rule {
         Compact a table that already has them. Aim for 128 MiB or more a file.",
     pricing: "The scan or write keeps the time that its rows usually need, and that of the files which remain. It \
         loses the rest, up to a fifth of a second for each file.",
-    tried: None,
+    tried: Some("On a compacted copy of 3,750 files, a job took 10.3 s in place of 22.2 s."),
     thresholds: &[MIN_FILES, MAX_MEAN_MIB],
     check,
 };

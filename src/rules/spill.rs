@@ -15,7 +15,7 @@ pub(super) static RULE: Rule = Rule {
         memory.",
     pricing: "Spark does not time spills. Each task is shortened by what its spill takes at the speed below, and \
         by at most half.",
-    tried: None,
+    tried: Some("On a fast local disk, a cure for spill gained nothing. It is untried on slower disks."),
     thresholds: &[MIB_PER_SECOND],
     check,
 };

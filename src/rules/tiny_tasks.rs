@@ -17,7 +17,9 @@ pub(super) static RULE: Rule = Rule {
         code.",
     pricing: "The same work runs in as many tasks as the setting gives, or in a few for each slot. The fixed cost \
         of the others is saved.",
-    tried: None,
+    tried: Some(
+        "With adaptive execution on, a job of 4,000 partitions took 10.3 s in place of 56.4 s; 10.9 s was predicted.",
+    ),
     thresholds: &[MAX_MEDIAN_MS, MIN_TASKS_PER_SLOT],
     check,
 };

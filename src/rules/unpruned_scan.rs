@@ -15,7 +15,7 @@ pub(super) static RULE: Rule = Rule {
     fix: "Filter on the partition column too, as a plain comparison. Otherwise partition, cluster or sort the \
         table by the filter's column.",
     pricing: "The scan and its filter handle only the share of the data that holds the wanted rows.",
-    tried: None,
+    tried: Some("With a filter on the partition column, a job took 9.8 s in place of 19.3 s."),
     thresholds: &[MIN_GIB, MAX_KEPT_SHARE],
     check,
 };

@@ -15,7 +15,7 @@ pub(super) static RULE: Rule = Rule {
         that the query does not use. A `count` that only fills the cache is not a use.",
     fix: "Delete the `cache` or `persist` call, and the `count` that fills it.",
     pricing: "The cache is neither built nor read. If it holds a plain scan, only the columns in use are read.",
-    tried: None,
+    tried: Some("Without the cache, a job took 9.5 s in place of 27.6 s."),
     thresholds: &[],
     check,
 };

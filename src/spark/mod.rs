@@ -1,6 +1,7 @@
 //! Spark's own rules: its settings with their versions, defaults and precedence, and how it sizes partitions.
 
 mod conf;
+pub mod failures;
 mod partitions;
 mod platform;
 mod setting;

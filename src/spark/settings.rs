@@ -128,6 +128,13 @@ settings! {
     EXCHANGE_REUSE: bool = "spark.sql.exchange.reuse", Flag, since 2 0, default "true";
     PYTHON_WORKER_REUSE: bool = "spark.python.worker.reuse", Flag, since 1 2, default "true";
 
+    // Limits that make work fail
+    KRYO_BUFFER: Bytes = "spark.kryoserializer.buffer.max", MIB, since 1 4, default "64m";
+    BROADCAST_TIMEOUT: Millis = "spark.sql.broadcastTimeout", Time, since 1 3, default "300s";
+    NETWORK_TIMEOUT: Millis = "spark.network.timeout", Time, since 1 3, default "120s";
+    JAVA_OPTIONS: String = "spark.executor.extraJavaOptions", Text, since 1 0;
+    DEFAULT_JAVA_OPTIONS: String = "spark.executor.defaultJavaOptions", Text, since 3 0;
+
     // Other
     ARROW_TO_PANDAS: bool = "spark.sql.execution.arrow.pyspark.enabled", Flag, since 3 0, default "false",
         .older_names(&["spark.sql.execution.arrow.enabled"]);
@@ -156,8 +163,9 @@ mod tests {
         let file = std::fs::read(std::env::var("SPARK_SETTINGS").unwrap()).unwrap();
         let spark: serde_json::Value = serde_json::from_slice(&file).unwrap();
         let own = version(&spark["version"]);
-        // Spark reads these two by name, without an entry in its list.
-        for &setting in ALL.iter().filter(|setting| ![MASTER.name, DEFAULT_PARALLELISM.name].contains(&setting.name)) {
+        // Spark reads these by name, without an entry in its list.
+        let unlisted = [MASTER.name, DEFAULT_PARALLELISM.name, DEFAULT_JAVA_OPTIONS.name];
+        for &setting in ALL.iter().filter(|setting| !unlisted.contains(&setting.name)) {
             let real = &spark["settings"][setting.name];
             assert_eq!(real.is_object(), own >= setting.since, "{}", setting.name);
             if real.is_null() {

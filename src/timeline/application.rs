@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::secrets::Unmasked;
 use crate::spark::{Platform, Version};
-use crate::units::{Span, Text};
+use crate::units::{Millis, Span, Text};
 
 #[derive(Clone, Debug, Default)]
 pub struct Application {
@@ -23,10 +23,19 @@ pub struct Application {
     pub exit_code: Option<i64>,
     /// Every attempt at the path that was read, if there were several.
     pub attempts_found: Vec<Text>,
+    /// The last few attempts before this one.
+    pub earlier_attempts: Vec<EarlierAttempt>,
     /// A later attempt exists.
     pub superseded: bool,
     /// The part of the log that the run was narrowed to.
     pub narrowed_to: Option<Text>,
+}
+
+#[derive(Clone, Debug)]
+pub struct EarlierAttempt {
+    pub id: Text,
+    pub wall: Millis,
+    pub error: Option<Text>,
 }
 
 impl Application {

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use crate::units::Text;
 
 /// Frames of Spark, the JVM, the Python gateway and the platforms: they say nothing about the user's code.
-const FOREIGN_PACKAGES: [&str; 11] = [
+pub(super) const FOREIGN_PACKAGES: [&str; 11] = [
     "org.apache.spark.",
     "java.",
     "jdk.",

@@ -49,6 +49,8 @@ pub struct Damage {
     pub plans_too_deep: Vec<QueryId>,
     /// SQL plans that could not be decoded.
     pub unreadable_plans: u64,
+    /// It is a Sparklens summary, which has no plans, settings or errors, and only the run time of each task.
+    pub is_summary: bool,
 }
 
 impl Damage {

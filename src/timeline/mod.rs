@@ -12,24 +12,27 @@ pub mod operators;
 mod query;
 mod scope;
 mod text;
+mod trace;
 mod work;
 
-pub use application::{Application, Outcome};
+pub use application::{Application, EarlierAttempt, Outcome};
 pub use builder::Builder;
 pub use call_site::{CallSite, Thread};
 pub use damage::Damage;
 pub use executor::{CachedRdd, Executor, MemorySample, Removal};
 pub use index::{ExecutorIndex, JobIndex, PerExecutor, PerJob, PerQuery, PerStage, QueryIndex, StageIndex};
 pub(crate) use index::{index_type, par_map};
-pub use query::{Batch, Operator, OperatorMetric, Query, Stream};
+pub use query::{Batch, Codegen, Operator, OperatorMetric, Query, Stream};
 pub use scope::{Moment, Scope, ScopeError};
 pub use text::TextKind;
+pub use trace::{CodeLine, Trace, is_library_frame};
 pub use work::{Job, Rdd, Stage, Status, Task, TaskError};
 
 pub use crate::eventlog::event::{EndReason, Locality, Measured, MetricType, Peak, Peaks, TaskMetrics};
 use crate::spark::Conf;
 use crate::spark::settings::DYNAMIC_ALLOCATION;
 pub use crate::spark::{DATABRICKS_TAGS, Platform, Settings};
+use crate::units::{Text, Timestamp};
 
 /// One attempt of one application.
 #[derive(Clone, Debug, Default)]
@@ -131,9 +134,31 @@ impl Run {
         self.jobs.last().filter(|job| job.status == Status::Failed && !job.replanned)
     }
 
+    /// The last query, if it failed and the application ended without running another job.
+    pub fn fatal_query(&self) -> Option<&Query> {
+        let is_last = |query: &&Query| query.error.is_some() && self.ends_after(query.span.end);
+        // Stopping a stream interrupts its query, and in a shell an error ends nothing.
+        self.queries.last().filter(is_last).filter(|_| !self.is_streaming() && !self.is_interactive())
+    }
+
+    /// The stream whose crash the application did not outlive.
+    pub fn fatal_stream(&self) -> Option<&Stream> {
+        self.streams.iter().find(|stream| stream.error.is_some() && stream.end.is_some_and(|end| self.ends_after(end)))
+    }
+
+    fn ends_after(&self, time: Timestamp) -> bool {
+        self.application.complete && self.jobs.last().is_none_or(|job| job.span.start <= time)
+    }
+
+    /// The error that the application ended with.
+    pub fn last_error(&self) -> Option<&Text> {
+        let of_stream = self.fatal_stream().and_then(|stream| stream.error.as_ref());
+        of_stream.or_else(|| self.fatal_query()?.error.as_ref()).or_else(|| self.fatal_job()?.error.as_ref())
+    }
+
     pub fn outcome(&self) -> Outcome {
         match self.application.exit_code {
-            _ if self.application.superseded || self.fatal_job().is_some() => Outcome::Failed,
+            _ if self.application.superseded || self.last_error().is_some() => Outcome::Failed,
             Some(0) => Outcome::Succeeded,
             Some(_) => Outcome::Failed,
             None => Outcome::Unknown,

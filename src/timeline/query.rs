@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::operators::Role;
-use super::{CallSite, JobIndex, MetricType, Settings, StageIndex, Status};
+use super::{CallSite, JobIndex, MetricType, Settings, StageIndex, Status, Trace};
 use crate::units::{Bytes, Millis, Nanos, QueryId, Span, Text, Timestamp};
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,7 @@ pub struct Query {
     pub span: Span,
     pub status: Status,
     pub error: Option<Text>,
+    pub trace: Option<Arc<Trace>>,
     /// Adaptive execution planned it.
     pub is_adaptive: bool,
     /// Session settings that differed from the application's.
@@ -35,6 +36,7 @@ pub struct Operator {
     pub inputs: Vec<usize>,
     pub name: Text,
     pub role: Role,
+    pub codegen: Codegen,
     /// Spark's one-line form, cut if it is long; `description_len` is its length before.
     pub description: Text,
     pub description_len: usize,
@@ -46,6 +48,15 @@ pub struct Operator {
     pub metrics: Vec<OperatorMetric>,
     /// The stage attempts that ran it. An exchange has both its writing and its reading stages.
     pub stages: Vec<StageIndex>,
+}
+
+/// An operator's place in a pipeline that Spark compiled into one function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Codegen {
+    #[default]
+    Outside,
+    Top,
+    Inside,
 }
 
 impl Operator {
@@ -91,8 +102,10 @@ impl OperatorMetric {
 pub struct Stream {
     pub id: Text,
     pub name: Option<Text>,
-    pub terminated: bool,
+    /// When it stopped, if it has.
+    pub end: Option<Timestamp>,
     pub error: Option<Text>,
+    pub trace: Option<Arc<Trace>>,
     pub batches: Vec<Batch>,
 }
 

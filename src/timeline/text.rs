@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Run, Settings};
+use super::{Run, Settings, Trace};
 use crate::units::Text;
 
 /// What a piece of text is.
@@ -25,6 +25,8 @@ pub enum TextKind<'a> {
     /// An operator's description: columns, tables, paths and literals.
     Plan,
     Error,
+    /// A line of a stack trace, or the source under it.
+    Frame,
     /// The value of the setting of this name.
     Setting(&'a str),
 }
@@ -42,6 +44,7 @@ impl Run {
         each! {
             Label => app.id.as_mut_slice(), app.attempt.as_mut_slice(), app.spark_version.as_mut_slice();
             ApplicationName => app.name.as_mut_slice();
+            Error => app.earlier_attempts.iter_mut().flat_map(|attempt| &mut attempt.error);
             User => app.user.as_mut_slice();
             Name => app.narrowed_to.as_mut_slice(), self.cached.iter_mut().map(|rdd| &mut rdd.name);
         }
@@ -61,6 +64,7 @@ impl Run {
                 Path => job.notebook.as_mut_slice();
                 Error => job.error.as_mut_slice();
             }
+            rewrite_trace(&mut job.trace, visit);
         }
         for stage in &mut self.stages {
             each! {
@@ -68,6 +72,9 @@ impl Run {
                 Operator => &mut stage.rdd_names, &mut stage.operations;
                 Label => stage.errors.iter_mut().flat_map(|error| &mut error.class);
                 Error => stage.error.as_mut_slice(), stage.errors.iter_mut().map(|error| &mut error.message);
+            }
+            for error in &mut stage.errors {
+                rewrite_trace(&mut error.trace, visit);
             }
         }
         for query in &mut self.queries {
@@ -79,6 +86,7 @@ impl Run {
                 Plan => query.plan.iter_mut().map(|operator| &mut operator.description);
                 Path => query.plan.iter_mut().flat_map(|operator| &mut operator.location);
             }
+            rewrite_trace(&mut query.trace, visit);
             rewrite_settings(Arc::make_mut(&mut query.settings), visit);
         }
         for stream in &mut self.streams {
@@ -87,6 +95,7 @@ impl Run {
                 Name => stream.name.as_mut_slice();
                 Error => stream.error.as_mut_slice();
             }
+            rewrite_trace(&mut stream.trace, visit);
         }
         rewrite_settings(&mut self.settings, visit);
     }
@@ -95,5 +104,18 @@ impl Run {
 fn rewrite_settings(settings: &mut Settings, visit: &mut dyn FnMut(TextKind, &mut Text)) {
     for (name, value) in &mut settings.0 {
         visit(TextKind::Setting(name), value);
+    }
+}
+
+fn rewrite_trace(trace: &mut Option<Arc<Trace>>, visit: &mut dyn FnMut(TextKind, &mut Text)) {
+    let Some(Trace { lines, code }) = trace.as_mut().map(Arc::make_mut) else { return };
+    for line in lines {
+        visit(if line.is_frame { TextKind::Frame } else { TextKind::Error }, &mut line.text);
+    }
+    if let Some(code) = code {
+        visit(TextKind::CallSite, &mut code.place);
+        if let Some(source) = &mut code.source {
+            visit(TextKind::Frame, source);
+        }
     }
 }

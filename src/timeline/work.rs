@@ -1,9 +1,13 @@
 //! Jobs, stage attempts and task attempts.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CallSite, EndReason, ExecutorIndex, JobIndex, Locality, Measured, QueryIndex, StageIndex, TaskMetrics};
+use super::{
+    CallSite, EndReason, ExecutorIndex, JobIndex, Locality, Measured, QueryIndex, StageIndex, TaskMetrics, Trace,
+};
 use crate::units::{JobId, Millis, ProfileId, RddId, Span, StageId, TaskId, Text};
 
 /// How a job, stage or query ended.
@@ -28,6 +32,7 @@ pub struct Job {
     pub span: Span,
     pub status: Status,
     pub error: Option<Text>,
+    pub trace: Option<Arc<Trace>>,
     /// Adaptive execution cancelled it, which is no failure.
     pub replanned: bool,
     pub description: Option<Text>,
@@ -186,5 +191,8 @@ pub struct TaskError {
     pub executor: ExecutorIndex,
     pub reason: EndReason,
     pub class: Option<Text>,
+    /// With the messages of its causes.
     pub message: Text,
+    /// Only the first few errors of a stage that differ have one.
+    pub trace: Option<Arc<Trace>>,
 }

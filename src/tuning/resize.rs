@@ -6,6 +6,8 @@ use rayon::prelude::*;
 use super::{Goal, Tuner};
 use crate::simulation::Size;
 use crate::sizing::{Cost, Row, SAME_TIME_FACTOR, SizeSweep};
+use crate::spark::Platform;
+use crate::spark::settings::MAX_CORES;
 use crate::units::Millis;
 
 /// Another size must be this much faster, or that much cheaper, to be worth the change.
@@ -95,6 +97,11 @@ impl Tuner<'_> {
                 sizes.extend((1..20).map(|step| sweep.size((accounts.peak_executors * step / 20).max(1))));
             }
         }
+        // Without a limit, an application takes every core of a standalone cluster, so there are no more to ask for.
+        let has_whole_cluster = run.application.platform == Platform::Standalone
+            && !run.conf().is_set(&MAX_CORES)
+            && !run.has_dynamic_allocation();
+        sizes.retain(|size| !has_whole_cluster || size.executors <= accounts.peak_executors);
         // Cores that no task can use, and those of a lone executor that stand idle, can go too.
         let recorded = accounts.cores_per_executor.unwrap_or(1);
         if !run.application.platform.has_workers() && run.workers().all(|(_, executor)| executor.cores == recorded) {

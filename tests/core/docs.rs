@@ -34,6 +34,12 @@ fn the_rule_pages_are_those_of_explain() {
 }
 
 #[test]
+fn the_known_failures_are_those_of_the_table() {
+    let marks = ("## Known failures\n\n", "\n## Limits");
+    assert_current("docs/failures.md", Some(marks), &emberlens::internals::failure_manual());
+}
+
+#[test]
 fn the_json_schema_comes_from_the_types() {
     let schema = schemars::schema_for!(emberlens::report::Report);
     assert_current("docs/report.schema.json", None, &format!("{:#}\n", schema.as_value()));

@@ -20,7 +20,7 @@ fn documented_commands() -> Vec<String> {
     let command = Regex::new(r"(?m)(?:^ *|`)(?:emberlens|cargo run --release --) (.+?)(?:`|  | #| \||\r?$)").unwrap();
     let is_prose = |words: &str| {
         let first = words.split(' ').next().unwrap();
-        let is_mention = first == words && ["batch", "check"].contains(&first);
+        let is_mention = first == words && ["batch", "check", "show"].contains(&first);
         is_mention || cli.find_subcommand(first).is_none() && first.chars().all(|letter| letter.is_ascii_lowercase())
     };
     command.captures_iter(&text).map(|found| found[1].to_owned()).filter(|words| !is_prose(words)).unique().collect()
@@ -31,7 +31,8 @@ fn workplace() -> Scratch {
     let (scratch, mut log) = (Scratch::new(), lines("jobs/demo.zstd"));
     edit(&mut log, "JobStart", |job| job["Properties"]["spark.jobGroup.id"] = "nightly".into());
     let logs = "LOG BEFORE AFTER app-20270101-0001.zstd eventLogs-application_1.zip eventlog_v2_app-1/events_1_app-1 \
-        monday.zstd tuesday.zstd logs/app spark-events/app DIR/app PATH/app testdata/jobs/demo.zstd";
+        monday.zstd tuesday.zstd logs/app spark-events/app DIR/app PATH/app testdata/jobs/demo.zstd \
+        testdata/jobs/failed.zstd";
     logs.split_whitespace().for_each(|name| drop(scratch.log(name, &log)));
     edit(&mut log, "ApplicationStart", |start| start["App ID"] = "last-week".into());
     scratch.log("last-week/app", &log);

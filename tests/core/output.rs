@@ -20,7 +20,7 @@ fn the_default_text_fits_a_screen() {
     let fits = |line: &str| line.chars().count() <= 80 || !line.trim().contains(' ');
     for log in ["jobs", "planted"].iter().flat_map(|folder| std::fs::read_dir(testdata(folder)).unwrap()) {
         let text = Output::of(emberlens().arg(log.unwrap().path())).stdout;
-        assert!((2..=50).contains(&text.lines().count()) && text.lines().all(fits), "{text}");
+        assert!((2..=53).contains(&text.lines().count()) && text.lines().all(fits), "{text}");
     }
 }
 

@@ -163,7 +163,7 @@ fn what_is_no_log_is_named_for_what_it_is() {
     for (path, looks_like) in [
         (scratch.file("empty", ""), "an empty file"),
         (scratch.file("stdout", stdout.repeat(5000)), "stdout or stderr of a driver"),
-        (scratch.file("a.sparklens.json", r#"{"appInfo": {}, "hostMap": {}}"#), "a Sparklens summary"),
+        (scratch.file("a.sparklens.json.gz", gzip(br#"{"appInfo": {}, "hostMap": {}}"#)), "a Sparklens summary"),
         (scratch.path().join("emr"), "stdout or stderr of a driver"),
         (scratch.path().join("nothing"), "it is empty"),
         (scratch.path().join("missing"), "does not exist"),

@@ -109,3 +109,18 @@ fn memory_is_not_cut_to_todays_peak_when_planning_for_more_data() {
     assert_eq!(settings(&tune(&log, &[])), ["spark.executor.memory=6g"]);
     assert!(!settings(&tune(&log, &["--data=5x"])).contains(&"spark.executor.memory=6g".to_owned()));
 }
+
+#[test]
+fn a_standalone_cluster_that_is_taken_whole_has_no_more_cores_to_give() {
+    let executors = |settings| {
+        let mut app = App::with(2, 1, settings);
+        app.events[1]["Spark Properties"]["spark.master"] = "spark://master:7077".into();
+        app.stage(tasks(16, task(10_000)));
+        let request = emberlens::TuneRequest {
+            goal: emberlens::report::Goal::Deadline(emberlens::units::Millis(50_000)),
+            ..Default::default()
+        };
+        app.log().tune(&request, &()).unwrap().predicted.executors
+    };
+    assert_eq!([executors(json!({})), executors(json!({"spark.cores.max": "2"}))], [2, 8]);
+}

@@ -40,6 +40,9 @@ fn a_baseline_is_small_stable_and_without_secrets() {
     // Its last job fails, and a failed run is not saved.
     let mut lines = common::lines("jobs/secrets.zstd");
     common::edit(&mut lines, "JobEnd", |end| end["Job Result"] = serde_json::json!({"Result": "JobSucceeded"}));
+    for line in lines.iter_mut().filter(|line| line.contains("SQLExecutionEnd")) {
+        *line = line.replace("errorMessage", "ignored");
+    }
     let saved = ["a", "b"].map(|name| {
         let (log, file) = (scratch.log(name, &lines), scratch.path().join(name).with_extension("json"));
         check(&[text(&log), "--save-baseline", text(&file)]);

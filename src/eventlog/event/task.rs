@@ -75,6 +75,7 @@ pub enum EndReason {
 pub struct EndDetail {
     pub class: Option<String>,
     pub message: String,
+    pub trace: String,
 }
 
 #[derive(Clone, Deserialize)]
@@ -85,6 +86,8 @@ struct Reason {
     class: Option<String>,
     #[serde(rename = "Description", alias = "Loss Reason", alias = "Kill Reason", alias = "Message")]
     message: Option<String>,
+    #[serde(rename = "Full Stack Trace")]
+    trace: Option<String>,
 }
 
 /// Decodes task events. It gets faster with the first one, so keep it for the next.
@@ -117,9 +120,13 @@ impl TaskReader {
             locality: fields.locality.or_default(|locality| self.locality.parse(locality))?,
             speculative: fields.speculative.or_default(Value::flag)?,
             end: reason.as_ref().map(|reason| reason.kind),
-            detail: reason
-                .filter(|reason| reason.kind != EndReason::Success)
-                .map(|reason| Box::new(EndDetail { class: reason.class, message: reason.message.unwrap_or_default() })),
+            detail: reason.filter(|reason| reason.kind != EndReason::Success).map(|reason| {
+                Box::new(EndDetail {
+                    class: reason.class,
+                    message: reason.message.unwrap_or_default(),
+                    trace: reason.trace.unwrap_or_default(),
+                })
+            }),
             metrics,
             measured: fields.measured(),
             implausible,

@@ -137,6 +137,7 @@ fn changes(page: &mut Document, changes: &[Recommendation], limit: usize) {
     let item = |change: &Recommendation| {
         let owner = optional(change.user.as_ref().map(|user| format!("{user}, ")));
         Item {
+            closing: None,
             code: Vec::new(),
             figure: saving(change),
             title: format!("{} ({owner}{}) [{}]", shorten(&change.job, 60), runs(change), change.rule),

@@ -86,7 +86,10 @@ impl Jobs {
         *completed = context.saw(event.time);
         (job.status, job.error) = match event.result {
             JobResult::JobSucceeded => (Status::Succeeded, None),
-            JobResult::JobFailed { exception } => (Status::Failed, Some(context.texts.error(&exception.message))),
+            JobResult::JobFailed { exception } => {
+                job.trace = context.texts.trace(&exception.message);
+                (Status::Failed, Some(context.texts.error(&exception.message)))
+            }
         };
     }
 

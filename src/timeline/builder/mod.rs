@@ -135,6 +135,7 @@ impl Builder {
         damage.unreadable_lines += tally.unreadable_lines;
         damage.corrupt_blocks += tally.corrupt_blocks;
         damage.cut_files += tally.cut_files;
+        damage.is_summary |= tally.is_summary;
         damage.foreign_events += tally.foreign_lines;
         damage.missing_parts += missing_parts;
         damage.compacted_parts += compacted_parts;

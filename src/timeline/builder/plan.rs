@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Texts;
 use crate::eventlog::event::PlanNode;
 use crate::timeline::operators::Role;
-use crate::timeline::{MetricType, Operator, OperatorMetric, StageIndex};
+use crate::timeline::{Codegen, MetricType, Operator, OperatorMetric, StageIndex};
 use crate::units::{StageId, Text};
 
 /// Enough for a join's keys and a scan's filters.
@@ -114,6 +114,11 @@ impl OperatorDraft {
         let operator = Operator {
             parent: around.parent,
             role: *roles.entry(name.clone()).or_insert_with(|| Role::of(&name)),
+            codegen: match around.pipeline {
+                None => Codegen::Outside,
+                Some(_) if around.opens_pipeline => Codegen::Top,
+                Some(_) => Codegen::Inside,
+            },
             name,
             description: texts.keep_unique(&node.description, MAX_DESCRIPTION_CHARS),
             description_len: node.description.len(),

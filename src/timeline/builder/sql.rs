@@ -100,6 +100,7 @@ impl Queries {
         let query = &mut execution.query;
         query.span = Span::new(query.span.start, end);
         query.error = (!event.error_message.is_empty()).then(|| context.texts.error(&event.error_message));
+        query.trace = query.error.as_ref().and_then(|_| context.texts.trace(&event.error_message));
         query.status = if query.error.is_some() { Status::Failed } else { Status::Succeeded };
     }
 

@@ -13,6 +13,8 @@ use crate::units::{RddId, Span, StageId, TaskId, Timestamp};
 
 /// Room is made for a stage's tasks up front, but a damaged count must not claim memory.
 const MAX_RESERVED_TASKS: u32 = 1 << 16;
+/// Of one stage. Thousands of tasks can fail with the same trace.
+const MAX_TRACES: usize = 16;
 
 #[derive(Clone, Default)]
 pub(super) struct Stages {
@@ -27,6 +29,8 @@ struct StageDraft {
     submitted: Option<Timestamp>,
     completed: Option<Timestamp>,
     lineage: Lineage,
+    /// The messages, without their digits, whose trace is kept.
+    traced: FxHashSet<String>,
 }
 
 /// What a stage's own events say of its place in the graph.
@@ -88,7 +92,7 @@ impl Stages {
 
     pub(super) fn task_ended(&mut self, event: TaskAttempt, cluster: &mut ClusterBuilder, context: &mut BuildContext) {
         self.running.remove(&event.id);
-        let stage = &mut self.attempt(event.stage, event.stage_attempt).stage;
+        let StageDraft { stage, traced, .. } = self.attempt(event.stage, event.stage_attempt);
         // This is a second end for a task that had succeeded. It took no further time; its rerun has a new id.
         if event.end == Some(EndReason::Resubmitted) {
             stage.resubmitted += 1;
@@ -115,9 +119,15 @@ impl Stages {
             metrics: event.metrics,
         };
         if let (Some(detail), Some(reason), true) = (event.detail, event.end, task.failed()) {
+            let texts = &mut context.texts;
+            let causes = detail.trace.find("\nCaused by: ").map_or("", |at| &detail.trace[at..]);
             let (class, message) =
-                (context.texts.optional(detail.class.as_deref()), context.texts.error(&detail.message));
-            stage.errors.push(TaskError { span: task.span, executor: task.executor, reason, class, message });
+                (texts.optional(detail.class.as_deref()), texts.error(&(detail.message.clone() + causes)));
+            let is_new = traced.len() < MAX_TRACES && traced.insert(message.replace(|c: char| c.is_ascii_digit(), ""));
+            // A fetch failure has its trace in its message.
+            let raw_trace = if detail.trace.is_empty() { &detail.message } else { &detail.trace };
+            let trace = if is_new { texts.trace(raw_trace) } else { None };
+            stage.errors.push(TaskError { span: task.span, executor: task.executor, reason, class, message, trace });
         }
         stage.tasks.push(task);
     }

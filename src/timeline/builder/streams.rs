@@ -20,7 +20,7 @@ impl Streams {
     }
 
     pub(super) fn started(&mut self, event: &StreamStarted, context: &mut BuildContext) {
-        self.stream(&event.id, event.name.as_deref(), context).terminated = false;
+        self.stream(&event.id, event.name.as_deref(), context).end = None;
     }
 
     pub(super) fn progressed(&mut self, event: &StreamProgress, context: &mut BuildContext) {
@@ -47,15 +47,17 @@ impl Streams {
 
     pub(super) fn terminated(&mut self, event: &StreamTerminated, context: &mut BuildContext) {
         let error = event.exception.as_ref().map(|exception| context.texts.error(exception));
+        let trace = event.exception.as_ref().and_then(|exception| context.texts.trace(exception));
+        let end = context.time_or_now(None);
         let stream = self.stream(&event.id, None, context);
-        (stream.terminated, stream.error) = (true, error);
+        (stream.end, stream.error, stream.trace) = (Some(end), error, trace);
     }
 
     /// Leaves each query its latest batch.
     pub(super) fn forget_finished(&mut self, is_long_past: impl Fn(Timestamp) -> bool) {
         self.0.retain(|_, stream| {
             stream.batches = stream.batches.pop().into_iter().collect();
-            !stream.terminated || stream.batches.iter().any(|batch| !is_long_past(batch.start + batch.duration_ms))
+            stream.end.is_none() || stream.batches.iter().any(|batch| !is_long_past(batch.start + batch.duration_ms))
         });
     }
 

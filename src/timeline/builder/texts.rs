@@ -1,11 +1,14 @@
 //! The one door through which a log's text enters the timeline.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::secrets::{self, MASK, Scrubber};
-use crate::timeline::{CallSite, Run, Settings};
+use crate::timeline::trace::marked_lines;
+use crate::timeline::{CallSite, Run, Settings, Trace};
 use crate::units::Text;
 use crate::words::shorten;
 
@@ -67,11 +70,12 @@ impl Texts {
 
     /// An exception's message without its stack frames, which would crowd out the cause.
     pub(super) fn error(&mut self, raw: &str) -> Text {
-        let is_frame = |line: &str| line.starts_with("\tat ") || line.starts_with("\t... ");
-        let has_python_trace = raw.contains("Traceback (most recent call last)");
-        let lines = raw.lines().filter(|line| !(is_frame(line) || has_python_trace && line.starts_with("  ")));
-        let message = lines.collect::<Vec<_>>().join("\n").replace("Traceback (most recent call last):", "");
-        self.keep(message.trim())
+        let message = marked_lines(raw).filter(|(_, is_frame)| !is_frame).map(|(line, _)| line).join("\n");
+        self.keep(message.replace("Traceback (most recent call last):", "").trim())
+    }
+
+    pub(super) fn trace(&mut self, raw: &str) -> Option<Arc<Trace>> {
+        Trace::parse(raw, |line| self.keep(line)).map(Arc::new)
     }
 
     pub(super) fn call_site(&mut self, trace: &str) -> CallSite {

@@ -10,6 +10,8 @@ use super::{Detail, cut_note};
 use crate::analysis::root_cause;
 use crate::analysis::series::by_number;
 use crate::render::cells::optional;
+use crate::render::cells::setting_values;
+use crate::render::failure::messages;
 use crate::render::full;
 use crate::render::table::{Cell, Table};
 use crate::report::{ExecutorSummary, FailureSummary, GroupShare, JobSummary, Report};
@@ -69,7 +71,7 @@ impl<'a> View<'a> {
             ["<Setting", "<Value"],
             report.settings.iter(),
             detail,
-            |(name, value)| [text(name), text(value)],
+            |(name, _)| [text(name), text(&setting_values(report, name))],
         );
         let sections =
             [failures(report, detail), executors(report, detail), jobs(report, detail), task_metrics(report)];
@@ -91,7 +93,7 @@ fn failures(report: &Report, detail: Detail) -> Section {
         detail,
         |failure: &FailureSummary| {
             [
-                Cell::new(&failure.cause),
+                Cell::new(messages(failure, usize::MAX)),
                 tally(failure.count),
                 time(failure.start_ms),
                 time(failure.lost_ms),

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::{Detail, cut_note};
 use crate::render::cells::or_unknown;
 use crate::render::document::{Block, Document, Item};
-use crate::render::summary;
+use crate::render::{failure, summary};
 use crate::report::Report;
 use crate::rules::{self, Finding, FindingKind};
 use crate::units::Millis;
@@ -31,6 +31,8 @@ const VIEWS: [(&str, &str, &[&str]); 5] = [
 #[template(path = "overview.html")]
 pub(super) struct View<'a> {
     report: &'a Report,
+    /// Labelled lines, for a run that failed or hung.
+    diagnosis: Vec<(String, String)>,
     /// A term, its figure, and a line under it.
     tiles: Vec<(&'static str, String, String)>,
     findings: Vec<Card<'a>>,
@@ -78,11 +80,14 @@ impl<'a> View<'a> {
             share: time.unwrap_or_default().share_of(longest),
         };
         let mut advice = Document::default();
-        if let Some(sizing) = &report.right_sizing {
+        if let (Some(sizing), None) = (&report.right_sizing, &report.diagnosis) {
             summary::right_sizing(&mut advice, sizing, true);
         }
         Self {
             report,
+            diagnosis: report.diagnosis.as_ref().map_or(Vec::new(), |diagnosis| {
+                failure::facts(diagnosis).into_iter().chain(diagnosis.events.iter().map(failure::event)).collect()
+            }),
             tiles: tiles(report),
             cut: cut_note(findings.len(), report.findings.len(), "most valuable", "--format json has them all."),
             findings,
