@@ -21,7 +21,7 @@ pub use caches::{CacheRead, CachedData, Caches};
 pub use chain::{Chain, ChainStage, Pause, PauseKind, WallSplit};
 pub use failures::{Failure, FailureKind, FailureSource, root_cause};
 pub use memory::Memory;
-pub use operation::{Operation, OperationKind, join_keys, table_of, written_table};
+pub use operation::{Operation, OperationKind, join_keys, last_segment, table_of, written_table};
 pub use operator_time::{Part, PartKind, StageTime};
 pub use partitioning::{Partitioning, TaskSource};
 pub use place::Place;

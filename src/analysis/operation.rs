@@ -152,7 +152,7 @@ pub fn written_table(description: &str) -> Option<String> {
 }
 
 /// The last part of a path that is not a partition folder or a pattern.
-fn last_segment(path: &str) -> Option<String> {
+pub fn last_segment(path: &str) -> Option<String> {
     path.rsplit('/')
         .find(|part| !part.is_empty() && !part.contains(['=', '*']) && !part.starts_with("part-"))
         .map(str::to_owned)

@@ -162,12 +162,19 @@ impl Operator {
 
     /// The columns in a scan's `PartitionFilters`. `None` if the description was cut before them.
     pub fn partition_filters(&self) -> Option<&str> {
-        self.description.split_once("PartitionFilters: [")?.1.split("], ").next()
+        self.listed_after("PartitionFilters: [")
     }
 
     /// The filters that a scan handed to its source.
     pub fn pushed_filters(&self) -> Option<&str> {
-        self.description.split_once("PushedFilters: [")?.1.split("], ").next()
+        self.listed_after("PushedFilters: [")
+    }
+
+    /// Spark cuts a long list short, closing bracket and all.
+    fn listed_after(&self, label: &str) -> Option<&str> {
+        let rest = self.description.split_once(label)?.1;
+        let ends = ["], ", ", PushedFilters: ", ", PushedGroupBy: ", ", ReadSchema: "];
+        Some(&rest[..ends.iter().filter_map(|end| rest.find(end)).min().unwrap_or(rest.len())])
     }
 
     /// Its description without the ids that differ from query to query.
@@ -270,6 +277,13 @@ mod tests {
             ShuffleOrigin::RepartitionByColumn
         );
         assert_eq!(origin("Exchange hashpartitioning(a#1, 8), ENSURE_REQUIREMENTS"), ShuffleOrigin::Planner);
+    }
+
+    #[test]
+    fn a_list_of_filters_that_spark_cut_ends_before_the_next_one() {
+        let scan =
+            operator("Scan", "PartitionFilters: [isnotnull(da..., PushedFilters: [IsNotNull(id)], ReadSchema: x");
+        assert_eq!([scan.partition_filters(), scan.pushed_filters()], [Some("isnotnull(da..."), Some("IsNotNull(id)")]);
     }
 
     #[test]

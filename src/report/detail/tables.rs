@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::{Analysis, Operation, OperationKind, table_of, written_table};
+use crate::analysis::{Analysis, Operation, OperationKind, last_segment, table_of, written_table};
 use crate::patterns::constant;
 use crate::timeline::Operator;
 use crate::timeline::operators::is_stored_scan;
@@ -71,7 +71,7 @@ pub(crate) fn tables(analysis: &Analysis) -> Vec<TableUse> {
         // Spark names the RDD of a Hadoop file after its path.
         let path =
             stage.rdd_names.iter().filter(|name| name.contains('/') && !name.contains(' ')).exactly_one().ok()?;
-        let name = path.rsplit('/').find(|part| !part.is_empty())?.to_owned();
+        let name = last_segment(path)?;
         let read = TableUse::new(name, Access::Read, Some(path.to_string()));
         Some(TableUse { bytes: Some(stats.totals.input), rows: Some(stats.totals.input_records), ..read })
             .filter(|_| stats.totals.input > Bytes::ZERO && stage.persisted.is_empty())
