@@ -108,16 +108,46 @@ macro_rules! quantity {
     };
 }
 
-id!(/** Spark's id of a job. */ JobId(u32));
-id!(/** Spark's id of a stage, shared by its attempts. */ StageId(u32));
-id!(/** Spark's id of a task attempt. */ TaskId(u64));
-id!(/** Spark's id of a SQL execution. */ QueryId(u64));
-id!(/** Spark's id of an RDD. */ RddId(u32));
-id!(/** Spark's id of a resource profile; 0 is the default one. */ ProfileId(u32));
-quantity!(/** A length of time, or of core time, in milliseconds. */ Millis);
-quantity!(/** A length of time in nanoseconds. */ Nanos);
-quantity!(/** A size in bytes. */ Bytes);
-newtype!(/** Milliseconds since the Unix epoch, on the driver's clock. */ Timestamp(u64));
+id!(
+    /** Spark's id of a job. */
+    JobId(u32)
+);
+id!(
+    /** Spark's id of a stage, shared by its attempts. */
+    StageId(u32)
+);
+id!(
+    /** Spark's id of a task attempt. */
+    TaskId(u64)
+);
+id!(
+    /** Spark's id of a SQL execution. */
+    QueryId(u64)
+);
+id!(
+    /** Spark's id of an RDD. */
+    RddId(u32)
+);
+id!(
+    /** Spark's id of a resource profile; 0 is the default one. */
+    ProfileId(u32)
+);
+quantity!(
+    /** A length of time, or of core time, in milliseconds. */
+    Millis
+);
+quantity!(
+    /** A length of time in nanoseconds. */
+    Nanos
+);
+quantity!(
+    /** A size in bytes. */
+    Bytes
+);
+newtype!(
+    /** Milliseconds since the Unix epoch, on the driver's clock. */
+    Timestamp(u64)
+);
 
 /// `part / whole`, unless `whole` is zero.
 pub(crate) fn ratio(part: u64, whole: u64) -> Option<f64> {

@@ -1,7 +1,7 @@
 # From the repository's root:
 #   docker build -f integrations/docker/Dockerfile -t emberlens .
 #   docker run -p 127.0.0.1:9478:9478 -v /var/log/spark/apps:/logs:ro -v emberlens-state:/state emberlens
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 WORKDIR /src
 COPY . .
 RUN cargo build --release --locked

@@ -151,7 +151,7 @@ fn doubtful(words: &[&str]) -> Option<SecretName> {
 }
 
 /// The words of `db.myPassword_2`, as pieces of its `lower` case form.
-fn words<'a>(name: &str, lower: &'a str) -> SmallVec<[&'a str; 8]> {
+fn words<'a>(name: &str, lower: &'a str) -> SmallVec<&'a str, 8> {
     let (bytes, mut words, mut start) = (name.as_bytes(), SmallVec::new(), 0);
     for at in 0..=bytes.len() {
         let is_letter = bytes.get(at).is_some_and(u8::is_ascii_alphabetic);

@@ -80,6 +80,7 @@ known_failures! {
     }
     Metaspace "Running out of Metaspace" {
         signs: "metaspace", "compressed class space", "permgen space";
+        proof: "the executor's stderr names Metaspace";
         cure: "raise or remove -XX:MaxMetaspaceSize in the extraJavaOptions; more heap does not help";
     }
     DirectMemory "Running out of direct memory" {
@@ -100,7 +101,7 @@ known_failures! {
     }
     Heap "Running out of heap" {
         signs: "outofmemoryerror", "java heap space", "gc overhead limit exceeded", "unable_to_acquire_memory", "jvm oom";
-        proof: "the executor's stdout or stderr has an OutOfMemoryError";
+        proof: "the executor's stdout or stderr has an OutOfMemoryError for the heap";
         cure: "give each task less data to hold at once";
     }
     DriverHeap "The driver running out of heap" {
@@ -330,7 +331,8 @@ impl Reading {
         // Without a handler of the user's or of EMR's, Spark on YARN has a JVM with a full heap send itself SIGTERM.
         let heap_sends_sigkill = handler.map_or(conf.platform == Emr, |(_, command)| command.contains("kill -9"));
         match EXIT_CODE.captures(reason).and_then(|code| code[1].parse::<i32>().ok()) {
-            Some(52) => Self::certain(Heap),
+            // Any OutOfMemoryError ends an executor so.
+            Some(52) => Self::either(Heap, Metaspace),
             Some(53) => Self::certain(LocalDisk),
             Some(56) => Self::either(HeartbeatTimeout, Heap),
             Some(134 | 139) => Self::certain(JvmCrash),

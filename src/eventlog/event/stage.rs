@@ -173,7 +173,7 @@ pub struct RddInfo {
     #[serde(rename = "Scope", default, deserialize_with = "scope_name")]
     pub scope: Option<CompactString>,
     #[serde(rename = "Parent IDs", default)]
-    pub parents: SmallVec<[RddId; 2]>,
+    pub parents: SmallVec<RddId, 2>,
     #[serde(rename = "Storage Level", default)]
     pub level: StorageLevel,
     #[serde(rename = "Barrier", default)]

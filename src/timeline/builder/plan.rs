@@ -17,7 +17,7 @@ const MAX_DESCRIPTION_CHARS: usize = 1000;
 #[derive(Clone, Default)]
 pub(super) struct Accumulator {
     pub total: u64,
-    pub stages: SmallVec<[(StageId, u32); 2]>,
+    pub stages: SmallVec<(StageId, u32), 2>,
 }
 
 #[derive(Clone, Default)]
