@@ -33,3 +33,11 @@ need_conda() {
   [ -d "$TOOLS/conda/$1" ] || micromamba create -q -y -p "$TOOLS/conda/$1" -c conda-forge "$1"
   export PATH="$PATH:$TOOLS/conda/$1/bin"
 }
+
+# Builds the wheel without optimizations, into $WHEELS.
+WHEELS=$TOOLS/wheels
+need_wheel() {
+  need_python maturin
+  rm -rf "$WHEELS"
+  maturin build --quiet --out "$WHEELS"
+}

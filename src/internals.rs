@@ -1,4 +1,4 @@
-//! What this package's tests, benchmarks and fuzz targets need besides the API. Any release may change it.
+//! What this package's tests, benchmarks, fuzz targets and Python module need besides the API. Any release may change it.
 //!
 //! Types are aliases, since a re-export would bring their fields under `missing_docs`.
 
@@ -6,6 +6,7 @@ use crate::analysis::{self, series};
 use crate::{compare, eventlog, export, gate, redact, simulation, timeline};
 
 pub use crate::compare::stored::{BASELINE_VERSION, read as read_baselines};
+pub use crate::fleet::cache::PROGRAM;
 pub use crate::render::rule_pages::{failure_manual, rule_manual};
 
 pub type Reader = eventlog::Reader;

@@ -47,6 +47,8 @@ mod identity;
 #[doc(hidden)]
 pub mod internals;
 pub mod load;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod parse;
 mod patterns;
 mod redact;

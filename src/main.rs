@@ -3,5 +3,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    emberlens::cli::main()
+    (emberlens::cli::main(&std::env::args_os().collect::<Vec<_>>()) as u8).into()
 }

@@ -26,6 +26,12 @@ macro_rules! id {
     ($(#[$doc:meta])* $name:ident($inner:ty)) => {
         newtype!($(#[$doc])* $name($inner));
 
+        impl From<$name> for u64 {
+            fn from(id: $name) -> Self {
+                id.0.into()
+            }
+        }
+
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 self.0.fmt(f)

@@ -7,9 +7,12 @@ need_conda actionlint
 need_debian shellcheck
 # Airflow pins many libraries, so it gets an environment of its own.
 [ -x "$TOOLS/airflow/bin/pip" ] || python3 -m venv "$TOOLS/airflow"
-"$TOOLS/airflow/bin/pip" install -q --disable-pip-version-check 'apache-airflow>=3,<4' pytest pyyaml
+"$TOOLS/airflow/bin/pip" install -q --disable-pip-version-check 'apache-airflow>=3,<4' pytest pyyaml s3fs
 # Its operator is only rendered here, which takes neither Spark nor its client libraries.
 "$TOOLS/airflow/bin/pip" install -q --disable-pip-version-check --no-deps apache-airflow-providers-apache-spark
+need_conda minio-server
+need_wheel
+"$TOOLS/airflow/bin/pip" install -q --disable-pip-version-check --force-reinstall "$WHEELS"/*.whl
 
 # actionlint checks the inputs and outputs of an action only if it is in the same repository.
 repository=$(mktemp -d)

@@ -34,13 +34,14 @@ jobs:
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install -y musl-tools
 
-      - name: Build the wheel
+      - name: Build the binary and the wheel
         run: |
           rustup toolchain install stable --profile minimal --target "$TARGET" && rustup default stable
           pip install maturin
-          # A static binary runs on any Linux, so its wheel is tagged for glibc as well as for musl.
-          if [ "$RUNNER_OS" = Linux ]; then set -- --compatibility manylinux2014 musllinux_1_1; fi
-          maturin build --release --target "$TARGET" --out dist "$@"
+          cargo build --release --locked --target "$TARGET"
+          # Python loads the wheel's module, so on Linux that links to glibc, in a version that most systems have.
+          if [ "$RUNNER_OS" = Linux ]; then pip install ziglang && set -- --zig --compatibility manylinux2014; fi
+          maturin build --release --out dist "$@"
 
       - name: Try it, and pack the binary
         run: |

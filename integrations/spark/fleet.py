@@ -7,6 +7,7 @@ Paths come first. Flags that are not listed here go to `emberlens batch --merge`
 
 import argparse
 import heapq
+import importlib.util
 import json
 import os
 import shutil
@@ -22,11 +23,23 @@ READER_FLAGS = ["since", "until", "name", "user", "min-size", "max-size", "job-g
 BYTES_PER_SOURCE = 100_000
 TASKS_PER_CORE = 4
 MIN_TASKS = 64
+# The wheel's command is only a launcher, so executors get the module that it launches, and load that.
+LOAD_MODULE = "import os, sys; sys.path.insert(0, os.path.dirname(sys.argv[1])); import _native; sys.exit(_native.main(sys.argv[1:]))"
 
 
-def batch(binary: str, flags: list[str], text: str = "") -> str:
+def program_file(command: str) -> str:
+    """The one file that an executor needs."""
+    with open(command, "rb") as file:
+        is_launcher = file.read(2) == b"#!"
+    if is_launcher and (module := importlib.util.find_spec("emberlens")) and module.origin:
+        return str(next(Path(module.origin).parent.glob("_native*.so")))
+    return command
+
+
+def batch(program: str, flags: list[str], text: str = "") -> str:
     """Exit code 3 is no failure: the output names the logs that were unreadable."""
-    done = subprocess.run([binary, "batch", *flags], input=text, capture_output=True, encoding="utf-8", check=False)
+    command = [sys.executable, "-c", LOAD_MODULE, program] if program.endswith(".so") else [program]
+    done = subprocess.run([*command, "batch", *flags], input=text, capture_output=True, encoding="utf-8", check=False)
     if done.returncode not in (0, 3):
         raise RuntimeError(done.stderr.strip() or f"emberlens ended with code {done.returncode}")
     sys.stderr.write(done.stderr)
@@ -59,14 +72,15 @@ def arguments() -> tuple[argparse.Namespace, list[str]]:
 
 
 def read_on_cluster(spark: SparkContext, args: argparse.Namespace, sources: list[str]) -> str:
-    for file in filter(None, [args.binary, args.config]):
+    program = program_file(args.binary)
+    for file in filter(None, [program, args.config]):
         spark.addFile(Path(file).absolute().as_uri())
     flags = [f"--{flag}={value}" for flag in READER_FLAGS for value in vars(args)[flag]]
     flags += ["--sources=-", "--partial", "--no-cache", "--threads", spark.getConf().get("spark.task.cpus") or "1"]
 
     def read(share: str) -> str:
         config = ["--config", SparkFiles.get(Path(args.config).name)] if args.config else []
-        return batch(SparkFiles.get(Path(args.binary).name), flags + config, share)
+        return batch(SparkFiles.get(Path(program).name), flags + config, share)
 
     tasks = args.tasks if args.tasks > 0 else max(TASKS_PER_CORE * spark.defaultParallelism, MIN_TASKS)
     shares = share_out(sources, tasks)

@@ -3,6 +3,7 @@
 use crate::fleet::ExchangeError;
 use crate::load::LoadError;
 use crate::report::QuestionError;
+use crate::secrets::scrub_lines;
 use crate::source::SourceError;
 
 type ErrorCause = Box<dyn std::error::Error + Send + Sync>;
@@ -129,10 +130,31 @@ impl Error {
         matches!(self, Self::Load(LoadError::Cancelled))
     }
 
-    /// The message with all its causes.
+    /// The message with all its causes, and without any secret of a URL.
     pub fn message(&self) -> String {
         let causes = std::iter::successors(Some(self as &dyn std::error::Error), |error| error.source());
-        causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+        scrub_lines(&causes.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+    }
+
+    /// The same for output that is redacted: an error about a log keeps only its kind.
+    pub fn redacted_message(&self) -> String {
+        self.without_names().unwrap_or_else(|| self.message())
+    }
+
+    /// `None` for an error that can only repeat what was asked.
+    pub(crate) fn without_names(&self) -> Option<String> {
+        Some(match self {
+            Self::Load(error) => error.without_names(),
+            Self::Baseline(cause) => format!("{self}: {}", cause.without_names().unwrap_or_else(|| cause.to_string())),
+            Self::Read { .. } | Self::Exchange { .. } => "a file cannot be read".to_owned(),
+            Self::Write { .. } | Self::Output { .. } => "a file cannot be written".to_owned(),
+            Self::Settings { .. } => "the settings file has a mistake".to_owned(),
+            Self::Request(RequestError::SeveralRuns { .. }) => "a location holds several runs".to_owned(),
+            Self::Request(RequestError::RedactionNeedsLogs(_) | RequestError::BaselineAsRun(_)) => {
+                "redaction needs event logs, and got a saved report or baseline".to_owned()
+            }
+            Self::Request(_) | Self::Question(_) => return None,
+        })
     }
 }
 

@@ -179,8 +179,25 @@ impl EventLog {
 
     /// One of the run's tables of raw figures.
     pub fn table(&self, name: TableName, progress: &dyn Progress) -> Result<DataTable<'_>, Error> {
-        let report = self.report(progress)?;
-        Ok(DataTable { name, analysis: self.analysis().borrow_dependent(), report, is_redacted: self.read.redact })
+        ensure_running(progress)?;
+        DataTable::new(name, self.analysis().borrow_dependent(), self.read.redact, || self.report(progress))
+    }
+
+    /// What is wrong with the log or special about how it was read, as in the report.
+    pub fn warnings(&self) -> Vec<String> {
+        crate::report::warnings(&self.run)
+    }
+
+    /// About how much memory it holds once it has made its report.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn memory(&self) -> crate::units::Bytes {
+        let Run { stages, queries, executors, .. } = &*self.run;
+        let tasks: usize = stages.iter().map(|stage| stage.tasks.len()).sum();
+        let operators: usize = queries.iter().map(|query| query.plan.len()).sum();
+        // By the peak memory of `benches/process.py`.
+        crate::units::Bytes(
+            (tasks * 300 + operators * 700 + (stages.len() + queries.len()) * 6000 + executors.len() * 2000) as u64,
+        )
     }
 
     /// The report as one HTML page, which opens with no network.

@@ -9,7 +9,7 @@ use crate::units::{Bytes, Millis};
 use crate::words::number;
 
 /// Spark refuses to start an executor with less than one and a half times the 300 MiB that it reserves.
-pub(crate) const MIN_HEAP: Bytes = Bytes::mib(450);
+pub(super) const MIN_HEAP: Bytes = Bytes::mib(450);
 /// No log says anything of a job on more or less data than this.
 const DATA: std::ops::RangeInclusive<f64> = 0.01..=100.0;
 /// Far more than any machine has.

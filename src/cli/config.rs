@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::{output, values};
 use crate::Config;
+use crate::arguments::{ConfigArguments, Written};
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Settings")]
@@ -21,11 +22,10 @@ pub(super) struct ConfigArgs {
 
 impl ConfigArgs {
     pub(super) fn load(&self) -> anyhow::Result<Config> {
-        let mut config = Config::load(self.config.as_deref())?;
+        let [price_core_hour, price_gb_hour] =
+            [self.price_core_hour, self.price_gb_hour].map(|price| price.map(Written::Number));
+        let config = ConfigArguments { config: self.config.clone(), price_core_hour, price_gb_hour }.load()?;
         output::warn(&config.warnings());
-        let prices = &mut config.options.prices;
-        prices.core_hour = self.price_core_hour.or(prices.core_hour);
-        prices.gb_hour = self.price_gb_hour.or(prices.gb_hour);
         Ok(config)
     }
 }

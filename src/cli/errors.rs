@@ -6,19 +6,15 @@ use super::output;
 use crate::fleet::ExchangeError;
 use crate::load::{LoadError, WHERE_LOGS_LIVE};
 use crate::report::QuestionError;
-use crate::secrets::Scrubber;
+use crate::secrets::scrub_lines;
 use crate::{Error, RequestError};
 
-pub(super) fn report(error: &anyhow::Error) {
-    let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+pub(super) fn report(error: &anyhow::Error, words: &[String]) {
     let is_redacted = words.iter().any(|word| word == "--redact");
-    let message = if is_redacted { redacted(error, &words) } else { format!("{error:#}") };
-    // A path or URL that the user typed can hold a password too.
-    let mut scrubber = Scrubber::default();
-    let lines: Vec<_> = message.lines().map(|line| scrubber.scrub(line).into_owned()).collect();
+    let message = if is_redacted { redacted(error, words) } else { format!("{error:#}") };
     let hint = error.downcast_ref().and_then(hint).or_else(|| error.downcast_ref().and_then(loading_hint));
     let (style, hint) = (AnsiColor::Red.on_default().bold(), hint.map(|hint| format!("\n{hint}")).unwrap_or_default());
-    output::diagnostic(format_args!("{style}error:{style:#} {}{hint}", lines.join("\n")));
+    output::diagnostic(format_args!("{style}error:{style:#} {}{hint}", scrub_lines(&message)));
 }
 
 fn hint(error: &Error) -> Option<String> {
@@ -70,8 +66,10 @@ fn loading_hint(error: &LoadError) -> Option<String> {
 
 /// An error about a log keeps only its kind. Any other can only repeat what was typed.
 fn redacted(error: &anyhow::Error, typed: &[String]) -> String {
-    let kind =
-        error.downcast_ref().and_then(redacted_kind).or_else(|| error.downcast_ref().map(LoadError::without_names));
+    let kind = error
+        .downcast_ref()
+        .and_then(Error::without_names)
+        .or_else(|| error.downcast_ref().map(LoadError::without_names));
     if let Some(kind) = kind {
         return format!("{kind}; run without --redact for the details");
     }
@@ -83,19 +81,4 @@ fn redacted(error: &anyhow::Error, typed: &[String]) -> String {
         message = message.replace(path, "[path]");
     }
     message
-}
-
-fn redacted_kind(error: &Error) -> Option<String> {
-    Some(match error {
-        Error::Load(error) => error.without_names(),
-        Error::Baseline(cause) => format!("{error}: {}", redacted_kind(cause).unwrap_or_else(|| cause.to_string())),
-        Error::Read { .. } | Error::Exchange { .. } => "a file cannot be read".to_owned(),
-        Error::Write { .. } | Error::Output { .. } => "a file cannot be written".to_owned(),
-        Error::Settings { .. } => "the settings file has a mistake".to_owned(),
-        Error::Request(RequestError::SeveralRuns { .. }) => "a location holds several runs".to_owned(),
-        Error::Request(RequestError::RedactionNeedsLogs(_) | RequestError::BaselineAsRun(_)) => {
-            "--redact needs event logs, and got a saved report or baseline".to_owned()
-        }
-        Error::Request(_) | Error::Question(_) => return None,
-    })
 }

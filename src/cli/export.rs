@@ -95,7 +95,12 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let (config, naming) = (args.config.load()?, args.target.naming()?);
     let sender = args.monitor().map(|to| args.target.sender(to, INTERVAL, LIFETIME)).transpose()?;
     let log = args.input.open(&args.log, &config)?;
-    output::warn(&log.report(&())?.warnings);
+    output::warn(&log.warnings());
+    if args.to == Target::Csv {
+        let table = log.table(args.table.unwrap_or_default(), &())?;
+        args.output.write(|out| table.write_csv(out))?;
+        return Ok(Exit::Done);
+    }
     let exports = log.exports(&())?;
     match (sender, args.to) {
         (Some(sender), to) => {
@@ -107,10 +112,6 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
             }
         }
         (None, Target::Trace) => args.output.write(|out| exports.write_trace(out))?,
-        (None, Target::Csv) => {
-            let table = log.table(args.table.unwrap_or_default(), &())?;
-            args.output.write(|out| table.write_csv(out))?
-        }
         (None, _) => {
             let history = exports.history(args.step, naming.per_executor);
             args.output.write(|out| out.write_all(prometheus::openmetrics(&history, &naming).as_bytes()))?;

@@ -10,6 +10,8 @@ mod explain;
 mod export;
 mod input;
 mod manual;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod mistakes;
 mod output;
 mod progress;
@@ -17,12 +19,13 @@ mod show;
 mod simulate;
 mod target;
 mod tune;
-mod values;
 mod watch;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
+
+use crate::api::values;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -66,6 +69,8 @@ enum Command {
     Batch(batch::Args),
     Export(export::Args),
     Watch(watch::Args),
+    #[cfg(feature = "mcp")]
+    Mcp(mcp::Args),
     Explain(explain::Args),
     Completions(manual::CompletionsArgs),
     Man(manual::ManArgs),
@@ -82,19 +87,13 @@ pub enum Exit {
     Partial = 3,
 }
 
-/// Runs the command line.
-pub fn main() -> ExitCode {
-    let exit = parse().and_then(run).unwrap_or_else(|error| {
-        errors::report(&error);
+/// Runs a command line, whose first word is the program's name.
+pub fn main(command_line: &[OsString]) -> Exit {
+    let words: Vec<_> = command_line.iter().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let explained = |error| anyhow::Error::msg(mistakes::explain(&error, &words).unwrap_or_else(|| error.exit()));
+    Cli::try_parse_from(command_line).map_err(explained).and_then(run).unwrap_or_else(|error| {
+        errors::report(&error, &words);
         Exit::Error
-    });
-    ExitCode::from(exit as u8)
-}
-
-fn parse() -> anyhow::Result<Cli> {
-    Cli::try_parse().map_err(|error| {
-        let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-        anyhow::Error::msg(mistakes::explain(&error, &words).unwrap_or_else(|| error.exit()))
     })
 }
 
@@ -112,6 +111,8 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
         Command::Batch(args) => batch::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Watch(args) => watch::run(&args),
+        #[cfg(feature = "mcp")]
+        Command::Mcp(args) => mcp::run(&args),
         Command::Completions(args) => manual::completions(&args),
         Command::Man(args) => manual::man(&args),
         Command::Explain(args) => explain::run(&args),

@@ -2,13 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
-
 use super::Exit;
 use super::input::{InputArgs, LOG_HELP};
 use super::output::{self, OutputArgs};
-use crate::report::Subject;
-use crate::units::{JobId, QueryId, StageId};
+use crate::arguments::{Part, ShowArguments, Written};
 use crate::{Config, render};
 
 const EXAMPLES: &str = "\
@@ -49,26 +46,6 @@ pub(super) struct Args {
     input: InputArgs,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Part {
-    /// Its percentiles, slowest tasks, operators and failures
-    Stage,
-    /// Its stages and failures
-    Job,
-    /// Its stages, slowest tasks, memory and failures
-    Executor,
-    /// Its plan as a tree, with rows, bytes and time
-    Query,
-    /// Everything that was read and written
-    Tables,
-    /// Every Spark setting
-    #[value(alias = "settings")]
-    Config,
-    /// Each group of errors with its stack trace
-    #[value(alias = "failures")]
-    Errors,
-}
-
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum Format {
     #[default]
@@ -78,30 +55,8 @@ enum Format {
     Markdown,
 }
 
-impl Args {
-    fn subject(&self) -> anyhow::Result<Subject> {
-        let id = || self.id.as_deref().map(str::trim).context("give its id too, as in `show LOG stage 8`");
-        const NO_NUMBER: &str = "the id must be a whole number";
-        let subject = match self.part {
-            // The report writes a retry as `8.1`, and every attempt is shown.
-            Part::Stage => {
-                Subject::Stage(StageId(id()?.split('.').next().unwrap_or_default().parse().context(NO_NUMBER)?))
-            }
-            Part::Job => Subject::Job(JobId(id()?.parse().context(NO_NUMBER)?)),
-            Part::Query => Subject::Query(QueryId(id()?.parse().context(NO_NUMBER)?)),
-            Part::Executor => Subject::Executor(id()?.to_owned()),
-            Part::Tables => Subject::Tables,
-            Part::Config => Subject::Config,
-            Part::Errors => Subject::Errors,
-        };
-        let is_whole = matches!(subject, Subject::Tables | Subject::Config | Subject::Errors);
-        ensure!(!is_whole || self.id.is_none(), "`{subject}` takes no id");
-        Ok(subject)
-    }
-}
-
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
-    let subject = args.subject()?;
+    let subject = ShowArguments { part: args.part, id: args.id.clone().map(Written::Text) }.subject()?;
     args.output.refuse_overwrite(&args.log)?;
     let detail = args.input.open(&args.log, &Config::default())?.show(&subject, &())?;
     match args.output.format(args.format) {

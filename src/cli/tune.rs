@@ -7,6 +7,7 @@ use super::input::{InputArgs, LOG_HELP};
 use super::output::{self, OutputArgs};
 use super::simulate::OutlookArgs;
 use super::{Exit, values};
+use crate::arguments::Least;
 use crate::render::{self, SettingsFormat};
 use crate::report::Goal;
 use crate::units::Millis;
@@ -55,14 +56,6 @@ pub(super) struct Args {
     config: ConfigArgs,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Least {
-    /// The least time at no more cost
-    Time,
-    /// The least cost, however long it takes
-    Cost,
-}
-
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum Format {
     #[default]
@@ -83,12 +76,12 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
-    let goal = match (args.goal, args.deadline, args.save) {
-        (_, Some(time), _) => Goal::Deadline(time),
-        (_, _, Some(share)) => Goal::Save(share),
-        (Some(Least::Cost), ..) => Goal::Cost,
-        _ => Goal::Time,
-    };
+    let goal = args
+        .deadline
+        .map(Goal::Deadline)
+        .or(args.save.map(Goal::Save))
+        .or(args.goal.map(Goal::from))
+        .unwrap_or_default();
     let request = TuneRequest { goal, data: args.outlook.data, history: args.outlook.history.clone() };
     let config = args.config.load()?;
     args.output.refuse_overwrite(&args.log)?;

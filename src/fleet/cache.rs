@@ -13,6 +13,10 @@ use twox_hash::XxHash3_128;
 use super::read::LogResult;
 use crate::source::{self, Log};
 
+/// The file that holds this code, where that is a library and not the running program. A new build must not take the
+/// entries of an old one.
+pub static PROGRAM: std::sync::OnceLock<std::path::PathBuf> = std::sync::OnceLock::new();
+
 const CHECKSUM_BYTES: usize = size_of::<u128>();
 const PREFIX: &str = "batch-";
 /// The entries of another build or other settings are deleted after so long without use.
@@ -28,7 +32,7 @@ pub struct Cache {
 impl Cache {
     pub fn open(root: &Path, settings: &str) -> io::Result<Self> {
         // Two builds of one version can differ, and the program's own file tells them apart.
-        let program = fs::metadata(std::env::current_exe()?)?;
+        let program = fs::metadata(PROGRAM.get().cloned().map_or_else(std::env::current_exe, Ok)?)?;
         let maker = format!("{} {} {:?} {settings}", env!("CARGO_PKG_VERSION"), program.len(), program.modified()?);
         let folder = root.join(format!("{PREFIX}{:032x}", XxHash3_128::oneshot(maker.as_bytes())));
         fs::create_dir_all(&folder)?;

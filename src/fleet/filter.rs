@@ -66,7 +66,7 @@ impl Matcher {
     }
 
     /// By a log's opening events.
-    pub(super) fn may_keep_opening(&self, opening: &Identity) -> bool {
+    pub fn may_keep_opening(&self, opening: &Identity) -> bool {
         opening.start.is_none()
             || self.keeps_start(opening.start)
                 && (opening.databricks

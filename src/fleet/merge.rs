@@ -42,7 +42,7 @@ impl Recording for Entry {
     /// A Databricks log counts as complete whenever its cluster is idle.
     fn final_length(&self) -> Option<Millis> {
         let application = self.application.as_ref()?;
-        Some(self.time?.wall_ms).filter(|_| application.complete && application.platform != Platform::Databricks)
+        (application.complete && application.platform != Platform::Databricks).then_some(self.time?.wall_ms)
     }
 
     fn fullness(&self) -> impl Ord + use<> {

@@ -3,7 +3,7 @@
 // find -> scan (filter, cache, schedule, read) -> entries -> merge -> FleetReport
 //      \-> a list of sources, and entries as NDJSON, carry the work between machines (exchange)
 
-mod cache;
+pub(crate) mod cache;
 mod changes;
 mod entry;
 pub(crate) mod exchange;

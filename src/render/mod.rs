@@ -16,6 +16,7 @@ pub(crate) mod html;
 mod junit;
 mod markdown;
 mod plot;
+mod rows;
 pub(crate) mod rule_pages;
 mod settings;
 mod simulation;
@@ -27,6 +28,9 @@ mod tuning;
 
 use std::io::{self, Write};
 
+use indexmap::IndexMap;
+use serde_json::value::RawValue;
+
 pub use comparison::comparison;
 pub use data_tables::{DataTable, TableName};
 pub use detail::detail;
@@ -34,6 +38,7 @@ pub use document::Document;
 pub use fleet::{fleet, fleet_csv, fleet_dashboard};
 pub use gate::gate;
 pub use junit::junit;
+pub use rows::{ColumnKind, Field, RowSink};
 pub use settings::{SettingsFormat, settings};
 pub use simulation::simulation;
 pub use sparklens::sparklens;
@@ -55,6 +60,12 @@ pub fn report(report: &Report, full: bool) -> Document {
         document.warning(warning);
     }
     document
+}
+
+/// Each top-level key of a result's JSON with its value, in order. A large result can then be parsed in part.
+pub fn json_sections(value: &impl serde::Serialize) -> serde_json::Result<Vec<(String, Box<RawValue>)>> {
+    let sections: IndexMap<String, Box<RawValue>> = serde_json::from_str(&serde_json::to_string(value)?)?;
+    Ok(sections.into_iter().collect())
 }
 
 /// Writes any result as the command line's JSON.

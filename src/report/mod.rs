@@ -32,6 +32,8 @@ pub use stages::{SlowTask, StageSummary, TaskCounts, TaskTotals};
 pub use tuning::{Prediction, TunedSetting, Tuning};
 pub use work::{ChainLink, GroupShare, JobSummary};
 
+pub(crate) use {resources::executors, sql::queries, stages::stages, warnings::warnings, work::jobs};
+
 use crate::analysis::{Analysis, WallSplit};
 use crate::rules::{self, Finding, Inputs, RuleSettings};
 use crate::simulation::{Estimate, Simulator, Size, WhatIf};

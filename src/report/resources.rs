@@ -64,7 +64,7 @@ impl ExecutorSummary {
     }
 }
 
-pub(super) fn executors(analysis: &Analysis) -> Vec<ExecutorSummary> {
+pub(crate) fn executors(analysis: &Analysis) -> Vec<ExecutorSummary> {
     let failed = analysis.run.stages.iter().flat_map(|stage| &stage.errors).counts_by(|error| error.executor);
     let summary =
         |(position, _)| ExecutorSummary::with_failures(analysis, position, failed.get(&position).copied().unwrap_or(0));

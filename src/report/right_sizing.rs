@@ -79,7 +79,7 @@ impl RightSizing {
             gb_per_core,
             instance_kind: gb_per_core.map(|gb| instance_kind(gb).to_owned()),
             conf: tuned.settings.iter().map(|(change, _)| change.to_string()).collect(),
-            wall_ms: Some(tuned.after.wall_ms).filter(|_| analysis.run.is_whole_success() && tuned.after.reliable),
+            wall_ms: (analysis.run.is_whole_success() && tuned.after.reliable).then_some(tuned.after.wall_ms),
             cost,
             saving: Cost { core_hours, gb_hours, money: prices.of(core_hours, gb_hours) },
             notes: notes(analysis),

@@ -76,7 +76,7 @@ pub struct OperatorSummary {
     pub metrics: Vec<OperatorMetric>,
 }
 
-pub(super) fn queries(analysis: &Analysis) -> Vec<QuerySummary> {
+pub(crate) fn queries(analysis: &Analysis) -> Vec<QuerySummary> {
     let queries = &analysis.run.queries;
     let ranked = queries
         .keys()

@@ -185,7 +185,7 @@ impl SlowTask {
     }
 }
 
-pub(super) fn stages(analysis: &Analysis) -> Vec<StageSummary> {
+pub(crate) fn stages(analysis: &Analysis) -> Vec<StageSummary> {
     summaries(analysis, &analysis.stages.keys().collect_vec())
 }
 

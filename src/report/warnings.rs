@@ -4,7 +4,7 @@ use crate::eventlog::event::MAX_PLAN_DEPTH;
 use crate::timeline::Run;
 use crate::words::{count, list, number};
 
-pub(super) fn warnings(run: &Run) -> Vec<String> {
+pub(crate) fn warnings(run: &Run) -> Vec<String> {
     let (application, damage) = (&run.application, &run.damage);
     let mut warnings = Vec::new();
     if let (Some(attempt), [_, ..]) = (&application.attempt, &application.attempts_found[..]) {

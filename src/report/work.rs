@@ -48,7 +48,7 @@ pub struct JobSummary {
     pub error: Option<Text>,
 }
 
-pub(super) fn jobs(analysis: &Analysis) -> Vec<JobSummary> {
+pub(crate) fn jobs(analysis: &Analysis) -> Vec<JobSummary> {
     let run = analysis.run;
     let mut is_critical: PerJob<_> = ti_vec![false; run.jobs.len()];
     for link in &analysis.chain.stages {

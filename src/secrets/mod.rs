@@ -107,6 +107,12 @@ impl Scrubber {
     }
 }
 
+/// A message of our own, in which a path or URL that the user typed can hold a password.
+pub fn scrub_lines(message: &str) -> String {
+    let mut scrubber = Scrubber::default();
+    message.lines().map(|line| scrubber.scrub(line).into_owned()).collect::<Vec<_>>().join("\n")
+}
+
 /// Whether `masked` can be what scrubbing made of `plain`.
 pub fn may_hide(masked: &str, plain: &str) -> bool {
     let pieces: Vec<_> = masked.split(MASK).collect();

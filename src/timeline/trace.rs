@@ -105,7 +105,7 @@ fn code_line<'a>(raw: &str, lines: &[(&'a str, bool)]) -> Option<(String, Option
     });
     let in_expression = || {
         let caller = CALLED_FROM.captures(raw)?.get(1)?.as_str();
-        Some(of_jvm(caller).unwrap_or_else(|| file_name(caller))).filter(|_| !is_library_frame(caller))
+        (!is_library_frame(caller)).then(|| of_jvm(caller).unwrap_or_else(|| file_name(caller)))
     };
     let in_jvm = || {
         let mut frames = lines.iter().filter(|(line, _)| line.starts_with("\tat ") && !is_library_frame(line));

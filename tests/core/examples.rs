@@ -20,7 +20,7 @@ fn documented_commands() -> Vec<String> {
     let command = Regex::new(r"(?m)(?:^ *|`)(?:emberlens|cargo run --release --) (.+?)(?:`|  | #| \||\r?$)").unwrap();
     let is_prose = |words: &str| {
         let first = words.split(' ').next().unwrap();
-        let is_mention = first == words && ["batch", "check", "show"].contains(&first);
+        let is_mention = first == words && ["batch", "check", "mcp", "show"].contains(&first);
         is_mention || cli.find_subcommand(first).is_none() && first.chars().all(|letter| letter.is_ascii_lowercase())
     };
     command.captures_iter(&text).map(|found| found[1].to_owned()).filter(|words| !is_prose(words)).unique().collect()

@@ -3,13 +3,16 @@
 import os
 import runpy
 import shutil
+import socket
 import subprocess
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 from xml.etree import ElementTree
 
+import fsspec
 import pytest
 import yaml
 
@@ -114,24 +117,48 @@ def test_shellcheck_finds_nothing(script: str) -> None:
     subprocess.run(["shellcheck", "--shell=bash", "-"], input=script, text=True, check=True)
 
 
-def test_the_dag_keeps_thirty_runs_that_passed(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setenv("AIRFLOW_HOME", str(tmp_path / "airflow"))
-    monkeypatch.setenv("EMBERLENS_ROOT", str(tmp_path))
+@pytest.fixture(params=["folder", "s3"])
+def root(request: pytest.FixtureRequest, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[str]:
+    if request.param == "folder":
+        yield (tmp_path / "root").as_uri()
+        return
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    keys = {"AWS_ACCESS_KEY_ID": "dummy-key", "AWS_SECRET_ACCESS_KEY": "dummy-secret", "AWS_REGION": "us-east-1"}
+    for name, value in (keys | {"AWS_ENDPOINT_URL": f"http://{address}", "AWS_EC2_METADATA_DISABLED": "true"}).items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "store/logs").mkdir(parents=True)
+    login = {"MINIO_ROOT_USER": "dummy-key", "MINIO_ROOT_PASSWORD": "dummy-secret", "MINIO_BROWSER": "off", "MINIO_UPDATE": "off"}
+    with subprocess.Popen(["minio", "server", "--quiet", "--address", address, tmp_path / "store"], env=os.environ | login) as server:
+        ready = ["curl", "-sf", "--noproxy", "*", "--retry", "30", "--retry-delay", "1", "--retry-all-errors"]
+        try:
+            subprocess.run([*ready, f"http://{address}/minio/health/cluster"], check=True)
+            yield "s3://logs/orders"
+        finally:
+            server.kill()
 
-    def run_day(day: int, log: str) -> int:
+
+def test_the_dag_keeps_thirty_runs_that_passed(root: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("AIRFLOW_HOME", str(tmp_path / "airflow"))
+    monkeypatch.setenv("EMBERLENS_ROOT", root)
+    store, path = fsspec.url_to_fs(root, use_listings_cache=False)
+
+    def run_day(day: int, log: str) -> None:
         dag = runpy.run_path(str(ROOT / "integrations/airflow/spark_gate_dag.py"))["dag"]
         context: Any = {"dag_run": SimpleNamespace(run_after=datetime(2027, 2, day))}
         prepare, job, check = tasks = [dag.get_task(name) for name in ["prepare", "job", "check"]]
         for task in tasks:
             task.render_template_fields(context)
-        assert shell(prepare.bash_command, tmp_path, prepare.env).returncode == 0
-        shutil.copy(ROOT / "testdata" / log, job.conf["spark.eventLog.dir"].removeprefix("file://"))
-        return shell(check.bash_command, tmp_path, check.env).returncode
+        prepare.python_callable(*prepare.op_args)
+        with fsspec.open(f"{job.conf['spark.eventLog.dir']}/app.zstd", "wb") as file:
+            file.write((ROOT / "testdata" / log).read_bytes())
+        check.python_callable(*check.op_args)
 
-    baselines = tmp_path / "baselines"
-    assert run_day(1, "gate/base.zstd") == 0
+    run_day(1, "gate/base.zstd")
     for day in range(1, 32):
-        shutil.copy(baselines / "20270201T000000.json", baselines / f"202701{day:02}T000000.json")
-    assert [run_day(2, "gate/base-again.zstd"), run_day(3, "gate/lost-broadcast.zstd")] == [0, 1]
-    kept = sorted(file.name for file in baselines.iterdir())
-    assert (len(kept), kept[-1]) == (30, "20270202T000000.json")
+        store.copy(f"{path}/baselines/20270201T000000.json", f"{path}/baselines/202701{day:02}T000000.json")
+    run_day(2, "gate/base-again.zstd")
+    with pytest.raises(RuntimeError, match="fail"):
+        run_day(3, "gate/lost-broadcast.zstd")
+    kept = sorted(store.glob(f"{path}/baselines/*"))
+    assert (len(kept), Path(kept[-1]).name) == (30, "20270202T000000.json")

@@ -1,19 +1,17 @@
 //! The flags that choose applications.
 
-use crate::cli::values;
+use crate::api::values;
 use crate::fleet::Filter;
-use crate::units::{Bytes, Millis, Timestamp};
-
-const DAY: Millis = Millis::seconds(24 * 3600);
+use crate::units::{Bytes, Timestamp};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub(super) struct FilterArgs {
     /// Applications that started then or later: 2027-01-02 or 2027-01-02T09:00 in UTC, or 7d for so long ago
-    #[arg(long, value_name = "TIME", value_parser = moment)]
+    #[arg(long, value_name = "TIME", value_parser = values::since)]
     since: Option<Timestamp>,
     /// Applications that started before then. A date without a time includes that day
-    #[arg(long, value_name = "TIME", value_parser = end)]
+    #[arg(long, value_name = "TIME", value_parser = values::until)]
     until: Option<Timestamp>,
     /// Applications whose name holds this text, or matches it where it has a *; can be repeated
     #[arg(long, value_name = "TEXT", value_parser = values::name)]
@@ -34,18 +32,4 @@ impl FilterArgs {
         let Self { since, until, min_size, max_size, .. } = *self;
         Filter { since, until, min_size, max_size, names: self.name.clone(), users: self.user.clone() }
     }
-}
-
-fn moment(text: &str) -> Result<Timestamp, String> {
-    // A bare number could be a year, and would be taken for seconds.
-    let ago = values::duration(text).ok().filter(|_| text.contains(char::is_alphabetic));
-    let time = values::timestamp(text).or(ago.map(|ago| Timestamp(Timestamp::now().0.saturating_sub(ago.0))));
-    time.ok_or_else(|| {
-        "expected a date such as 2027-01-02 or 2027-01-02T09:00, or a time ago such as 7d or 12h".to_owned()
-    })
-}
-
-fn end(text: &str) -> Result<Timestamp, String> {
-    let is_day = text.trim().chars().all(|c| c.is_ascii_digit() || c == '-');
-    moment(text).map(|time| if is_day { time + DAY } else { time })
 }

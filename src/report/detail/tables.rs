@@ -73,8 +73,12 @@ pub(crate) fn tables(analysis: &Analysis) -> Vec<TableUse> {
             stage.rdd_names.iter().filter(|name| name.contains('/') && !name.contains(' ')).exactly_one().ok()?;
         let name = last_segment(path)?;
         let read = TableUse::new(name, Access::Read, Some(path.to_string()));
-        Some(TableUse { bytes: Some(stats.totals.input), rows: Some(stats.totals.input_records), ..read })
-            .filter(|_| stats.totals.input > Bytes::ZERO && stage.persisted.is_empty())
+        let is_from_files = stats.totals.input > Bytes::ZERO && stage.persisted.is_empty();
+        is_from_files.then_some(TableUse {
+            bytes: Some(stats.totals.input),
+            rows: Some(stats.totals.input_records),
+            ..read
+        })
     });
     let mut all = BTreeMap::<_, TableUse>::new();
     for one in in_queries.chain(in_rdds) {

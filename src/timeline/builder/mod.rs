@@ -233,7 +233,7 @@ impl Builder {
         }
         let silence = context.longest_silence;
         context.damage.clock_jump_ms =
-            Some(silence).filter(|_| silence > MAX_SILENCE && run.application.span.length() >= silence);
+            (silence > MAX_SILENCE && run.application.span.length() >= silence).then_some(silence);
         run.damage = context.damage;
         context.texts.scrub_late_secrets(&mut run);
         (run, context.texts)

@@ -1,26 +1,26 @@
 //! Reads option values as people type them.
 
-use crate::api::MIN_HEAP;
+use super::question::MIN_HEAP;
 use crate::parse::parse_duration;
-pub(super) use crate::parse::{duration, price, size};
+pub(crate) use crate::parse::{duration, price, size};
 use crate::report::{Amount, Fix, FixKind, MAX_PARTITIONS};
 use crate::simulation::MAX_EXECUTORS;
 use crate::timeline::Moment;
 use crate::units::{Bytes, Millis, StageId, Timestamp};
 use crate::words::{number, plain_key};
 
-pub(super) fn heap(text: &str) -> Result<Bytes, String> {
+pub(crate) fn heap(text: &str) -> Result<Bytes, String> {
     Some(size(text)?).filter(|&heap| heap >= MIN_HEAP).ok_or_else(|| "Spark needs a heap of at least 450m".to_owned())
 }
 
 /// A date, or a date and time, in UTC unless it has an offset.
-pub(super) fn timestamp(text: &str) -> Option<Timestamp> {
+pub(crate) fn timestamp(text: &str) -> Option<Timestamp> {
     let text = text.trim();
     let in_utc = || jiff::tz::Offset::UTC.to_timestamp(text.parse::<jiff::civil::DateTime>().ok()?).ok();
     text.parse::<jiff::Timestamp>().ok().or_else(in_utc)?.as_millisecond().try_into().ok().map(Timestamp)
 }
 
-pub(super) fn window(text: &str) -> Result<(Option<Moment>, Option<Moment>), String> {
+pub(crate) fn window(text: &str) -> Result<(Option<Moment>, Option<Moment>), String> {
     let moment = |text: &str| match (parse_duration(text), timestamp(text)) {
         _ if text.trim().is_empty() => Ok(None),
         (Some(offset), _) => Ok(Some(Moment::SinceStart(offset))),
@@ -37,7 +37,7 @@ pub(super) fn window(text: &str) -> Result<(Option<Moment>, Option<Moment>), Str
 }
 
 /// `8`, `150%`, `4..16`, `4-16` or `50%..200%:25`.
-pub(super) fn executors(text: &str) -> Result<(Amount, Amount, Option<u32>), String> {
+pub(crate) fn executors(text: &str) -> Result<(Amount, Amount, Option<u32>), String> {
     let whole = |text: &str| {
         let count = text.trim().parse::<u64>().ok().filter(|&count| count > 0);
         count
@@ -68,7 +68,7 @@ fn stages(text: &str) -> Result<Vec<StageId>, String> {
 }
 
 /// `skew`, `skew,gc`, or `skew=3,7` for those stages alone.
-pub(super) fn fixes(text: &str) -> Result<Vec<Fix>, String> {
+pub(crate) fn fixes(text: &str) -> Result<Vec<Fix>, String> {
     let (names, stages) = match text.split_once(['=', ':']) {
         Some((names, ids)) => (names, stages(ids)?),
         None => (text, Vec::new()),
@@ -88,7 +88,7 @@ pub(super) fn fixes(text: &str) -> Result<Vec<Fix>, String> {
 }
 
 /// `3=400`, `3,7=400` or `all=400`.
-pub(super) fn partitions(text: &str) -> Result<Fix, String> {
+pub(crate) fn partitions(text: &str) -> Result<Fix, String> {
     let (ids, count) = text.split_once('=').ok_or("expected STAGE=N, such as 3=400")?;
     let count = count.trim().parse().ok().filter(|count| (1..=MAX_PARTITIONS).contains(count));
     let count = count.ok_or_else(|| format!("N must be between 1 and {}", number(MAX_PARTITIONS.into())))?;
@@ -99,20 +99,37 @@ pub(super) fn partitions(text: &str) -> Result<Fix, String> {
 }
 
 /// An unset shell variable gives an empty text, which would match everything or nothing.
-pub(super) fn name(text: &str) -> Result<String, &'static str> {
+pub(crate) fn name(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
 }
 
-pub(super) fn positive_duration(text: &str) -> Result<Millis, String> {
+pub(crate) fn positive_duration(text: &str) -> Result<Millis, String> {
     Some(duration(text)?).filter(|&time| time > Millis::ZERO).ok_or_else(|| "it must be longer than zero".to_owned())
 }
 
 /// `3x`, `3` or `300%`.
-pub(super) fn factor(text: &str) -> Result<f64, &'static str> {
+pub(crate) fn factor(text: &str) -> Result<f64, &'static str> {
     let text = text.trim().to_lowercase();
     let factor = match text.strip_suffix('%') {
         Some(percent) => crate::parse::number(percent).map(|percent| percent / 100.0),
         None => crate::parse::number(text.trim_end_matches(['x', '×'])),
     };
     factor.ok_or("expected a factor such as 3x or 50%")
+}
+
+/// A date, or a time ago.
+pub(crate) fn since(text: &str) -> Result<Timestamp, String> {
+    // A bare number could be a year, and would be taken for seconds.
+    let ago = duration(text).ok().filter(|_| text.contains(char::is_alphabetic));
+    let time = timestamp(text).or(ago.map(|ago| Timestamp(Timestamp::now().0.saturating_sub(ago.0))));
+    time.ok_or_else(|| {
+        "expected a date such as 2027-01-02 or 2027-01-02T09:00, or a time ago such as 7d or 12h".to_owned()
+    })
+}
+
+/// A date without a time includes that day.
+pub(crate) fn until(text: &str) -> Result<Timestamp, String> {
+    const DAY: Millis = Millis::seconds(24 * 3600);
+    let is_day = text.trim().chars().all(|c| c.is_ascii_digit() || c == '-');
+    since(text).map(|time| if is_day { time + DAY } else { time })
 }
