@@ -18,7 +18,7 @@ from pathlib import Path
 from pyspark import SparkConf, SparkContext, SparkFiles
 
 # These decide what is read from a log, so the executors need them.
-READER_FLAGS = ["since", "until", "name", "user", "min-size", "max-size", "job-group", "notebook", "query", "window"]
+READER_FLAGS = ["since", "until", "name", "user", "status", "min-size", "max-size", "job-group", "notebook", "query", "window"]
 # What a source costs besides its bytes, as a request and a report.
 BYTES_PER_SOURCE = 100_000
 TASKS_PER_CORE = 4

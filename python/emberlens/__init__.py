@@ -66,6 +66,7 @@ def check(
     save_baseline: Location | None = None,
     max_wall: Duration | None = None,
     max_core_hours: float | str | None = None,
+    max_cost: float | str | None = None,
     max_wasted: Share | None = None,
     max_gc: Share | None = None,
     max_skew: float | str | None = None,
@@ -84,6 +85,7 @@ def check(
         options,
         max_wall=max_wall,
         max_core_hours=max_core_hours,
+        max_cost=max_cost,
         max_wasted=max_wasted,
         max_gc=max_gc,
         max_skew=max_skew,
@@ -105,6 +107,7 @@ def batch(
     until: Moment | None = None,
     name: str | Iterable[str] | None = None,
     user: str | Iterable[str] | None = None,
+    status: str | Iterable[str] | None = None,
     min_size: Size | None = None,
     max_size: Size | None = None,
     reports: Location | None = None,
@@ -116,7 +119,14 @@ def batch(
     The filters are the flags of `emberlens batch`. `reports` is a folder for a page of each application.
     """
     arguments = encode(
-        options, since=since, until=until, name=listed(name), user=listed(user), min_size=size(min_size), max_size=size(max_size)
+        options,
+        since=since,
+        until=until,
+        name=listed(name),
+        user=listed(user),
+        status=listed(status),
+        min_size=size(min_size),
+        max_size=size(max_size),
     )
     pages = None if reports is None else location(reports)
     sections, text = _native.batch(locations(path), pages, cache, arguments, options.get("redact", False))

@@ -31,6 +31,9 @@ class Options(TypedDict, total=False):
     config: Location
     price_core_hour: float
     price_gb_hour: float
+    price_node_hour: float
+    price_surcharge: str | float
+    currency: str
 
 
 def listed(value: Any) -> list[Any]:

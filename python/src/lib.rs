@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 use calls::{arguments, failure, work};
 use emberlens::arguments::{
-    ConfigArguments, FilterArguments, LimitArguments, ReadArguments, ShowArguments, SimulateArguments, TuneArguments,
+    BatchFilterArguments, ConfigArguments, LimitArguments, ReadArguments, ShowArguments, SimulateArguments,
+    TuneArguments,
 };
 use emberlens::render::{self, Document, TableName, Terminal};
 use emberlens::{
@@ -147,7 +148,7 @@ fn batch(
     json: &str,
     redact: bool,
 ) -> PyResult<Answer> {
-    let filter: FilterArguments = arguments(json)?;
+    let filter: BatchFilterArguments = arguments(json)?;
     let cache = if cache { CacheLocation::User } else { CacheLocation::Off };
     reading(py, json, redact, move |read, config, token| {
         let request =

@@ -72,7 +72,7 @@ impl Accounts {
 }
 
 /// The highest sum of weights at one time. A replacement that arrives as another leaves adds nothing.
-fn peak(lives: impl Iterator<Item = (Span, u32)>) -> u64 {
+pub(super) fn peak(lives: impl Iterator<Item = (Span, u32)>) -> u64 {
     let changes = lives.flat_map(|(life, weight)| {
         let end = life.end.max(life.start + Millis(1));
         [(life.start, i64::from(weight)), (end, -i64::from(weight))]
@@ -114,6 +114,10 @@ impl Intervals {
         let running =
             merged.scan(Millis::ZERO, |total, span| Some((span, std::mem::replace(total, *total + span.length()))));
         Self(running.collect())
+    }
+
+    pub fn spans(&self) -> impl Iterator<Item = Span> {
+        self.0.iter().map(|&(span, _)| span)
     }
 
     pub fn total(&self) -> Millis {

@@ -6,6 +6,7 @@ mod chain;
 pub mod driver;
 mod failures;
 mod memory;
+mod nodes;
 mod operation;
 mod operator_time;
 mod partitioning;
@@ -21,6 +22,7 @@ pub use caches::{CacheRead, CachedData, Caches};
 pub use chain::{Chain, ChainStage, Pause, PauseKind, WallSplit};
 pub use failures::{Failure, FailureKind, FailureSource, root_cause};
 pub use memory::Memory;
+pub use nodes::Nodes;
 pub use operation::{Operation, OperationKind, join_keys, last_segment, table_of, written_table};
 pub use operator_time::{Part, PartKind, StageTime};
 pub use partitioning::{Partitioning, TaskSource};
@@ -52,6 +54,7 @@ pub struct Analysis<'run> {
     /// Sums over every task attempt, with run time as a clock measured it.
     pub totals: TaskMetrics,
     pub memory: Memory,
+    pub nodes: Nodes,
     /// In order of their first error.
     pub failures: Vec<Failure>,
     pub query_places: PerQuery<Place>,
@@ -85,6 +88,7 @@ impl<'run> Analysis<'run> {
             chain,
             totals,
             memory,
+            nodes: Nodes::new(run),
             failures,
             query_places,
             partitioning,

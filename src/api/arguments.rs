@@ -12,7 +12,7 @@ use super::{Config, Error, ReadOptions, RequestError, TuneRequest, values};
 use crate::fleet::Filter;
 use crate::gate::Limits;
 use crate::parse;
-use crate::report::{Goal, Question, Subject};
+use crate::report::{Goal, Prices, Question, Subject};
 use crate::simulation::AllocationOverrides;
 use crate::timeline::Scope;
 use crate::units::{JobId, QueryId, StageId};
@@ -97,16 +97,26 @@ pub struct ConfigArguments {
     pub price_core_hour: Option<Written>,
     /// What a GB of executor memory costs for an hour.
     pub price_gb_hour: Option<Written>,
+    /// What a node of any type costs for an hour.
+    pub price_node_hour: Option<Written>,
+    /// The platform's fee: a share such as `25%`, or a price for each node-hour.
+    pub price_surcharge: Option<Written>,
+    /// Such as `USD`.
+    pub currency: Option<String>,
 }
 
 impl ConfigArguments {
     /// Reads the file.
     pub fn load(&self) -> Result<Config, Error> {
-        let mut config = Config::load(self.config.as_deref())?;
-        let prices = &mut config.options.prices;
-        prices.core_hour = one("price_core_hour", &self.price_core_hour, values::price)?.or(prices.core_hour);
-        prices.gb_hour = one("price_gb_hour", &self.price_gb_hour, values::price)?.or(prices.gb_hour);
-        Ok(config)
+        let prices = Prices {
+            core_hour: one("price_core_hour", &self.price_core_hour, values::price)?,
+            gb_hour: one("price_gb_hour", &self.price_gb_hour, values::price)?,
+            node_hour: one("price_node_hour", &self.price_node_hour, values::price)?,
+            driver_hour: None,
+            surcharge: one("price_surcharge", &self.price_surcharge, str::parse)?,
+            currency: one("currency", &self.currency, str::parse)?,
+        };
+        Ok(Config::load(self.config.as_deref())?.with_prices(prices))
     }
 }
 
@@ -277,6 +287,8 @@ pub struct LimitArguments {
     pub max_wall: Option<Written>,
     /// Allocated core-hours.
     pub max_core_hours: Option<Written>,
+    /// The cost in money, at the prices given.
+    pub max_cost: Option<Written>,
     /// The idle share of allocated core time, such as `40%`.
     pub max_wasted: Option<Written>,
     /// Garbage collection's share of task time.
@@ -301,6 +313,7 @@ impl LimitArguments {
         let single = [
             ("max_wall", &self.max_wall),
             ("max_core_hours", &self.max_core_hours),
+            ("max_cost", &self.max_cost),
             ("max_wasted", &self.max_wasted),
             ("max_gc", &self.max_gc),
             ("max_skew", &self.max_skew),
@@ -338,6 +351,24 @@ pub struct FilterArguments {
     pub max_size: Option<String>,
 }
 
+/// The same for a batch, which reads whole logs and so knows their status.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct BatchFilterArguments {
+    /// What a log's start tells.
+    #[serde(flatten)]
+    pub opening: FilterArguments,
+    /// Logs that are `ok`, `partial` or `unreadable`.
+    pub status: Vec<String>,
+}
+
+impl BatchFilterArguments {
+    /// The filter that they stand for.
+    pub fn filter(&self) -> Result<Filter, RequestError> {
+        Ok(Filter { statuses: all("status", &self.status, values::status)?, ..self.opening.filter()? })
+    }
+}
+
 impl FilterArguments {
     /// The filter that they stand for.
     pub fn filter(&self) -> Result<Filter, RequestError> {
@@ -346,6 +377,7 @@ impl FilterArguments {
             until: one("until", &self.until, values::until)?,
             names: all("name", &self.name, values::name)?,
             users: all("user", &self.user, values::name)?,
+            statuses: Vec::new(),
             min_size: one("min_size", &self.min_size, values::size)?,
             max_size: one("max_size", &self.max_size, values::size)?,
         })

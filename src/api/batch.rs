@@ -120,7 +120,7 @@ impl<'a> Batch<'a> {
         } else if scan.entries.is_empty() && scan.skipped.filtered_out == 0 && !request.partial {
             return Err(request.no_logs(scan.skipped.other_files));
         }
-        let report = FleetReport::new(scan.entries, scan.skipped, self.reader.options.prices);
+        let report = FleetReport::new(scan.entries, scan.skipped, &self.reader.options);
         if let Some(folder) = &request.pages
             && !request.partial
         {
@@ -235,11 +235,13 @@ fn prepare_pages(folder: &Path, is_redacted: bool) -> Result<Pages, Error> {
             return Err(RequestError::UnredactedPages.into());
         }
     }
+    let script = folder.join(render::html::shared_script_name());
+    files::replace(&script, render::html::shared_script).map_err(|error| cannot_write(&script, error))?;
     Ok(Pages { folder: folder.to_owned(), write: write_page })
 }
 
 fn write_page(path: &Path, analysis: &Analysis, report: &Report) -> io::Result<()> {
-    let page = render::html::report(analysis, report)?;
+    let page = render::html::report(analysis, report, render::html::Script::Shared)?;
     files::replace(path, |out| out.write_all(page.as_bytes()))
 }
 

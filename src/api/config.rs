@@ -43,6 +43,15 @@ impl Config {
         Ok(Self { options, check, path: path.to_owned() })
     }
 
+    /// With these prices in place of the file's. One for any node replaces those by type.
+    pub fn with_prices(mut self, prices: Prices) -> Self {
+        if prices.node_hour.is_some() {
+            self.options.node_prices.clear();
+        }
+        self.options.prices = prices.or(self.options.prices);
+        self
+    }
+
     /// What in the file may not mean what its author thought.
     pub fn warnings(&self) -> Vec<String> {
         let has_bare_one = !self.options.rules.ambiguous.is_empty();
@@ -80,19 +89,45 @@ fn sections(text: &str) -> Result<(ReportOptions, toml::Table), String> {
         }
     }
     let [rules, prices, check] = sections;
-    let prices = parse_prices(&prices).map_err(|problem| format!("in [prices]: {problem}"))?;
-    Ok((ReportOptions { rules: RuleSettings::from_toml(&rules).map_err(|error| error.to_string())?, prices }, check))
+    let mut options = ReportOptions {
+        rules: RuleSettings::from_toml(&rules).map_err(|error| error.to_string())?,
+        ..ReportOptions::default()
+    };
+    for (key, value) in &prices {
+        set_price(&mut options, key, value).map_err(|problem| format!("in [prices]: {problem}"))?;
+    }
+    Ok((options, check))
 }
 
-fn parse_prices(section: &toml::Table) -> Result<Prices, String> {
-    let mut prices = Prices::default();
-    for (key, value) in section {
-        let price = match plain_key(key).as_str() {
-            "core-hour" => &mut prices.core_hour,
-            "gb-hour" => &mut prices.gb_hour,
-            _ => return Err(format!("there is no key `{key}`; the keys are core-hour and gb-hour")),
-        };
-        *price = Some(parse::price(&parse::text_of(value)).map_err(|problem| format!("`{key} = {value}`: {problem}"))?);
+fn set_price(options: &mut ReportOptions, key: &str, value: &toml::Value) -> Result<(), String> {
+    let (prices, text) = (&mut options.prices, parse::text_of(value));
+    let wrong = |problem| format!("`{key} = {value}`: {problem}");
+    match (plain_key(key).as_str(), value) {
+        ("nodes" | "node-hour", toml::Value::Table(types)) => return add_node_prices(options, "", types),
+        ("core-hour", _) => prices.core_hour = Some(parse::price(&text).map_err(wrong)?),
+        ("gb-hour", _) => prices.gb_hour = Some(parse::price(&text).map_err(wrong)?),
+        ("node-hour", _) => prices.node_hour = Some(parse::price(&text).map_err(wrong)?),
+        ("surcharge", _) => prices.surcharge = Some(text.parse().map_err(wrong)?),
+        ("currency", _) => prices.currency = Some(text.parse().map_err(wrong)?),
+        _ => {
+            let keys = "core-hour, gb-hour, node-hour, surcharge, currency and the section [prices.nodes]";
+            return Err(format!("there is no key `{key}`; the keys are {keys}"));
+        }
     }
-    Ok(prices)
+    Ok(())
+}
+
+/// TOML reads `m5.xlarge = 0.19` as a table, unless the name is in quotes.
+fn add_node_prices(options: &mut ReportOptions, prefix: &str, types: &toml::Table) -> Result<(), String> {
+    for (name, value) in types {
+        let name = format!("{prefix}{name}");
+        if let toml::Value::Table(inner) = value {
+            add_node_prices(options, &format!("{name}."), inner)?;
+        } else {
+            let price =
+                parse::price(&parse::text_of(value)).map_err(|problem| format!("`{name} = {value}`: {problem}"));
+            options.node_prices.insert(name, price?);
+        }
+    }
+    Ok(())
 }

@@ -18,7 +18,7 @@ use crate::load::{self, Progress, ensure_running};
 use crate::redact::Redactor;
 use crate::render::{DataTable, TableName, html};
 use crate::report::{Detail, Goal, HistorySummary, Subject, Tuning};
-use crate::report::{Prices, Question, Report, ReportOptions, SimulationReport};
+use crate::report::{Question, Report, ReportOptions, SimulationReport};
 use crate::secrets::printable;
 use crate::simulation::PastRun;
 use crate::simulation::Simulator;
@@ -124,12 +124,9 @@ impl EventLog {
     /// The run on other clusters, or with a fault fixed. A price that the question leaves out is that of the settings.
     pub fn simulate(&self, question: &Question, progress: &dyn Progress) -> Result<SimulationReport, Error> {
         question::validate(question)?;
-        let (asked, usual) = (question.prices, self.options.prices);
-        let prices =
-            Prices { core_hour: asked.core_hour.or(usual.core_hour), gb_hour: asked.gb_hour.or(usual.gb_hour) };
-        let question = Question { prices, ..question.clone() };
         let (report, history) = self.with_history(&question.history, progress, |analysis, simulator, _| {
-            SimulationReport::from_analysis(analysis, simulator, &question)
+            let prices = question.prices.or(self.options.prices_for(&analysis.nodes));
+            SimulationReport::from_analysis(analysis, simulator, &Question { prices, ..question.clone() })
         })?;
         Ok(SimulationReport { history, ..report? })
     }
@@ -205,10 +202,11 @@ impl EventLog {
         let mut report = self.report(progress)?.clone();
         let (analysis, simulator) = self.model(progress)?;
         if let Some(simulator) = simulator {
-            report.add_fixed_curve(simulator, self.options.prices);
+            report.add_page_curves(simulator, &self.options);
         }
         ensure_running(progress)?;
-        html::report(analysis, &report).map_err(|source| Error::Output { path: "the page".to_owned(), source })
+        html::report(analysis, &report, html::Script::Inline)
+            .map_err(|source| Error::Output { path: "the page".to_owned(), source })
     }
 
     /// What monitoring systems and trace viewers take.

@@ -15,7 +15,7 @@ use crate::gate::{CheckedRun, Unchecked};
 use crate::identity::{self, Attempts};
 use crate::load::{self, LoadError, Progress, ensure_running, schedule};
 use crate::redact::Redactor;
-use crate::report::ReportOptions;
+use crate::report::{Cost, ReportOptions};
 use crate::source::{self, Log};
 use crate::timeline::Run;
 use crate::words::list;
@@ -153,7 +153,13 @@ impl<'a> RunReader<'a> {
         Input::Run(Box::new(Profile { source: self.shown(&log.path), ..Profile::of_run(run, self.options, others) }))
     }
 
-    fn accept_stored(&self, run: Profile) -> Result<Input, Error> {
+    fn accept_stored(&self, mut run: Profile) -> Result<Input, Error> {
+        // Today's prices replace those that a report was saved with.
+        if let Some(record) = &mut run.record
+            && let priced @ Cost { money: Some(_), .. } = record.cost.priced(self.options.prices_for(&record.nodes))
+        {
+            record.cost = priced;
+        }
         let is_whole_report = run.record.as_ref().is_some_and(|record| !record.is_narrowed);
         if self.redactor.is_some() {
             return Err(RequestError::RedactionNeedsLogs(run.source).into());

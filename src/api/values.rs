@@ -1,6 +1,7 @@
 //! Reads option values as people type them.
 
 use super::question::MIN_HEAP;
+use crate::fleet::EntryStatus;
 use crate::parse::parse_duration;
 pub(crate) use crate::parse::{duration, price, size};
 use crate::report::{Amount, Fix, FixKind, MAX_PARTITIONS};
@@ -132,4 +133,13 @@ pub(crate) fn until(text: &str) -> Result<Timestamp, String> {
     const DAY: Millis = Millis::seconds(24 * 3600);
     let is_day = text.trim().chars().all(|c| c.is_ascii_digit() || c == '-');
     since(text).map(|time| if is_day { time + DAY } else { time })
+}
+
+pub(crate) fn status(text: &str) -> Result<EntryStatus, String> {
+    match plain_key(text).as_str() {
+        "ok" => Ok(EntryStatus::Ok),
+        "partial" => Ok(EntryStatus::Partial),
+        "unreadable" => Ok(EntryStatus::Unreadable),
+        _ => Err("expected ok, partial or unreadable".to_owned()),
+    }
 }

@@ -74,6 +74,9 @@ struct BudgetArgs {
     /// Allocated core-hours
     #[arg(long, value_name = "HOURS")]
     max_core_hours: Option<String>,
+    /// The cost in money, at the prices given
+    #[arg(long, value_name = "AMOUNT")]
+    max_cost: Option<String>,
     /// The idle share of allocated core time, such as 40%
     #[arg(long, value_name = "PERCENT")]
     max_wasted: Option<String>,
@@ -138,6 +141,7 @@ impl Args {
         let flags = [
             ("max-wall", budgets.max_wall.as_slice()),
             ("max-core-hours", budgets.max_core_hours.as_slice()),
+            ("max-cost", budgets.max_cost.as_slice()),
             ("max-wasted", budgets.max_wasted.as_slice()),
             ("max-gc", budgets.max_gc.as_slice()),
             ("max-skew", budgets.max_skew.as_slice()),

@@ -48,9 +48,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     match args.output.format(args.format) {
         Format::Text => args.output.write_text(&page(args.full))?,
         Format::Markdown => args.output.write(|out| page(args.full).write_markdown(out))?,
-        Format::Html => {
-            args.output.write(|out| page(true).write_html(&format!("Two runs of {}", comparison.after.name), out))?
-        }
+        Format::Html => args.output.write(|out| render::comparison_page(&comparison, out))?,
         Format::Json => {
             output::warn(&comparison.warnings);
             args.output.write(|out| render::json(&comparison, out))?;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::Operation;
 use crate::identity::{Recording, RunId};
+use crate::report::{Cost, Nodes};
 use crate::secrets::Unmasked;
 use crate::timeline::Damage;
 use crate::units::{Bytes, Millis, StageId, Text, Timestamp};
@@ -70,6 +71,8 @@ pub struct RunRecord {
     pub gc_share: Option<f64>,
     pub disk_spill: Option<Bytes>,
     pub failed_tasks: u64,
+    pub cost: Cost,
+    pub nodes: Nodes,
 }
 
 /// The size of a run's cluster.

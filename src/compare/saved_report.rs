@@ -13,7 +13,7 @@ use serde::de::IgnoredAny;
 use super::plan;
 use super::profile::{self, Origin, Profile, ReplayProfile, RunRecord, WorkKind, WorkProfile};
 use crate::analysis::Operation;
-use crate::report::Report;
+use crate::report::{Cost, Nodes, Report};
 use crate::timeline::Damage;
 use crate::timeline::operators::{is_source, is_stored_scan};
 use crate::units::{Bytes, Millis, Nanos, StageId, Text, Timestamp, ratio};
@@ -32,6 +32,8 @@ pub(super) struct SavedReport {
     time: Time,
     core_time: CoreTime,
     stages: Vec<Stage>,
+    #[serde(default)]
+    cost: Option<Cost>,
     #[serde(default)]
     wall_split: WallSplit,
     #[serde(default)]
@@ -61,7 +63,7 @@ lenient! {
         id: Option<Text>, attempt: Option<Text>, name: Option<Text>, spark_version: Option<Text>,
         complete: bool, outcome: String, streaming: bool, start: Option<Timestamp>, narrowed_to: Option<Text>,
     }
-    Cluster { peak_executors: u32, cores_per_executor: Option<u32>, peak_cores: u64, local: bool, dynamic_allocation: bool }
+    Cluster { peak_executors: u32, cores_per_executor: Option<u32>, peak_cores: u64, local: bool, dynamic_allocation: bool, nodes: Nodes }
     Time { wall_ms: Millis, driver_ms: Millis }
     CoreTime { available_ms: Millis, used_ms: Millis }
     WallSplit { executor_wait_ms: Millis }
@@ -154,6 +156,8 @@ impl SavedReport {
             gc_share: totals.gc_ms.zip(totals.run_ms).map(|(gc, run)| gc.share_of(run).min(1.0)),
             disk_spill: totals.disk_spill_bytes.map(Bytes),
             failed_tasks: total(self.stages.iter().map(|stage| stage.tasks.failed)),
+            cost: self.cost.unwrap_or_default(),
+            nodes: self.cluster.nodes.clone(),
         }
     }
 

@@ -6,8 +6,9 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Advice, Entry, Kind, Usage};
-use crate::report::{Cost, Prices};
+use super::entry::total_cost;
+use super::{Advice, Entry, Kind};
+use crate::report::Cost;
 
 /// A fault that none of a job's last runs shows has been fixed.
 const RECENT_RUNS: usize = 3;
@@ -61,21 +62,22 @@ fn by_rule<'a>(
     occurrences.into_group_map_by(|(_, advice)| &advice.rule).into_iter().sorted_by_key(|(rule, _)| *rule)
 }
 
-fn saving(occurrences: &[Occurrence]) -> Option<Usage> {
-    occurrences.iter().filter_map(|(_, advice)| advice.saves).reduce(|a, b| a + b)
+fn saving(occurrences: &[Occurrence]) -> Option<Cost> {
+    let known = occurrences.iter().filter_map(|&(entry, advice)| Some((entry, advice.saves?)));
+    known.clone().next().map(|_| total_cost(known))
 }
 
 /// By money where there are prices, and else by cores, then memory. Such numbers sort as their bits do.
-fn worth(cost: Cost) -> impl Ord {
+pub(super) fn worth(cost: Cost) -> impl Ord {
     [cost.money.unwrap_or(0.0), cost.core_hours, cost.gb_hours].map(f64::to_bits)
 }
 
 /// Most valuable first.
-pub(super) fn changes(jobs: &[Vec<&Entry>], prices: Prices) -> Vec<Recommendation> {
+pub(super) fn changes(jobs: &[Vec<&Entry>]) -> Vec<Recommendation> {
     let change = |runs: &[&Entry], occurrences: &[Occurrence]| {
         let &(run, advice) = occurrences.last()?;
         let is_recent = runs.iter().rev().take(RECENT_RUNS).any(|recent| std::ptr::eq(*recent, run));
-        let saves = saving(occurrences).filter(|saves| is_recent && *saves != Usage::default())?.cost(prices);
+        let saves = saving(occurrences).filter(|saves| is_recent && saves.core_hours + saves.gb_hours > 0.0)?;
         let Advice { rule, title, advice, conf, .. } = advice.clone();
         Some(Recommendation {
             job: run.job_name().to_owned(),
@@ -98,11 +100,11 @@ pub(super) fn changes(jobs: &[Vec<&Entry>], prices: Prices) -> Vec<Recommendatio
     changes.sorted_by_key(|change| Reverse(worth(change.saves))).collect()
 }
 
-pub(super) fn rules(entries: &[Entry], prices: Prices) -> Vec<RuleTotal> {
+pub(super) fn rules(entries: &[Entry]) -> Vec<RuleTotal> {
     let totals = by_rule(entries).map(|(rule, occurrences)| RuleTotal {
         rule: rule.clone(),
         applications: occurrences.len() as u64,
-        saves: saving(&occurrences).map(|saves| saves.cost(prices)),
+        saves: saving(&occurrences),
     });
     totals.sorted_by_key(|total| Reverse((total.saves.map(worth), total.applications))).collect()
 }

@@ -1,6 +1,5 @@
 //! What the fleet report keeps of one application.
 
-use std::iter::Sum;
 use std::ops::Add;
 
 use itertools::Itertools;
@@ -8,12 +7,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::naming::Names;
-use crate::report::{ApplicationSummary, CoreTime, Cost, Prices, Report, SCHEMA_VERSION, Time};
+use super::{RunFailure, TunedRun, Usage};
+use crate::report::{ApplicationSummary, CoreTime, Cost, Nodes, Prices, Report, ReportOptions, SCHEMA_VERSION, Time};
 use crate::rules::{Finding, FindingKind};
 use crate::secrets::{Unmasked, printable};
 use crate::units::{Bytes, Millis, Timestamp};
-
-const HOUR: Millis = Millis::seconds(3600);
 
 /// How much of a log could be read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -49,46 +47,6 @@ impl Kind {
     }
 }
 
-/// Cores and memory over time, before prices. Whole numbers add up the same in any order and on any machine.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-pub struct Usage {
-    /// Cores times how long they were held.
-    pub core_ms: Millis,
-    /// GiB of memory times how long they were held.
-    pub gb_ms: Millis,
-}
-
-impl Usage {
-    pub(crate) fn cost(self, prices: Prices) -> Cost {
-        let (core_hours, gb_hours) = (self.core_ms.hours(), self.gb_ms.hours());
-        Cost { core_hours, gb_hours, money: prices.of(core_hours, gb_hours) }
-    }
-
-    /// So much of the core time, with the memory that was held beside it.
-    fn part(self, core_ms: Millis) -> Self {
-        let core_ms = core_ms.min(self.core_ms);
-        Self { core_ms, gb_ms: self.gb_ms.scaled(core_ms.share_of(self.core_ms)) }
-    }
-
-    pub(super) fn without(self, other: Self) -> Self {
-        Self { core_ms: self.core_ms - other.core_ms, gb_ms: self.gb_ms - other.gb_ms }
-    }
-}
-
-impl Add for Usage {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self { core_ms: self.core_ms + other.core_ms, gb_ms: self.gb_ms + other.gb_ms }
-    }
-}
-
-impl Sum for Usage {
-    fn sum<I: Iterator<Item = Self>>(usages: I) -> Self {
-        usages.fold(Self::default(), Add::add)
-    }
-}
-
 /// The findings of one rule in one application, under the words of the first.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Advice {
@@ -102,6 +60,9 @@ pub struct Advice {
     pub conf: Vec<String>,
     /// `null` if the log cannot tell.
     pub saves: Option<Usage>,
+    /// It takes a change to the job's code or data, and the settings from `tune` leave it.
+    #[serde(default)]
+    pub needs_code: bool,
 }
 
 /// One application, or one source that could not be read.
@@ -125,7 +86,13 @@ pub struct Entry {
     pub superseded_core_ms: Option<Millis>,
     /// Executor memory in GiB, times how long it was held.
     pub memory_gb_ms: Option<Millis>,
-    /// What its executors cost.
+    /// Of the last attempt.
+    pub nodes: Option<Nodes>,
+    /// Worker nodes times how long they were held, in all attempts.
+    pub node_ms: Option<Millis>,
+    /// The same for a node that the driver had to itself.
+    pub driver_node_ms: Option<Millis>,
+    /// What its executors or nodes cost.
     pub cost: Option<Cost>,
     /// The part of that cost which was wasted.
     pub waste: Option<Cost>,
@@ -143,6 +110,10 @@ pub struct Entry {
     pub input_bytes: Option<Bytes>,
     /// One for each rule that fired.
     pub findings: Vec<Advice>,
+    /// What `tune` ships for it. `null` for a run that failed, or whose log supports no estimate.
+    pub tuned: Option<TunedRun>,
+    /// Why it failed or hung.
+    pub failure: Option<RunFailure>,
     /// The name of its HTML report in the batch's folder of pages.
     pub report: Option<String>,
     /// Other sources that hold the same log.
@@ -151,6 +122,9 @@ pub struct Entry {
     pub attempts: Vec<Entry>,
     #[serde(skip)]
     pub(super) unmasked_name: Option<Unmasked>,
+    /// Those of its node type.
+    #[serde(skip)]
+    pub(super) prices: Prices,
 }
 
 impl Entry {
@@ -165,7 +139,7 @@ impl Entry {
             ApplicationSummary { interactive: true, .. } => Kind::Interactive,
             _ => Kind::Batch,
         };
-        let allocated = Usage { core_ms: report.core_time.available_ms, gb_ms: HOUR.scaled(report.cost.gb_hours) };
+        let allocated = Usage { core_ms: report.core_time.available_ms, ..Usage::of(report.cost) };
         let Names { job, job_tag, user, queue } = names;
         Self {
             application: Some(report.application.clone()),
@@ -173,6 +147,11 @@ impl Entry {
             core_time: Some(report.core_time),
             superseded_core_ms: Some(Millis::ZERO),
             memory_gb_ms: Some(allocated.gb_ms),
+            nodes: Some(report.cluster.nodes.clone()),
+            node_ms: allocated.node_ms,
+            driver_node_ms: allocated.driver_ms,
+            tuned: TunedRun::of(report),
+            failure: report.diagnosis.as_ref().map(RunFailure::new),
             kind: Some(kind),
             job,
             job_tag,
@@ -211,37 +190,55 @@ impl Entry {
     }
 
     pub(super) fn allocated(&self) -> Usage {
-        Usage { core_ms: self.cores().available_ms, gb_ms: self.memory_gb_ms.unwrap_or_default() }
+        Usage {
+            core_ms: self.cores().available_ms,
+            gb_ms: self.memory_gb_ms.unwrap_or_default(),
+            node_ms: self.node_ms,
+            driver_ms: self.driver_node_ms,
+        }
     }
 
     pub(super) fn wasted(&self) -> Usage {
         self.allocated().part(self.cores().wasted())
     }
 
+    /// Each attempt alone, or this entry if it is the only one.
+    pub(super) fn each_attempt(&self) -> &[Entry] {
+        if self.attempts.is_empty() { std::slice::from_ref(self) } else { &self.attempts }
+    }
+
     /// Works out every fraction anew, so that none depends on how a stored one was rounded.
-    pub(super) fn price(&mut self, prices: Prices) {
+    pub(super) fn price(&mut self, options: &ReportOptions) {
         for attempt in &mut self.attempts {
-            attempt.price(prices);
+            attempt.price(options);
         }
+        self.prices = self.nodes.as_ref().map_or(options.prices, |nodes| options.prices_for(nodes));
         if let Some(cores) = &mut self.core_time {
             cores.utilization = cores.used_ms.over(cores.available_ms);
-            (self.cost, self.waste) = (Some(self.allocated().cost(prices)), Some(self.wasted().cost(prices)));
+            (self.cost, self.waste) = (Some(self.allocated().cost(self.prices)), Some(self.wasted().cost(self.prices)));
         }
     }
 }
 
+/// The sum of these parts of applications, each at its own prices.
+pub(super) fn total_cost<'a>(parts: impl Iterator<Item = (&'a Entry, Usage)> + Clone) -> Cost {
+    let Cost { money, currency, .. } = Cost::total(parts.clone().map(|(entry, part)| part.cost(entry.prices)));
+    Cost { money, currency, ..parts.map(|(_, part)| part).sum::<Usage>().cost(Prices::default()) }
+}
+
 fn advice(report: &Report, allocated: Usage) -> Vec<Advice> {
-    let memory = |share| Usage { core_ms: Millis::ZERO, gb_ms: allocated.gb_ms.scaled(share) };
+    let shipped = report.right_sizing.as_ref().map_or(&[][..], |sizing| &sizing.conf);
     let of_rule = |first: &Finding| {
         let findings = report.findings.iter().filter(|finding| finding.rule == first.rule);
-        let cores = findings.filter_map(|finding| finding.saves_core_ms).reduce(Add::add);
+        let saves = findings.filter_map(|finding| finding.saves_cost.map(Usage::of)).reduce(Add::add);
         let saves = match first.kind {
             // A run that fails has to be paid for again.
             FindingKind::Fatal => Some(allocated),
-            _ => cores.map(|cores| allocated.part(cores)).or(first.saves_memory_share.map(memory)),
+            _ => saves.map(|saves| saves.at_most(allocated)),
         };
-        let Finding { rule, title, advice, conf, .. } = first.clone();
-        Advice { rule, title, advice, conf, saves }
+        let is_mended = first.conf.iter().any(|setting| shipped.contains(setting));
+        let Finding { rule, title, advice, conf, needs_code, minor, .. } = first.clone();
+        Advice { rule, title, advice, conf, saves, needs_code: needs_code && !minor && !is_mended }
     };
     report.findings.iter().unique_by(|finding| &finding.rule).map(of_rule).collect()
 }

@@ -4,8 +4,8 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Entry;
 use super::naming::Names;
+use super::{Entry, EntryStatus};
 use crate::load::Identity;
 use crate::patterns;
 use crate::secrets::Unmasked;
@@ -29,6 +29,8 @@ pub struct Filter {
     pub min_size: Option<Bytes>,
     /// Logs of at most this size as stored.
     pub max_size: Option<Bytes>,
+    /// Logs with any one of these statuses. `ok` alone leaves out the partial and the unreadable ones.
+    pub statuses: Vec<EntryStatus>,
 }
 
 /// A [`Filter`] with its names compiled.
@@ -74,6 +76,10 @@ impl Matcher {
                         &[unmasked(&opening.unmasked_name), opening.name.as_deref()],
                         opening.user.as_deref(),
                     ))
+    }
+
+    pub(super) fn keeps_status(&self, entry: &Entry) -> bool {
+        self.filter.statuses.is_empty() || self.filter.statuses.contains(&entry.status)
     }
 
     /// A log that could not be read may be one of those wanted, so it stays.

@@ -5,7 +5,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, EntryStatus, Kind, Spend, trend};
-use crate::report::Prices;
 use crate::timeline::Outcome;
 use crate::units::{Millis, Timestamp};
 
@@ -28,6 +27,9 @@ pub struct RecurringJob {
     pub report: Option<String>,
     /// The number of its runs.
     pub runs: u64,
+    /// The positions of its runs in `applications`, oldest first.
+    #[serde(default)]
+    pub applications: Vec<usize>,
     /// Those that failed.
     pub failed_runs: u64,
     /// Those whose log is unfinished or damaged.
@@ -92,13 +94,13 @@ impl Entry {
         self.job.as_deref().or(self.id()).unwrap_or(&self.source)
     }
 
-    fn has_failed(&self) -> bool {
+    pub(super) fn has_failed(&self) -> bool {
         self.application.as_ref().is_some_and(|application| application.outcome == Outcome::Failed)
     }
 }
 
 impl RecurringJob {
-    pub(super) fn new(runs: &[&Entry], prices: Prices) -> Option<Self> {
+    pub(super) fn new(runs: &[&Entry], all: &[Entry]) -> Option<Self> {
         let latest = runs.last()?;
         // A stream or a notebook costs what it does because of how long it was left on.
         let is_comparable =
@@ -112,9 +114,10 @@ impl RecurringJob {
             user: latest.user.clone(),
             report: latest.report.clone(),
             runs: runs.len() as u64,
+            applications: runs.iter().filter_map(|run| all.element_offset(run)).collect(),
             failed_runs: runs.iter().filter(|run| run.has_failed()).count() as u64,
             partial_runs: runs.iter().filter(|run| run.status == EntryStatus::Partial).count() as u64,
-            spend: Spend::new(runs.iter().copied(), prices),
+            spend: Spend::new(runs.iter().copied()),
             history_core_ms: costs.iter().copied().tail(MAX_RUNS_SHOWN).map(Millis::from_f64).collect(),
             trend: trend::ratio_at(&costs, costs.len() / 2).filter(|_| costs.len() >= MIN_RUNS_FOR_TREND),
             regression: [Measure::CoreTime, Measure::WallTime]

@@ -74,7 +74,9 @@ fn sum_of_attempts(Attempts { superseded, last }: Attempts<Entry>) -> Entry {
         wasted_executor_ms: own.wasted_executor_ms + (lost.core_ms - lost_by_driver),
         ..own
     });
-    (sum.superseded_core_ms, sum.memory_gb_ms) = (Some(lost.core_ms), Some((last.allocated() + lost).gb_ms));
+    let all = last.allocated() + lost;
+    (sum.superseded_core_ms, sum.memory_gb_ms) = (Some(lost.core_ms), Some(all.gb_ms));
+    (sum.node_ms, sum.driver_node_ms) = (all.node_ms, all.driver_ms);
     sum.findings.push(Advice {
         rule: SUPERSEDED.to_owned(),
         title: format!("The work of {} was thrown away", count(earlier.len() as u64, "attempt")),
@@ -82,6 +84,7 @@ fn sum_of_attempts(Attempts { superseded, last }: Attempts<Entry>) -> Entry {
             .to_owned(),
         conf: Vec::new(),
         saves: Some(lost),
+        needs_code: false,
     });
     earlier.push(last);
     Entry { attempts: earlier, ..sum }

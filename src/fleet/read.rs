@@ -1,5 +1,6 @@
 //! Reads one source of a batch. Whatever goes wrong with it becomes a status and a reason.
 
+use std::borrow::Cow;
 use std::error::Error;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -66,7 +67,7 @@ impl LogReader {
 
     fn page_settings(&self) -> Option<String> {
         let folder = &self.pages.as_ref()?.folder;
-        Some(format!("{:?} {:?}", std::path::absolute(folder).ok(), self.options.prices))
+        Some(format!("{:?} {:?} {:?}", std::path::absolute(folder).ok(), self.options.prices, self.options.node_prices))
     }
 
     /// Whether an earlier reading of the same bytes has all that is asked for now.
@@ -122,14 +123,21 @@ impl LogReader {
             (source, names) = (redactor.source(&source), names.redacted(redactor));
         }
         let analysis = Analysis::new(&run);
-        let report = if self.pages.is_some() { Report::for_page } else { Report::of }(&analysis, &self.options);
+        // An entry is cached and merged under any prices, so none may shape it.
+        let unpriced = report::ReportOptions { rules: self.options.rules.clone(), ..Default::default() };
+        let is_priced = self.options.prices != unpriced.prices || !self.options.node_prices.is_empty();
+        let page = self.pages.as_ref().map(|pages| (pages, Report::for_page(&analysis, &self.options)));
+        let report = match &page {
+            Some((_, report)) if !is_priced => Cow::Borrowed(report),
+            _ => Cow::Owned(Report::of(&analysis, &unpriced)),
+        };
         let mut entry = Entry::new(&source, names, &report);
         entry.unmasked_name = run.application.unmasked_name.clone();
-        if let Some(pages) = &self.pages {
+        if let Some((pages, report)) = &page {
             let prefix = if self.redactor.is_some() { REDACTED_PAGE } else { "" };
-            let name = entry.report.insert(format!("{prefix}{}", page_name(&source, &report)));
+            let name = entry.report.insert(format!("{prefix}{}", page_name(&source, report)));
             let path = pages.folder.join(&*name);
-            if let Err(error) = (pages.write)(&path, &analysis, &report) {
+            if let Err(error) = (pages.write)(&path, &analysis, report) {
                 (reading.is_transient, reading.page_error) = (true, Some((path.clone(), error.to_string())));
             }
             reading.page_stamps.push((name.clone(), stamp_of(&path)));

@@ -6,8 +6,10 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, EntryStatus, Recommendation, RecurringJob, RuleTotal, Skipped, Usage, changes, jobs, merge};
-use crate::report::{Cost, Prices, SCHEMA_VERSION};
+use super::entry::total_cost;
+use super::{Entry, EntryStatus, FailedRuns, Recommendation, RecurringJob, RuleTotal, Savings, Skipped};
+use super::{cadence, changes, failures, jobs, merge};
+use crate::report::{Cost, ReportOptions, SCHEMA_VERSION};
 use crate::units::{Millis, Timestamp};
 
 /// Many applications, ranked by waste. It does not depend on their order, the cache, or the machines that read them.
@@ -17,7 +19,16 @@ pub struct FleetReport {
     pub schema_version: u32,
     /// Sums over all applications.
     pub totals: FleetTotals,
-    /// Most valuable first.
+    /// What each job could save. These add up.
+    #[serde(default)]
+    pub savings: Savings,
+    /// The runs that failed, by cause, costliest first.
+    #[serde(default)]
+    pub failures: Vec<FailedRuns>,
+    /// Each day on which an application started or, in logs of under three days, each hour.
+    #[serde(default)]
+    pub periods: Vec<Period>,
+    /// Every finding of every job, most valuable first. These overlap.
     pub changes: Vec<Recommendation>,
     /// What each rule found, most valuable first.
     pub rules: Vec<RuleTotal>,
@@ -47,14 +58,14 @@ pub struct Spend {
 }
 
 impl Spend {
-    pub(super) fn new<'a>(entries: impl Iterator<Item = &'a Entry> + Clone, prices: Prices) -> Self {
-        let allocated: Usage = entries.clone().map(Entry::allocated).sum();
-        let wasted: Usage = entries.map(Entry::wasted).sum();
+    pub(super) fn new<'a>(entries: impl Iterator<Item = &'a Entry> + Clone) -> Self {
+        let total = |part: fn(&Entry) -> super::Usage| total_cost(entries.clone().map(|entry| (entry, part(entry))));
+        let (allocated, wasted) = (total(Entry::allocated), total(Entry::wasted));
         Self {
-            allocated: allocated.cost(prices),
-            used: allocated.without(wasted).cost(prices),
-            wasted: wasted.cost(prices),
-            wasted_share: wasted.core_ms.over(allocated.core_ms),
+            allocated,
+            used: total(|entry| entry.allocated().without(entry.wasted())),
+            wasted,
+            wasted_share: (allocated.core_hours > 0.0).then(|| wasted.core_hours / allocated.core_hours),
         }
     }
 
@@ -74,6 +85,9 @@ pub struct FleetTotals {
     pub unreadable: u64,
     /// Attempts that a later one replaced.
     pub superseded_attempts: u64,
+    /// Applications that no price applies to, though others have one. They are in no sum of money.
+    #[serde(default)]
+    pub unpriced: u64,
     /// Logs that were found again, and count once.
     pub copies: u64,
     /// What has no entry.
@@ -108,35 +122,47 @@ pub struct Group {
     pub spend: Spend,
 }
 
+/// The applications that started in one day or hour, in UTC.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Period {
+    /// When it began.
+    pub start: Timestamp,
+    /// How long it is.
+    pub length_ms: Millis,
+    /// What they cost.
+    #[serde(flatten)]
+    pub spend: Spend,
+}
+
 impl FleetReport {
-    pub(crate) fn new(entries: Vec<Entry>, skipped: Skipped, prices: Prices) -> Self {
+    pub(crate) fn new(entries: Vec<Entry>, skipped: Skipped, options: &ReportOptions) -> Self {
         let mut applications = merge::merge(entries);
         for entry in &mut applications {
-            entry.price(prices);
+            entry.price(options);
         }
-        let runs = jobs::runs_by_job(&applications);
+        let mut runs = jobs::runs_by_job(&applications);
+        runs.sort_by_cached_key(|runs| Spend::new(runs.iter().copied()).rank());
         Self {
             schema_version: SCHEMA_VERSION,
-            totals: FleetTotals::new(&applications, skipped, prices),
-            changes: changes::changes(&runs, prices),
-            rules: changes::rules(&applications, prices),
-            jobs: runs
-                .iter()
-                .filter_map(|runs| RecurringJob::new(runs, prices))
-                .sorted_by_key(|job| job.spend.rank())
-                .collect(),
-            kinds: groups(&applications, prices, |entry| entry.kind.map(|kind| kind.name())),
-            users: groups(&applications, prices, |entry| entry.user.as_deref()),
-            queues: groups(&applications, prices, |entry| entry.queue.as_deref()),
+            totals: FleetTotals::new(&applications, skipped),
+            savings: Savings::new(&runs, cadence::period(&applications)),
+            failures: failures::by_cause(&applications),
+            periods: periods(&applications),
+            changes: changes::changes(&runs),
+            rules: changes::rules(&applications),
+            jobs: runs.iter().filter_map(|runs| RecurringJob::new(runs, &applications)).collect(),
+            kinds: groups(&applications, |entry| entry.kind.map(|kind| kind.name())),
+            users: groups(&applications, |entry| entry.user.as_deref()),
+            queues: groups(&applications, |entry| entry.queue.as_deref()),
             applications,
         }
     }
 }
 
 impl FleetTotals {
-    fn new(entries: &[Entry], skipped: Skipped, prices: Prices) -> Self {
+    fn new(entries: &[Entry], skipped: Skipped) -> Self {
         let count = |is_one: fn(&Entry) -> bool| entries.iter().filter(|entry| is_one(entry)).count() as u64;
-        let last_attempts = || entries.iter().filter_map(|entry| attempts(entry).last()).map(Entry::cores);
+        let last_attempts = || entries.iter().filter_map(|entry| entry.each_attempt().last()).map(Entry::cores);
         let wasted = |entry: &Entry| entry.wasted().core_ms;
         let in_partial: Millis = entries.iter().filter(|entry| entry.status == EntryStatus::Partial).map(wasted).sum();
         Self {
@@ -144,12 +170,16 @@ impl FleetTotals {
             applications: count(|entry| entry.application.is_some()),
             partial: count(|entry| entry.status == EntryStatus::Partial),
             unreadable: count(|entry| entry.status == EntryStatus::Unreadable),
-            superseded_attempts: entries.iter().map(|entry| attempts(entry).len() as u64 - 1).sum(),
-            copies: entries.iter().flat_map(attempts).map(|log| log.copies.len() as u64).sum(),
+            superseded_attempts: entries.iter().map(|entry| entry.each_attempt().len() as u64 - 1).sum(),
+            copies: entries.iter().flat_map(Entry::each_attempt).map(|log| log.copies.len() as u64).sum(),
+            unpriced: match count(|entry| entry.cost.is_some_and(|cost| cost.money.is_some())) {
+                0 => 0,
+                priced => count(|entry| entry.cost.is_some()) - priced,
+            },
             skipped,
             first_start: entries.iter().filter_map(Entry::start).min(),
             last_start: entries.iter().filter_map(Entry::start).max(),
-            spend: Spend::new(entries.iter(), prices),
+            spend: Spend::new(entries.iter()),
             wasted_driver_ms: last_attempts().map(|cores| cores.wasted_driver_ms).sum(),
             wasted_executor_ms: last_attempts().map(|cores| cores.wasted_executor_ms).sum(),
             superseded_core_ms: entries.iter().filter_map(|entry| entry.superseded_core_ms).sum(),
@@ -157,16 +187,22 @@ impl FleetTotals {
     }
 }
 
-fn attempts(entry: &Entry) -> &[Entry] {
-    if entry.attempts.is_empty() { std::slice::from_ref(entry) } else { &entry.attempts }
+fn periods(entries: &[Entry]) -> Vec<Period> {
+    let (hour, day) = (Millis::seconds(3600), Millis::seconds(86_400));
+    let length_ms = if cadence::period(entries).is_some_and(|period| period.length() >= day * 3) { day } else { hour };
+    let dated = entries.iter().filter_map(|entry| Some((entry.start()?.0 / length_ms.0 * length_ms.0, entry)));
+    let periods = dated.into_group_map().into_iter().sorted_by_key(|&(start, _)| start);
+    periods
+        .map(|(start, runs)| Period { start: Timestamp(start), length_ms, spend: Spend::new(runs.into_iter()) })
+        .collect()
 }
 
-fn groups(entries: &[Entry], prices: Prices, name: fn(&Entry) -> Option<&str>) -> Vec<Group> {
+fn groups(entries: &[Entry], name: fn(&Entry) -> Option<&str>) -> Vec<Group> {
     let read = entries.iter().filter(|entry| entry.application.is_some());
     let groups = read.into_group_map_by(|entry| name(entry)).into_iter().map(|(name, members)| Group {
         name: name.map(str::to_owned),
         applications: members.len() as u64,
-        spend: Spend::new(members.into_iter(), prices),
+        spend: Spend::new(members.into_iter()),
     });
     groups.sorted_by_key(|group| (group.spend.rank(), group.name.clone())).collect()
 }

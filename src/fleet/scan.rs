@@ -44,8 +44,12 @@ pub struct Scan {
 
 impl Scan {
     pub fn retain(&mut self, filter: &Matcher) {
+        self.retain_if(|entry| filter.keeps(entry) && filter.keeps_status(entry));
+    }
+
+    fn retain_if(&mut self, keeps: impl Fn(&Entry) -> bool) {
         let before = self.entries.len();
-        self.entries.retain(|entry| filter.keeps(entry));
+        self.entries.retain(keeps);
         self.skipped.filtered_out += (before - self.entries.len()) as u64;
     }
 
@@ -106,7 +110,10 @@ pub fn scan(found: &Found, task: &LogReader, cache: Option<&Cache>, progress: &d
         }
     }
     match &task.redactor {
-        Some(redactor) => scan.redact_failures(redactor),
+        Some(redactor) => {
+            scan.retain_if(|entry| task.filter.keeps_status(entry));
+            scan.redact_failures(redactor);
+        }
         None => scan.retain(&task.filter),
     }
     scan

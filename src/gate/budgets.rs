@@ -31,17 +31,20 @@ pub enum Budget {
     Spill,
     /// Failed task attempts.
     FailedTasks,
+    /// The cost in money.
+    Cost,
 }
 
 impl Budget {
-    pub(crate) const ALL: [Self; 7] =
-        [Self::Wall, Self::CoreHours, Self::Wasted, Self::Gc, Self::Skew, Self::Spill, Self::FailedTasks];
+    pub(crate) const ALL: [Self; 8] =
+        [Self::Wall, Self::CoreHours, Self::Cost, Self::Wasted, Self::Gc, Self::Skew, Self::Spill, Self::FailedTasks];
 
     /// Its name as a flag, key and check; its subject in a sentence; and its unit.
     fn facts(self) -> (&'static str, &'static str, Unit) {
         match self {
             Self::Wall => ("max-wall", "Wall time is", Unit::Ms),
             Self::CoreHours => ("max-core-hours", "Core-hours are", Unit::CoreHours),
+            Self::Cost => ("max-cost", "The cost is", Unit::Money),
             Self::Wasted => ("max-wasted", "Idle core time is", Unit::Share),
             Self::Gc => ("max-gc", "GC's share of task time is", Unit::Share),
             Self::Skew => ("max-skew", "The worst skew is", Unit::Ratio),
@@ -64,6 +67,7 @@ impl Budget {
         match self {
             Self::Wall => Some(run.wall_ms.as_f64()),
             Self::CoreHours => (run.cluster.cores > 0).then(|| run.allocated_core_ms.hours()).or(without_work),
+            Self::Cost => record.cost.money,
             Self::Wasted => record.wasted_share,
             Self::Gc => record.gc_share,
             Self::Skew => run.stages().filter_map(skew).reduce(f64::max),
@@ -77,7 +81,7 @@ impl Budget {
         let last = self.measure(&checked.run, record)?;
         let earlier = checked.superseded.iter().filter_map(|run| self.measure(run, run.record.as_ref()?));
         Some(match self {
-            Self::Wall | Self::CoreHours | Self::Spill | Self::FailedTasks => last + earlier.sum::<f64>(),
+            Self::Wall | Self::CoreHours | Self::Cost | Self::Spill | Self::FailedTasks => last + earlier.sum::<f64>(),
             Self::Wasted if !checked.superseded.is_empty() => {
                 let lost: Millis = checked.superseded.iter().map(|run| run.allocated_core_ms).sum();
                 let own = checked.run.allocated_core_ms;
@@ -90,7 +94,7 @@ impl Budget {
     /// How much a stage adds to it.
     fn weight(self, stage: &StageProfile, run: &Profile, limit: f64) -> f64 {
         match self {
-            Self::Wall | Self::CoreHours => stage.critical_ms.as_f64(),
+            Self::Wall | Self::CoreHours | Self::Cost => stage.critical_ms.as_f64(),
             Self::Wasted => (stage.critical_ms * run.cluster.cores - stage.core_ms).as_f64(),
             Self::Gc => stage.gc_ms.as_f64(),
             Self::Skew => skew(stage).filter(|&skew| skew > limit).unwrap_or(0.0),
@@ -101,7 +105,7 @@ impl Budget {
 
     fn detail(self, stage: &StageProfile, weight: f64) -> String {
         match self {
-            Self::Wall | Self::CoreHours => format!("holds the run up for {}", stage.critical_ms),
+            Self::Wall | Self::CoreHours | Self::Cost => format!("holds the run up for {}", stage.critical_ms),
             Self::Wasted => format!("leaves {} of core time idle", Millis::from_f64(weight)),
             Self::Gc => format!("{} in GC", stage.gc_ms),
             Self::Skew => format!("slowest task {}, median {}", stage.longest_task_ms, stage.median_task_ms),
@@ -114,13 +118,18 @@ impl Budget {
         let ((name, subject, unit), actual, run) = (self.facts(), self.measure_all(checked, record), &checked.run);
         // Missing events can only lower a sum, but move a share or a median either way.
         let is_doubtful = record.lacks_events() && matches!(unit, Unit::Share | Unit::Ratio);
+        let currency = record.cost.currency.filter(|_| self == Self::Cost).map(|currency| format!(" {currency}"));
+        let show = |value| unit.show(value) + currency.as_deref().unwrap_or_default();
         let (status, finding) = match actual {
+            None if self == Self::Cost => {
+                (CheckStatus::Inconclusive, "unknown: no price applies to this run".to_owned())
+            }
             None => (CheckStatus::Inconclusive, "unknown: the log does not record it".to_owned()),
             Some(actual) if actual <= limit => {
-                (CheckStatus::Pass, format!("{}, within the budget of {}", unit.show(actual), unit.show(limit)))
+                (CheckStatus::Pass, format!("{}, within the budget of {}", show(actual), show(limit)))
             }
             Some(actual) => {
-                let [actual, excess, limit] = [actual, actual - limit, limit].map(|value| unit.show(value));
+                let [actual, excess, limit] = [actual, actual - limit, limit].map(show);
                 // "63% over" would be read as a share of the budget.
                 let excess = if unit == Unit::Share { String::new() } else { format!("{excess} ") };
                 let over = format!("{actual}, which is {excess}over the budget of {limit}");
@@ -142,7 +151,7 @@ impl Budget {
             check.blame(run, weighed.map(|(weight, stage)| (weight, stage, weight)), |stage, weight| {
                 self.detail(stage, weight)
             });
-            if matches!(self, Self::Wall | Self::CoreHours | Self::Wasted) {
+            if matches!(self, Self::Wall | Self::CoreHours | Self::Cost | Self::Wasted) {
                 check.blame_run(run);
             }
         }

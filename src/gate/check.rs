@@ -47,6 +47,8 @@ pub enum Unit {
     Bytes,
     /// A number of things.
     Count,
+    /// Money, in the currency of the prices.
+    Money,
 }
 
 /// One thing that the gate looked at.
@@ -127,7 +129,7 @@ impl Unit {
     pub(crate) fn show(self, value: f64) -> String {
         match self {
             Self::Ms => Millis::from_f64(value).to_string(),
-            Self::CoreHours => amount(value),
+            Self::CoreHours | Self::Money => amount(value),
             Self::Share => format!("{}%", (value * 1000.0).round() / 10.0),
             Self::Ratio => times(value),
             Self::Bytes => Bytes::from_f64(value).to_string(),

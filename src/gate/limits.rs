@@ -24,7 +24,7 @@ const APPLICATIONS: &str = "applications";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// Each in milliseconds, core-hours, bytes, or as a share, ratio or count. `null` lifts a budget.
+    /// Each in milliseconds, core-hours, money, bytes, or as a share, ratio or count. `null` lifts a budget.
     pub budgets: BTreeMap<Budget, Option<f64>>,
     /// The growth over the baselines that passes, as a share.
     pub max_regression: Option<f64>,
@@ -103,6 +103,7 @@ fn amount(unit: Unit, text: &str) -> Result<f64, String> {
         Unit::CoreHours => {
             or(parse::number(text).or(parse::duration(text).ok().map(|time| time.hours())), "hours such as 12 or 0.5")
         }
+        Unit::Money => parse::price(text),
         Unit::Share => parse::share(text).map_err(|error| error.to_string()),
         Unit::Ratio => {
             let ratio = parse::number(text.trim().trim_end_matches(['x', 'X', '×'])).filter(|&ratio| ratio >= 1.0);

@@ -12,6 +12,7 @@ use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::patterns::constant;
+use crate::spark::nodes::describes_nodes;
 use crate::timeline::{DATABRICKS_TAGS, Run, TextKind, is_library_frame};
 use crate::units::Text;
 
@@ -116,7 +117,7 @@ impl Rewriter<'_> {
             TextKind::Error => self.error(text),
             TextKind::Frame if text.starts_with("at ") && is_library_frame(text) => return text.clone(),
             TextKind::Frame => self.pseudonyms.of("frame", text),
-            TextKind::Setting(_) if PLAIN_VALUE.is_match(text) => return text.clone(),
+            TextKind::Setting(name) if PLAIN_VALUE.is_match(text) || describes_nodes(name) => return text.clone(),
             TextKind::Setting(_) => self.pseudonyms.of("value", text),
         };
         new.into()

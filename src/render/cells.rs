@@ -59,8 +59,34 @@ pub fn setting_values(report: &Report, name: &str) -> String {
     }
 }
 
+/// For a table or a tile. `None` without prices.
+pub fn money(cost: Cost) -> Option<String> {
+    Some(amount(cost.money?) + &optional(cost.currency.map(|currency| format!(" {currency}"))))
+}
+
+/// The same for a sentence, where a bare number would have no unit.
+pub fn in_money(cost: Cost) -> Option<String> {
+    Some(money(cost)? + if cost.currency.is_none() { " in money" } else { "" })
+}
+
+/// The machines under a cluster, and its driver. `None` in local mode.
+pub fn nodes(cluster: &ClusterSummary) -> Option<String> {
+    let nodes = &cluster.nodes;
+    let workers = match (nodes.count, &nodes.node_type) {
+        (Some(workers), Some(kind)) => format!("{workers} x {kind}"),
+        (Some(workers), None) => count(workers.into(), "host"),
+        (None, kind) => format!("pods{}", optional(kind.as_ref().map(|kind| format!(" on {kind}")))),
+    };
+    let spot = nodes.spot.map(|spot| if spot { " (spot)" } else { " (on demand)" });
+    let packing = (nodes.executors_per_node > 1).then(|| format!(" with up to {} executors", nodes.executors_per_node));
+    let heap = nodes.driver_heap_bytes.map(|heap| format!("; driver heap {heap}"));
+    let driver = nodes.driver_type.as_ref().map(|kind| format!("; driver on {kind}")).or(heap);
+    (!cluster.local && cluster.peak_executors > 0)
+        .then(|| format!("{workers}{}{}{}", optional(spot), optional(packing), optional(driver)))
+}
+
 pub fn cost(cost: Cost) -> String {
-    let money = optional(cost.money.map(|money| format!(", {} in money (allocated executors only)", amount(money))));
+    let money = optional(in_money(cost).map(|money| format!(", {money} (compute only)")));
     // A Sparklens summary does not say how much memory there was.
     let is_known = cost.gb_hours > 0.0 || cost.core_hours == 0.0;
     let memory = optional(is_known.then(|| format!(", {} GB-hours", amount(cost.gb_hours))));

@@ -1,10 +1,14 @@
 //! A comparison as a page, for text, Markdown and HTML.
 
+use std::io::{self, Write};
+
 use itertools::Itertools;
 
 use super::cells::{optional, or_unknown};
-use super::document::{Block, Document, Item};
-use super::table::Table;
+use super::document::{BarChart, BarLayout, Block, Document, Item};
+use super::html::write_views;
+use super::keyed::{text, time};
+use super::table::{Cell, Table};
 use crate::compare::{Comparison, FindingProfile, Side, Split, Trend, WorkChange};
 use crate::units::{Millis, Text};
 use crate::words::{amount, count, number, signed, with_sign};
@@ -20,17 +24,52 @@ pub fn comparison(comparison: &Comparison, full: bool) -> Document {
     let subject =
         format!("{} | {} -> {}", [&before.name, &after.name].iter().dedup().join(" -> "), before.source, after.source);
     page.push(Block::Lead { verdict: comparison.summary.clone(), subject });
-    page.table(None, shares(comparison));
-    ranking(&mut page, "Stages", "stage", &comparison.stages, has_new_time, rows);
-    ranking(&mut page, "Queries", "query", &comparison.queries, has_new_time_or_plan, rows);
-    ranking(&mut page, "Jobs outside queries", "job", &comparison.jobs, has_new_time, rows);
-    settings(&mut page, comparison, rows);
-    findings(&mut page, comparison, rows);
-    page.table(None, totals(comparison));
     for warning in &comparison.warnings {
         page.warning(warning);
     }
+    page.table(None, shares(comparison));
+    // Plans and settings are causes, and the stages' times follow from them.
+    ranking(&mut page, "Queries", "query", &comparison.queries, has_new_time_or_plan, rows);
+    settings(&mut page, comparison, rows);
+    page.chart(stage_times(&comparison.stages));
+    ranking(&mut page, "Stages", "stage", &comparison.stages, has_new_time, rows);
+    ranking(&mut page, "Jobs outside queries", "job", &comparison.jobs, has_new_time, rows);
+    findings(&mut page, comparison, rows);
+    page.table(None, totals(comparison));
     page
+}
+
+/// The same for a page, which has room for every stage.
+pub fn comparison_page(compared: &Comparison, out: &mut dyn Write) -> io::Result<()> {
+    let row = |change: &WorkChange| {
+        let id = change.after_id.or(change.before_id);
+        let change_ms = Cell::keyed(signed(change.change_ms), Some(change.change_ms));
+        [Cell::keyed(optional(id), id), text(&change.label), time(change.before_ms), time(change.after_ms), change_ms]
+    };
+    let mut stages = Document::default();
+    let columns = ["Stage", "<What", "Before", "After", "Change"];
+    stages.table(Some("Every stage"), Table::new(&columns, compared.stages.iter().map(row)));
+    let title = format!("Two runs of {}", compared.after.name);
+    write_views(&title, &[("Changes", &comparison(compared, true)), ("Stages", &stages)], out)
+}
+
+fn stage_times(stages: &[WorkChange]) -> BarChart {
+    let changed = || stages.iter().filter(|stage| has_new_time(stage)).take(ROWS);
+    let times = |time: fn(&WorkChange) -> Option<Millis>| {
+        changed().map(|stage| time(stage).unwrap_or_default().as_f64()).collect()
+    };
+    BarChart {
+        title: "The stages that changed most".to_owned(),
+        layout: BarLayout::SideBySide,
+        is_time: true,
+        labels: changed()
+            .map(|stage| format!("{}: {}", optional(stage.after_id.or(stage.before_id)), stage.label))
+            .collect(),
+        series: vec![
+            ("before", "grey", times(|stage| stage.before_ms)),
+            ("after", "blue", times(|stage| stage.after_ms)),
+        ],
+    }
 }
 
 /// Wall time and core-hours, each split by cause.
@@ -69,8 +108,6 @@ fn ranking(
             .filter(|&id| change.after_id.is_some_and(|now| now != id))
             .map(|id| format!(" (was {id})"));
         Item {
-            closing: None,
-            code: Vec::new(),
             figure: signed(change.change_ms),
             title: format!(
                 "{noun} {}{}: {}",
@@ -79,6 +116,7 @@ fn ranking(
                 change.label
             ),
             details: vec![change.describe()],
+            ..Item::default()
         }
     };
     let news = changes.iter().filter(|change| is_news(change)).collect_vec();

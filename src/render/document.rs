@@ -1,6 +1,8 @@
 //! A page of text and tables, before it takes the form of a terminal's, of Markdown or of HTML.
 
-use super::table::Table;
+use serde::Serialize;
+
+use super::table::{Cell, Table};
 
 /// Text and tables, to be written for a terminal, as Markdown or as HTML.
 #[derive(Clone, Debug, Default)]
@@ -30,15 +32,42 @@ pub(super) enum Block {
     Table(Table),
     /// Lines that must keep their layout: settings to copy, or a plot.
     Verbatim(Vec<String>),
+    /// Only HTML has it.
+    Chart(BarChart),
 }
 
-#[derive(Clone, Debug)]
+/// A bar for each label and series.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct BarChart {
+    pub title: String,
+    pub layout: BarLayout,
+    /// The values are milliseconds.
+    pub is_time: bool,
+    pub labels: Vec<String>,
+    /// Each with its name and its colour in the style sheet.
+    pub series: Vec<(&'static str, &'static str, Vec<f64>)>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum BarLayout {
+    /// Upright and stacked, on an axis of dates.
+    OverTime,
+    Stacked,
+    SideBySide,
+}
+
+#[derive(Clone, Debug, Default)]
 pub(super) struct Item {
     pub figure: String,
     pub title: String,
     pub details: Vec<String>,
-    /// Lines of code, which keep their layout.
+    /// Lines of code before and after, which keep their layout.
     pub code: Vec<String>,
+    /// `--conf` lines to copy.
+    pub conf: Vec<String>,
+    /// Only HTML has them.
+    pub links: Vec<Cell>,
     /// A last line, after the code.
     pub closing: Option<String>,
 }
@@ -64,10 +93,23 @@ impl Document {
         }
     }
 
+    pub(super) fn chart(&mut self, chart: BarChart) {
+        self.blocks.extend((!chart.labels.is_empty()).then_some(Block::Chart(chart)));
+    }
+
+    /// What a terminal and Markdown can show.
+    pub(super) fn text_blocks(&self) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().filter(|block| !matches!(block, Block::Chart(_)))
+    }
+
     /// `--conf` lines to copy, if there are any.
     pub(super) fn conf(&mut self, settings: &[String]) {
         if !settings.is_empty() {
-            self.push(Block::Verbatim(settings.iter().map(|setting| format!("--conf {setting}")).collect()));
+            self.push(Block::Verbatim(conf_lines(settings)));
         }
     }
+}
+
+pub(super) fn conf_lines(settings: &[String]) -> Vec<String> {
+    settings.iter().map(|setting| format!("--conf {setting}")).collect()
 }

@@ -19,6 +19,21 @@ pub(super) fn failed_run(report: &Report, diagnosis: &Diagnosis, full: bool) -> 
     let mut page = Document::default();
     let subject = cells::subject(&report.application, &report.cluster, report.time.wall_ms);
     page.push(Block::Lead { verdict: report.verdict.clone(), subject });
+    story(&mut page, report, diagnosis, full);
+
+    // What would only save time or cost can wait until the job runs.
+    let others = report.findings.iter().filter(|finding| finding.title != diagnosis.title);
+    findings(
+        &mut page,
+        &others.filter(|finding| full || finding.kind == FindingKind::Risk).cloned().collect_vec(),
+        full,
+    );
+    page.paragraph("See: emberlens show LOG errors");
+    page
+}
+
+/// The cure, and the order of events.
+pub(super) fn story(page: &mut Document, report: &Report, diagnosis: &Diagnosis, full: bool) {
     page.push(Block::Facts(facts(diagnosis)));
     page.conf(&diagnosis.conf);
 
@@ -37,16 +52,6 @@ pub(super) fn failed_run(report: &Report, diagnosis: &Diagnosis, full: bool) -> 
     let redone = (resubmitted > 0)
         .then(|| ("In all".to_owned(), format!("{} had to run again", count(resubmitted, "finished task"))));
     page.push(Block::Facts(attempts.chain(earlier).chain(events).chain(redone).collect()));
-
-    // What would only save time or cost can wait until the job runs.
-    let others = report.findings.iter().filter(|finding| finding.title != diagnosis.title);
-    findings(
-        &mut page,
-        &others.filter(|finding| full || finding.kind == FindingKind::Risk).cloned().collect_vec(),
-        full,
-    );
-    page.paragraph("See: emberlens show LOG errors");
-    page
 }
 
 pub(super) fn facts(diagnosis: &Diagnosis) -> Vec<(String, String)> {

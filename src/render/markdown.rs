@@ -11,7 +11,7 @@ use crate::secrets::printable;
 impl Document {
     /// Writes it as GitHub-flavoured Markdown.
     pub fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
-        for (position, block) in self.blocks.iter().enumerate() {
+        for (position, block) in self.text_blocks().enumerate() {
             if position > 0 {
                 writeln!(out)?;
             }
@@ -38,10 +38,12 @@ impl Document {
                         for detail in &item.details {
                             writeln!(out, "    - {}", escape(detail))?;
                         }
-                        if !item.code.is_empty() {
+                        for (language, code) in
+                            [("diff", &item.code), ("", &item.conf)].into_iter().filter(|(_, code)| !code.is_empty())
+                        {
                             let lines =
-                                item.code.iter().map(|line| format!("    {}", printable(line).replace("```", "'''")));
-                            writeln!(out, "\n    ```diff\n{}\n    ```", lines.format("\n"))?;
+                                code.iter().map(|line| format!("    {}", printable(line).replace("```", "'''")));
+                            writeln!(out, "\n    ```{language}\n{}\n    ```", lines.format("\n"))?;
                         }
                         if let Some(closing) = &item.closing {
                             writeln!(out, "    - {}", escape(closing))?;
@@ -49,6 +51,7 @@ impl Document {
                     }
                 }
                 Block::Table(content) => table(out, content)?,
+                Block::Chart(_) => {}
                 Block::Verbatim(lines) => writeln!(
                     out,
                     "```text\n{}\n```",

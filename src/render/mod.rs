@@ -14,6 +14,7 @@ mod full;
 mod gate;
 pub(crate) mod html;
 mod junit;
+mod keyed;
 mod markdown;
 mod plot;
 mod rows;
@@ -31,7 +32,7 @@ use std::io::{self, Write};
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
-pub use comparison::comparison;
+pub use comparison::{comparison, comparison_page};
 pub use data_tables::{DataTable, TableName};
 pub use detail::detail;
 pub use document::Document;

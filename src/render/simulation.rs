@@ -148,6 +148,7 @@ fn note(row: &Row, columns: Columns) -> Option<String> {
 /// Rows of one size are merged, and show all their percentages.
 pub(super) fn size_table(rows: &[Row], by_cores: bool, columns: Columns) -> Table {
     let is_full = matches!(columns, Columns::Full { .. });
+    let money = rows.first().and_then(|row| row.cost.currency).map_or("Cost".to_owned(), String::from);
     let sizes = rows.chunk_by(|a, b| (a.executors, a.cores_per_executor) == (b.executors, b.cores_per_executor));
     let rows = sizes.map(|same| {
         let (row, last) = (same[0], same[same.len() - 1]);
@@ -167,5 +168,5 @@ pub(super) fn size_table(rows: &[Row], by_cores: bool, columns: Columns) -> Tabl
         ]
     });
     let size = if by_cores { "Cores" } else { "Executors" };
-    Table::new(&[size, "Size", "Time", "Change", "Range", "Busy", "Core-h", "GB-h", "Cost", "<Note"], rows)
+    Table::new(&[size, "Size", "Time", "Change", "Range", "Busy", "Core-h", "GB-h", &money, "<Note"], rows)
 }

@@ -90,6 +90,7 @@ pub(super) fn item(finding: &Finding, in_detail: bool) -> Item {
         .saves_core_ms
         .filter(|&time| time > Millis::ZERO)
         .map(|time| format!("{} core-hours", amount(time.hours())));
+    let cores = finding.saves_cost.filter(|cost| cost.money > Some(0.0)).and_then(cells::in_money).or(cores);
     let saves = range
         .map(|(low, high)| format!("{} to {}", about(low), about(high)))
         .into_iter()
@@ -117,7 +118,7 @@ pub(super) fn item(finding: &Finding, in_detail: bool) -> Item {
         title: format!("{} [{}]", finding.title, finding.rule),
         details,
         code: code.collect(),
-        closing: None,
+        ..Item::default()
     }
 }
 
@@ -157,6 +158,7 @@ fn facts(report: &Report) -> Vec<(String, String)> {
         );
         facts.extend([("Cores", usage), ("Cost", cells::cost(report.cost))]);
     }
+    facts.extend(cells::nodes(&report.cluster).map(|nodes| ("Nodes", nodes)));
     facts.retain(|(_, text)| !text.is_empty());
     facts.extend(report.streams.iter().take(ROWS).map(|stream| ("Stream", stream_health(stream))));
     let (label, users) =
@@ -217,16 +219,10 @@ pub(super) fn right_sizing(page: &mut Document, sizing: &RightSizing, full: bool
         .gb_per_core
         .zip(sizing.instance_kind.as_ref())
         .map(|(gb, kind)| format!("Buy {gb:.1} GB a core: {kind} instances."));
-    let saved = [
-        (sizing.saving.core_hours, "core-hours"),
-        (sizing.saving.gb_hours, "GB-hours"),
-        (sizing.saving.money.unwrap_or(0.0), "in money"),
-    ];
-    let saved = saved
-        .into_iter()
-        .filter(|&(value, _)| value > 1e-9)
-        .map(|(value, unit)| format!("{} {unit}", amount(value)))
-        .join(", ");
+    let hours = [(sizing.saving.core_hours, "core-hours"), (sizing.saving.gb_hours, "GB-hours")];
+    let hours = hours.into_iter().filter(|&(value, _)| value > 1e-9);
+    let money = cells::in_money(sizing.saving).filter(|_| sizing.saving.money > Some(1e-9));
+    let saved = hours.map(|(value, unit)| format!("{} {unit}", amount(value))).chain(money).join(", ");
     let time = sizing.wall_ms.map(|time| format!("it takes about {}", about(time)));
     let effects = time
         .iter()

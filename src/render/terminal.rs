@@ -56,7 +56,7 @@ impl Document {
 
 fn blocks(document: &Document, out: &mut dyn Write, width: u16) -> io::Result<()> {
     let mut previous = None;
-    for block in &document.blocks {
+    for block in document.text_blocks() {
         let belongs_to_previous = matches!(
             (previous, block),
             (None | Some(&Block::Heading(_)), _)
@@ -82,6 +82,7 @@ fn blocks(document: &Document, out: &mut dyn Write, width: u16) -> io::Result<()
                 }
             }
             Block::Ranking { figure, title, items } => ranking(out, width, figure, title, items)?,
+            Block::Chart(_) => {}
             Block::Table(content) => table(out, content, width)?,
             Block::Verbatim(lines) => {
                 for line in lines {
@@ -126,7 +127,7 @@ fn ranking(out: &mut dyn Write, width: u16, figure: &str, title: &str, items: &[
         for detail in &item.details {
             wrapped(out, width, &indent, detail, Style::new())?;
         }
-        for line in &item.code {
+        for line in item.code.iter().chain(&item.conf) {
             writeln!(out, "{indent}  {}", printable(line))?;
         }
         if let Some(closing) = &item.closing {

@@ -58,7 +58,7 @@ fn row(name: &str, run: Prediction) -> [String; 8] {
         format!("{} - {}", run.low_ms, run.high_ms),
         amount(run.cost.core_hours),
         amount(run.cost.gb_hours),
-        optional(run.cost.money.map(amount)),
+        optional(cells::money(run.cost)),
         optional((!run.reliable).then_some("unreliable")),
     ]
 }

@@ -5,8 +5,11 @@ mod failures;
 mod history;
 mod main_work;
 mod overview;
+mod page_curves;
+mod plan_time;
 mod resources;
 mod right_sizing;
+mod savings;
 mod simulation;
 mod sql;
 mod stages;
@@ -34,13 +37,14 @@ pub use work::{ChainLink, GroupShare, JobSummary};
 
 pub(crate) use {resources::executors, sql::queries, stages::stages, warnings::warnings, work::jobs};
 
+pub use crate::analysis::Nodes;
 use crate::analysis::{Analysis, WallSplit};
 use crate::rules::{self, Finding, Inputs, RuleSettings};
-use crate::simulation::{Estimate, Simulator, Size, WhatIf};
+use crate::simulation::{Estimate, Simulator, WhatIf};
 use crate::sizing::SizeSweep;
 pub use crate::sizing::{
-    Amount, Choice, Cost, Deadline, Fix, FixKind, Limitation, LimitationKind, MAX_PARTITIONS, Prices, Question,
-    QuestionError, Row, SAME_TIME_FACTOR, Scaling,
+    Amount, Choice, Cost, Currency, Deadline, Fix, FixKind, Limitation, LimitationKind, MAX_PARTITIONS, Prices,
+    Question, QuestionError, Row, SAME_TIME_FACTOR, Scaling, Surcharge,
 };
 use crate::timeline::{Damage, Run};
 pub use crate::tuning::Goal;
@@ -57,6 +61,32 @@ pub struct ReportOptions {
     pub rules: RuleSettings,
     /// Without any, costs have no money.
     pub prices: Prices,
+    /// What a node costs for an hour, by its type in any letter case. Other types cost `prices.node_hour`.
+    pub node_prices: BTreeMap<String, f64>,
+}
+
+impl ReportOptions {
+    pub(crate) fn prices_for(&self, nodes: &Nodes) -> Prices {
+        let listed = |kind: &Option<Text>| {
+            let kind = kind.as_deref()?;
+            self.node_prices.iter().find(|(name, _)| name.eq_ignore_ascii_case(kind)).map(|(_, &price)| price)
+        };
+        Prices { node_hour: listed(&nodes.node_type), driver_hour: listed(&nodes.driver_type), ..Prices::default() }
+            .or(self.prices)
+    }
+
+    /// Says why nodes have a price and this run has none.
+    fn missing_price(&self, nodes: &Nodes, cost: Cost) -> Option<String> {
+        let reason = match &nodes.node_type {
+            _ if nodes.count.is_none() => {
+                "a log from Kubernetes names pods and no nodes. Give a price for cores".to_owned()
+            }
+            Some(kind) => format!("the node type {kind} has no price"),
+            None => "the log does not name its node type. Give a price for any node".to_owned(),
+        };
+        (cost.money.is_none() && (self.prices.node_hour.is_some() || !self.node_prices.is_empty()))
+            .then(|| format!("The cost is not in money: {reason}."))
+    }
 }
 
 /// A figure that the log cannot give is `null`. Times named `start_ms` count from the application's start.
@@ -152,7 +182,7 @@ impl Report {
         let simulator = Simulator::new(analysis);
         let mut report = Self::from_analysis(analysis, simulator.as_ref(), options);
         if let Some(simulator) = &simulator {
-            report.add_fixed_curve(simulator, options.prices);
+            report.add_page_curves(simulator, options);
         }
         report
     }
@@ -164,33 +194,10 @@ impl Report {
             rayon::join(|| Self::facts(analysis, simulator, options), || Advice::new(analysis, simulator, options));
         (report.findings, report.simulation) = (advice.findings, advice.rows);
         (report.scaling, report.right_sizing) = (advice.scaling, advice.right_sizing);
+        report.warnings.extend(options.missing_price(&analysis.nodes, report.cost));
         report.diagnosis = Diagnosis::of(analysis, &report.findings);
         report.verdict = verdict::verdict(analysis, &report);
         report
-    }
-
-    /// Fills in `scaling.with_fixes`: the sizes of `scaling.by_cores` if there are any, else those of `simulation`.
-    #[doc(hidden)]
-    pub fn add_fixed_curve(&mut self, simulator: &Simulator, prices: Prices) {
-        const TOP_FINDINGS: usize = 3;
-        let saving = self.findings.iter().filter(|finding| finding.saves_ms > Some(Default::default()));
-        let mut fixed = WhatIf::default();
-        for Finding { fix, .. } in saving.take(TOP_FINDINGS) {
-            fixed.changes.extend(fix.changes.iter().cloned());
-            fixed.settings.extend(fix.settings.iter().cloned());
-            fixed.heap = fixed.heap.max(fix.heap);
-        }
-        if fixed == WhatIf::default() {
-            return;
-        }
-        let table = SizeSweep { scenario: &simulator.scenario(&fixed), prices, cores: None };
-        let by_cores = self
-            .scaling
-            .by_cores
-            .iter()
-            .map(|row| (Size { executors: 1, cores: Some(row.cores_per_executor) }, row.percent));
-        let sizes = if self.scaling.by_cores.is_empty() { table.usual_sizes() } else { by_cores.collect() };
-        self.scaling.with_fixes = table.rows(&sizes);
     }
 
     fn facts(analysis: &Analysis, simulator: Option<&Simulator>, options: &ReportOptions) -> Self {
@@ -204,7 +211,7 @@ impl Report {
             counts: Counts::new(analysis),
             time: Time::new(analysis, simulator),
             core_time: CoreTime::new(analysis),
-            cost: Cost::recorded(analysis, options.prices),
+            cost: Cost::recorded(analysis, options.prices_for(&analysis.nodes)),
             wall_split: analysis.chain.split,
             critical_chain: work::critical_chain(analysis),
             model_error: simulator.map(Simulator::model_error),
@@ -240,25 +247,24 @@ struct Advice {
 impl Advice {
     fn new(analysis: &Analysis, simulator: Option<&Simulator>, options: &ReportOptions) -> Self {
         let review = |smaller| rules::review(analysis, &Inputs { simulator, smaller, past_runs: &[] }, &options.rules);
+        let prices = options.prices_for(&analysis.nodes);
         let Some(simulator) = simulator else {
-            let scaling = Scaling::unsupported(analysis);
-            return Self { findings: review(None).findings, rows: Vec::new(), scaling, right_sizing: None };
+            let (mut findings, scaling) = (review(None).findings, Scaling::unsupported(analysis));
+            savings::price(&mut findings, analysis, None, prices);
+            return Self { findings, rows: Vec::new(), scaling, right_sizing: None };
         };
-        let (base, prices) = (&simulator.scenario(&WhatIf::default()), options.prices);
+        let base = &simulator.scenario(&WhatIf::default());
         let sweep = SizeSweep { scenario: base, prices, cores: None };
         // The findings wait for the table only if it can show that fewer executors would do.
-        let ((rows, scaling), review) = if analysis.accounts.peak_executors == 1 {
-            rayon::join(|| sweep.usual(), || review(None))
+        let ((rows, scaling), (smaller, mut review)) = if analysis.accounts.peak_executors == 1 {
+            rayon::join(|| sweep.usual(), || (None, review(None)))
         } else {
-            (sweep.usual(), review(smaller_cluster(sweep)))
+            let (usual, smaller) = (sweep.usual(), smaller_cluster(sweep));
+            (usual, (smaller, review(smaller)))
         };
+        savings::price(&mut review.findings, analysis, smaller.map(|(executors, _)| (base, executors)), prices);
         let tuned = Tuner { base, review: &review, goal: Goal::Time, prices }.tune();
-        Self {
-            findings: review.findings,
-            rows,
-            scaling,
-            right_sizing: Some(RightSizing::new(analysis, &tuned, prices)),
-        }
+        Self { findings: review.findings, rows, scaling, right_sizing: Some(RightSizing::new(analysis, &tuned)) }
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::{Analysis, StageStats};
+use crate::analysis::{Analysis, Nodes, StageStats};
 use crate::simulation::Simulator;
 use crate::timeline::{Outcome, Platform, Run, Status};
 use crate::units::{Bytes, Millis, Text, Timestamp};
@@ -83,10 +83,13 @@ pub struct ClusterSummary {
     pub executor_memory_bytes: Bytes,
     /// The most heap that any executor was seen to use.
     pub peak_heap_bytes: Option<Bytes>,
+    /// The machines under them, and the driver.
+    #[serde(default)]
+    pub nodes: Nodes,
 }
 
 impl ClusterSummary {
-    pub(super) fn new(Analysis { run, accounts, memory, .. }: &Analysis) -> Self {
+    pub(super) fn new(Analysis { run, accounts, memory, nodes, .. }: &Analysis) -> Self {
         Self {
             peak_executors: accounts.peak_executors,
             cores_per_executor: accounts.cores_per_executor,
@@ -96,6 +99,7 @@ impl ClusterSummary {
             executor_heap_bytes: memory.heap,
             executor_memory_bytes: memory.container(),
             peak_heap_bytes: memory.peak_heap,
+            nodes: nodes.clone(),
         }
     }
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::Analysis;
-use crate::sizing::{Cost, Prices};
+use crate::sizing::Cost;
 use crate::spark::settings::LOG_MEMORY_SAMPLES;
 use crate::tuning::Tuned;
 use crate::units::{Bytes, Millis};
@@ -61,10 +61,9 @@ pub struct RightSizing {
 }
 
 impl RightSizing {
-    pub(super) fn new(analysis: &Analysis, tuned: &Tuned, prices: Prices) -> Self {
+    pub(super) fn new(analysis: &Analysis, tuned: &Tuned) -> Self {
         let ((bound_by, reason), memory) = (bottleneck(analysis), analysis.memory);
         let (today, cost, cores) = (tuned.before.cost, tuned.after.cost, tuned.after.cores_per_executor);
-        let (core_hours, gb_hours) = (today.core_hours - cost.core_hours, today.gb_hours - cost.gb_hours);
         // Only a heap that was sized from its samples says what to buy.
         let is_measured = tuned.heap != memory.heap && memory.peak_heap.is_some() && !analysis.run.is_local();
         let gb_per_core = is_measured.then(|| tuned.container.as_gib() / f64::from(cores));
@@ -81,8 +80,13 @@ impl RightSizing {
             conf: tuned.settings.iter().map(|(change, _)| change.to_string()).collect(),
             wall_ms: (analysis.run.is_whole_success() && tuned.after.reliable).then_some(tuned.after.wall_ms),
             cost,
-            saving: Cost { core_hours, gb_hours, money: prices.of(core_hours, gb_hours) },
-            notes: notes(analysis),
+            saving: today.minus(cost),
+            notes: analysis
+                .nodes
+                .frees_none(tuned.size.executors, &analysis.accounts)
+                .into_iter()
+                .chain(notes(analysis))
+                .collect(),
         }
     }
 }

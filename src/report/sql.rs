@@ -9,12 +9,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{Analysis, Operation, Place, StreamHealth};
-use crate::timeline::{self, Batch, MetricType, OperatorMetric, QueryIndex, Status};
-use crate::units::{JobId, Millis, Nanos, QueryId, StageId, Text};
+use crate::timeline::{self, Batch, OperatorMetric, QueryIndex, Status};
+use crate::units::{JobId, Millis, QueryId, StageId, Text};
 
 /// Plans are included for the costliest queries, until they hold this many operators.
 const MAX_OPERATORS: usize = 1000;
-/// An operator is hot with this share of the time that its plan's operators measured.
+/// An operator is hot with this share of the time that is counted in its plan.
 const HOT_SHARE: f64 = 0.2;
 const MAX_BATCHES: usize = 1000;
 
@@ -68,7 +68,13 @@ pub struct OperatorSummary {
     pub rows: Option<u64>,
     /// Its longest timing, summed over tasks. The top of a code-generated pipeline has the whole pipeline's.
     pub time_ms: Option<Millis>,
-    /// It has a large share of the time that the plan's operators measured.
+    /// The same without the pipeline's.
+    pub own_ms: Option<Millis>,
+    /// The pipeline that it is part of, from 1.
+    pub pipeline: Option<usize>,
+    /// The timings within a stage overlap. The longest is counted once, on the operator that is likeliest to have taken it.
+    pub counted_ms: Option<Millis>,
+    /// It has a large share of the counted time.
     pub hot: bool,
     /// The stages that ran it.
     pub stages: Vec<StageId>,
@@ -121,24 +127,21 @@ impl QuerySummary {
 }
 
 fn plan(analysis: &Analysis, query: &timeline::Query) -> Vec<OperatorSummary> {
-    let time = |operator: &timeline::Operator| {
-        let timings = operator.metrics.iter().filter_map(|metric| match metric.kind {
-            MetricType::Timing => Some(Millis(metric.value)),
-            MetricType::NsTiming => Some(Nanos(metric.value).millis()),
-            _ => None,
-        });
-        timings.max()
-    };
-    let all: Millis = query.plan.iter().filter_map(time).sum();
-    let operators = query.plan.iter().map(|operator| OperatorSummary {
+    let lines = super::plan_lines(analysis.run, query);
+    let counted = super::plan_time::counted(query, &lines);
+    let all: Millis = counted.values().copied().sum();
+    let operators = query.plan.iter().zip(&lines).map(|(operator, line)| OperatorSummary {
         parent: operator.parent,
         name: operator.name.clone(),
         label: Operation::of(operator).to_string(),
         operation: Some(Operation::of(operator)),
         description: operator.description.clone(),
         rows: operator.rows(),
-        time_ms: time(operator),
-        hot: time(operator).is_some_and(|time| time.share_of(all) >= HOT_SHARE),
+        time_ms: operator.metrics.iter().filter_map(OperatorMetric::time).max(),
+        own_ms: line.time_ms,
+        pipeline: line.pipeline,
+        counted_ms: counted.get(&line.id).copied(),
+        hot: counted.get(&line.id).is_some_and(|time| time.share_of(all) >= HOT_SHARE),
         stages: operator.stages.iter().map(|&stage| analysis.run.stages[stage].id).dedup().collect(),
         metrics: operator.metrics.iter().filter(|metric| metric.value > 0).cloned().collect(),
     });

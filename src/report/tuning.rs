@@ -1,5 +1,6 @@
 //! The answer to `tune`.
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -107,7 +108,7 @@ impl Tuning {
         (goal, data): (Goal, Option<f64>),
         options: &ReportOptions,
     ) -> Self {
-        let (run, wall, prices) = (analysis.run, analysis.wall(), options.prices);
+        let (run, wall, prices) = (analysis.run, analysis.wall(), options.prices_for(&analysis.nodes));
         let cost = Cost::recorded(analysis, prices);
         let recorded = Prediction {
             executors: analysis.accounts.peak_executors,
@@ -130,11 +131,13 @@ impl Tuning {
             warnings: warnings::warnings(run),
             ..Self::default()
         };
+        tuning.warnings.extend(options.missing_price(&analysis.nodes, cost));
         let Some(simulator) = simulator else { return tuning };
         let as_it_was = simulator.scenario(&WhatIf::default());
         let smaller = super::smaller_cluster(SizeSweep { scenario: &as_it_was, prices, cores: None });
-        let review =
+        let mut review =
             rules::review(analysis, &Inputs { simulator: Some(simulator), smaller, past_runs }, &options.rules);
+        super::savings::price(&mut review.findings, analysis, smaller.map(|(count, _)| (&as_it_was, count)), prices);
         let grown = data.map(|_| simulator.scenario(&WhatIf { data, ..WhatIf::default() }));
         let base = grown.as_ref().unwrap_or(&as_it_was);
         let tuned = Tuner { base, review: &review, goal, prices }.tune();
@@ -150,7 +153,8 @@ impl Tuning {
         (tuning.today, tuning.predicted, tuning.reaches_target) =
             (tuned.before.into(), tuned.after.into(), tuned.reaches_target);
         tuning.limitations = SizeSweep { scenario: base, prices, cores: None }.limitations();
-        tuning.verdict = tuning.conclusion(&tuned);
+        let same_nodes = analysis.nodes.frees_none(tuned.size.executors, &analysis.accounts);
+        tuning.verdict = [tuning.conclusion(&tuned)].into_iter().chain(same_nodes).join(" ");
         tuning
     }
 

@@ -30,6 +30,8 @@ pub struct Finding {
     pub minor: bool,
     /// Allocated core time saved by the fix.
     pub saves_core_ms: Option<Millis>,
+    /// The same with memory and nodes, and in money where there are prices.
+    pub saves_cost: Option<crate::sizing::Cost>,
     /// The share of each executor's memory that the fix frees.
     pub saves_memory_share: Option<f64>,
     /// The finding in a line.

@@ -34,11 +34,12 @@ fn check(context: &Context) -> Vec<Candidate> {
     vec![Candidate {
         title: "Idle executors".to_owned(),
         evidence: format!(
-            "Cores were busy {} of the time. With {} instead of {}, the run takes about {}.",
+            "Cores were busy {} of the time. With {} instead of {}, the run takes about {}.{}",
             percent(accounts.utilization().unwrap_or(0.0)),
             count(executors.into(), "executor"),
             accounts.peak_executors,
-            about(estimate.wall)
+            about(estimate.wall),
+            analysis.nodes.frees_none(executors, accounts).map(|note| format!(" {note}")).unwrap_or_default()
         ),
         advice: vec![
             by_setting.unwrap_or_else(|| Advice::other(format!("run it on {}", count(executors.into(), "worker")))),

@@ -3,13 +3,15 @@
 mod cost;
 mod growth;
 mod notes;
+mod prices;
 mod question;
 mod search;
 mod settings;
 mod sweep;
 
-pub use cost::{Cost, Prices};
+pub use cost::Cost;
 pub use growth::{Limitation, LimitationKind};
+pub use prices::{Currency, Prices, Surcharge};
 pub use question::{Amount, Fix, FixKind, MAX_PARTITIONS, Question, QuestionError};
 pub use search::SAME_TIME_FACTOR;
 pub use settings::size_settings;

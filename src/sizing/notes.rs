@@ -1,6 +1,7 @@
 //! What a reader of the estimates should know.
 
 use super::SizeSweep;
+use crate::analysis::Analysis;
 use crate::simulation::{Doubt, Limit};
 use crate::units::Bytes;
 use crate::words::{count, percent};
@@ -44,6 +45,15 @@ impl SizeSweep<'_> {
             notes.push("spark.default.parallelism equals the cluster's cores. The estimates take it to stay so, and shuffles to follow it.".to_owned());
         } else if let elastic @ 1.. = simulator.elastic_stages() {
             notes.push(format!("The task count of {} follows the cluster's size.", count(elastic as u64, "stage")));
+        }
+        let Analysis { nodes, accounts, .. } = self.analysis();
+        if let Some(2..) = nodes.count.filter(|_| nodes.executors_per_node > 1) {
+            let most = nodes.executors_per_node;
+            notes.push(format!(
+                "A node holds up to {most} executors. A smaller cluster saves money only if it frees a node."
+            ));
+        } else {
+            notes.extend(nodes.frees_none(1, accounts));
         }
         notes
     }

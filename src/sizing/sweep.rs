@@ -57,7 +57,10 @@ pub struct Scaling {
     pub limited_by: Option<Limit>,
     /// In local mode or with one executor: that executor with other numbers of cores.
     pub by_cores: Vec<Row>,
-    /// The same sizes with the top findings fixed. Only the HTML report fills it in.
+    /// Every size that the HTML report lets one pick. Only that report fills it in.
+    #[serde(skip)]
+    pub curve: Vec<Row>,
+    /// Those sizes with the top findings fixed.
     pub with_fixes: Vec<Row>,
     /// The cheapest size that keeps the time. `null` for a failed, unfinished or damaged run.
     pub keeps_time: Option<Choice>,
@@ -251,6 +254,7 @@ impl<'a> SizeSweep<'a> {
             notes: self.notes(limit),
             limitations: self.limitations(),
             by_cores: self.rows(&self.core_sizes()),
+            curve: Vec::new(),
             with_fixes: Vec::new(),
         }
     }

@@ -2,6 +2,7 @@
 
 mod conf;
 pub mod failures;
+pub mod nodes;
 mod partitions;
 mod platform;
 mod setting;

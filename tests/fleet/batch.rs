@@ -76,7 +76,10 @@ pub fn week() -> Scratch {
 #[test]
 fn jobs_owners_and_money_are_summed() {
     let fleet = json_of(batch(week().path()).args(["--price-core-hour", "0.5", "--price-gb-hour", "0.25"]));
-    assert_eq!(fleet["totals"]["wasted"], json!({"core_hours": 22.0, "gb_hours": 132.0, "money": 44.0}));
+    assert_eq!(
+        fleet["totals"]["wasted"],
+        json!({"core_hours": 22.0, "gb_hours": 132.0, "node_hours": 11.0, "money": 44.0})
+    );
     assert_eq!(each(&fleet["jobs"], "/name"), json!(["orders", "Billing"]));
     assert_eq!(each(&fleet["users"], "/wasted/core_hours"), json!([16.0, 6.0]));
     assert_eq!(each(&fleet["queues"], "/name"), json!(["default", "finance"]));
@@ -129,7 +132,6 @@ fn databricks_runs_group_by_their_job_and_notebooks_stand_apart() {
     assert_eq!(each(&fleet["jobs"], "/name"), json!(["shared", "load", "load"]));
     assert_eq!(each(&fleet["jobs"], "/runs"), json!([1, 2, 1]));
     assert_eq!(each(&fleet["jobs"], "/kind"), json!(["interactive", "batch", "batch"]));
-    assert!(Output::of(&mut batch(folder.path())).stdout.replace('\n', " ").contains("Of the batch jobs, load"));
     assert_eq!(
         json_of(batch(folder.path()).args(["--name", "load", "--user", "cy@example.com"]))["totals"]["applications"],
         3

@@ -118,7 +118,7 @@ fn pages_are_written_for_cached_logs_that_lack_them() {
     json_of(&mut cached(&logs, cache.path()));
     for _ in 0..2 {
         let fleet = json_of(cached(&logs, cache.path()).arg("--reports").arg(site.path()));
-        assert_eq!(files(&site).len(), 8);
+        assert_eq!(files(&site).len(), 7 + ["index.html", "the script"].len());
         fs::remove_file(site.path().join(fleet["applications"][0]["report"].as_str().unwrap())).unwrap();
     }
 }

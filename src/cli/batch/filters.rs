@@ -1,7 +1,7 @@
 //! The flags that choose applications.
 
 use crate::api::values;
-use crate::fleet::Filter;
+use crate::fleet::{EntryStatus, Filter};
 use crate::units::{Bytes, Timestamp};
 
 #[derive(clap::Args)]
@@ -19,6 +19,9 @@ pub(super) struct FilterArgs {
     /// Applications of these users
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = values::name)]
     user: Vec<String>,
+    /// Logs that are ok, partial or unreadable. ok leaves out unfinished and damaged ones
+    #[arg(long, value_name = "STATUS,...", value_delimiter = ',', value_parser = values::status)]
+    status: Vec<EntryStatus>,
     /// Logs of at least this size as stored, such as 10m
     #[arg(long, value_name = "SIZE", value_parser = values::size, conflicts_with = "merge")]
     min_size: Option<Bytes>,
@@ -30,6 +33,14 @@ pub(super) struct FilterArgs {
 impl FilterArgs {
     pub(super) fn filter(&self) -> Filter {
         let Self { since, until, min_size, max_size, .. } = *self;
-        Filter { since, until, min_size, max_size, names: self.name.clone(), users: self.user.clone() }
+        Filter {
+            since,
+            until,
+            min_size,
+            max_size,
+            names: self.name.clone(),
+            users: self.user.clone(),
+            statuses: self.status.clone(),
+        }
     }
 }

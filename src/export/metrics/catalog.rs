@@ -78,7 +78,7 @@ catalog! {
     CoreSaving "saving_core_seconds" by rule [] "Core time that the most valuable finding of a rule would save."
     PeakExecutors "peak_executors" [] "The most executors at one time."
     RecommendedExecutors "recommended_executors" [] "The cheapest number of executors that keeps the wall time."
-    Cost "cost" [] "The cost of the allocated executors at the configured prices. It is not the cloud bill."
+    Cost "cost" [] "The cost of the allocated executors or nodes at the configured prices. It is not the cloud bill."
     Executors "executors" [] "Live executors."
     Cores "cores" [] "Cores of the live executors."
     ExecutorsLost "executors_lost_total" [] "Executors that were removed without Spark asking for it."

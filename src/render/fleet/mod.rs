@@ -2,6 +2,7 @@
 
 mod csv;
 mod dashboard;
+mod savings;
 mod summary;
 mod tables;
 

@@ -2,13 +2,15 @@
 
 use itertools::Itertools;
 
+use super::savings;
 use super::tables::{Tables, day};
-use crate::fleet::{EntryStatus, FleetReport, FleetTotals, Kind, Recommendation};
+use crate::fleet::{EntryStatus, FleetReport, FleetTotals, Kind};
 use crate::render::Document;
-use crate::render::cells::{self, optional, share};
-use crate::render::document::{Block, Item};
+use crate::render::cells::{self, optional};
+use crate::render::document::Block;
+use crate::report::Cost;
 use crate::units::Millis;
-use crate::words::{amount, count, number, percent, shorten};
+use crate::words::{amount, count, number, percent};
 
 /// What fits one screen, and what each table has with `--full`.
 const FEW: usize = 3;
@@ -19,8 +21,10 @@ const NOTABLE_PARTIAL_SHARE: f64 = 0.1;
 /// A batch on one screen or, with `full`, with every table. `top` is the number of rows in each.
 pub fn fleet(report: &FleetReport, full: bool, top: Option<usize>) -> Document {
     let rows = |usual| top.unwrap_or(if full { MANY } else { usual });
-    let (mut page, tables) = (head(report), Tables { report, pages: "" });
-    changes(&mut page, &report.changes, rows(FEW));
+    let (mut page, tables) = (lead(report), Tables { report, pages: "" });
+    tables.savings(&mut page, [rows(SOME), rows(FEW)]);
+    tables.failures(&mut page, rows(FEW));
+    totals(&mut page, report);
     let sections = if full {
         tables.all(rows(MANY))
     } else {
@@ -37,12 +41,15 @@ pub fn fleet(report: &FleetReport, full: bool, top: Option<usize>) -> Document {
     page
 }
 
-/// The verdict and the totals.
-pub(super) fn head(report: &FleetReport) -> Document {
-    let (totals, mut page) = (&report.totals, Document::default());
-    page.push(Block::Lead { verdict: verdict(report), subject: subject(totals) });
+pub(super) fn lead(report: &FleetReport) -> Document {
+    let verdict = savings::verdict(&report.savings).into_iter().chain([verdict(report)]).join(" ");
+    Document { blocks: vec![Block::Lead { verdict, subject: subject(&report.totals) }] }
+}
+
+pub(super) fn totals(page: &mut Document, report: &FleetReport) {
+    let totals = &report.totals;
     if totals.applications == 0 {
-        return page;
+        return;
     }
     let wasted = [
         (totals.wasted_executor_ms, "idle in jobs"),
@@ -52,7 +59,7 @@ pub(super) fn head(report: &FleetReport) -> Document {
     let wasted = wasted.into_iter().filter(|&(time, _)| time > Millis::ZERO);
     let mut facts = vec![
         ("Allocated", cells::cost(totals.spend.allocated)),
-        ("Used", format!("{} core-hours{}", amount(totals.spend.used.core_hours), in_money(totals.spend.used.money))),
+        ("Used", format!("{} core-hours{}", amount(totals.spend.used.core_hours), in_money(totals.spend.used))),
         ("Wasted", wasted.map(|(time, how)| format!("{} core-hours {how}", amount(time.hours()))).join(", ")),
     ];
     if report.kinds.len() > 1 {
@@ -63,12 +70,12 @@ pub(super) fn head(report: &FleetReport) -> Document {
         facts.push(("Of that", kinds.format(", ").to_string()));
     }
     facts.retain(|(_, text)| !text.is_empty());
+    facts.extend(report.savings.month.then(|| ("A month", cells::cost(report.savings.cost))));
     page.push(Block::Facts(facts.into_iter().map(|(label, text)| (label.to_owned(), text)).collect()));
-    page
 }
 
-fn in_money(money: Option<f64>) -> String {
-    optional(money.map(|money| format!(", {} in money", amount(money))))
+fn in_money(cost: Cost) -> String {
+    optional(cells::in_money(cost).map(|money| format!(", {money}")))
 }
 
 fn verdict(report: &FleetReport) -> String {
@@ -80,23 +87,14 @@ fn verdict(report: &FleetReport) -> String {
         (_, wasted_share) => {
             let doubt = report.totals.partial_share.filter(|&share| share >= NOTABLE_PARTIAL_SHARE);
             let doubt = doubt.map(|share| format!(" {} of that rests on unfinished or damaged logs.", percent(share)));
-            let worst = report.jobs.iter().find(|job| job.kind == Kind::Batch).filter(|_| report.jobs.len() > 1);
-            let worst = worst.map(|job| {
-                let (hours, own) = (amount(job.spend.wasted.core_hours), share(job.spend.wasted_share));
-                format!(
-                    " Of the batch jobs, {} wasted most: {hours} core-hours, {own} of its own.",
-                    shorten(&job.name, 60)
-                )
-            });
             format!(
-                "{} wasted {} of {} core-hours ({}){}.{}{}",
+                "{} wasted {} of {} core-hours ({}){}.{}",
                 count(*applications, "application"),
                 amount(spend.wasted.core_hours),
                 amount(spend.allocated.core_hours),
                 optional(wasted_share.map(percent)),
-                in_money(spend.wasted.money),
-                optional(doubt),
-                optional(worst)
+                in_money(spend.wasted),
+                optional(doubt)
             )
         }
     }
@@ -115,46 +113,13 @@ fn subject(totals: &FleetTotals) -> String {
     [days].into_iter().filter(|days| !days.is_empty()).chain(counts).join(" | ")
 }
 
-/// In money where there are prices, and else in cores or, for a smaller heap, in memory.
-pub(super) fn saving(change: &Recommendation) -> String {
-    match change.saves.money.filter(|&money| money > 0.0) {
-        Some(money) => amount(money),
-        None if change.saves.core_hours > 0.0 => format!("{} core-h", amount(change.saves.core_hours)),
-        None => format!("{} GB-h", amount(change.saves.gb_hours)),
-    }
-}
-
-pub(super) fn runs(change: &Recommendation) -> String {
-    format!("{} of {}", number(change.runs), count(change.of_runs, "run"))
-}
-
-pub(super) fn changes_title(changes: &[Recommendation]) -> String {
-    let unit = if changes.iter().any(|change| change.saves.money.is_some()) { ", in money" } else { "" };
-    format!("Top changes{unit} (estimates over all runs; may overlap)")
-}
-
-fn changes(page: &mut Document, changes: &[Recommendation], limit: usize) {
-    let item = |change: &Recommendation| {
-        let owner = optional(change.user.as_ref().map(|user| format!("{user}, ")));
-        Item {
-            closing: None,
-            code: Vec::new(),
-            figure: saving(change),
-            title: format!("{} ({owner}{}) [{}]", shorten(&change.job, 60), runs(change), change.rule),
-            details: vec![change.title.clone(), format!("Try: {}", change.advice)],
-        }
-    };
-    if !changes.is_empty() {
-        let title = changes_title(changes);
-        page.push(Block::Ranking {
-            figure: "Saves".to_owned(),
-            title,
-            items: changes.iter().take(limit).map(item).collect(),
-        });
-    }
-}
-
 pub(super) fn problems(page: &mut Document, report: &FleetReport, limit: usize) {
+    if let unpriced @ 1.. = report.totals.unpriced {
+        page.warning(format!(
+            "No price applies to {}, which no sum of money includes.",
+            count(unpriced, "application")
+        ));
+    }
     let left_out =
         report.applications.iter().filter(|entry| entry.status == EntryStatus::Partial && entry.kind.is_none());
     for entry in left_out.take(limit) {

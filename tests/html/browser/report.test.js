@@ -1,47 +1,42 @@
-// Opens reports in headless Chromium and uses them. EMBERLENS is the binary to test.
+// Works every control of the run report in headless Chromium.
 
 import assert from "node:assert/strict";
 import { execFileSync, execSync } from "node:child_process";
-import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
+import { emberlens, folder, jsonOf, pageOf } from "./pages.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
 const MARKUP = "</script><img src=x onerror=alert(1)><a href=x>y</a>";
-const emberlens = process.env.EMBERLENS ?? "target/debug/emberlens";
-const folder = mkdtempSync(join(tmpdir(), "emberlens-browser-"));
 const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
-after(async () => {
-  await browser.close();
-  rmSync(folder, { recursive: true });
-});
-
-/** @param {string} log */
-function reportOf(log) {
-  const file = join(folder, "report.html");
-  execFileSync(emberlens, [log, "--format", "html", "-o", file]);
-  return file;
-}
+after(() => browser.close());
 
 /**
- * Fails on any console message, uncaught error, dialog or request while `use` has the page.
+ * Fails on any console message, uncaught error, dialog or request outside the folder while `use` has the page.
  * @param {string} file
  * @param {(page: Page) => Promise<void>} use
  */
 async function withPage(file, use) {
-  const [page, address] = [await browser.newPage({ offline: true }), pathToFileURL(file).href];
+  const page = await browser.newPage({ offline: true });
   /** @type {string[]} */
   const faults = [];
+  page.setDefaultTimeout(60_000);
   page.on("console", (message) => faults.push(message.text()));
   page.on("pageerror", (error) => faults.push(String(error.stack)));
   page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
-  page.on("request", (request) => request.url() === address || faults.push(`request: ${request.url()}`));
+  page.on(
+    "request",
+    (request) =>
+      request.url().startsWith(pathToFileURL(folder).href) ||
+      request.url().startsWith("data:") ||
+      faults.push(`request: ${request.url()}`),
+  );
   try {
-    await page.goto(address);
+    await page.goto(pathToFileURL(file).href);
     await use(page);
   } finally {
     await page.close();
@@ -94,7 +89,7 @@ for (const [log, charts] of Object.entries({
   "jobs/no-jobs.zstd": { overview: 0, simulation: 0, timeline: 1, stages: 0, cluster: 6, details: 0 },
 })) {
   test(`every view of ${log} works`, () =>
-    withPage(reportOf(`testdata/${log}`), async (page) => assert.deepEqual(await tour(page), charts)));
+    withPage(pageOf(`testdata/${log}`), async (page) => assert.deepEqual(await tour(page), charts)));
 }
 
 test("a million tasks make a small page that keeps the outliers", async () => {
@@ -117,7 +112,7 @@ test("markup in every kind of name stays text", async () => {
   const plain = execFileSync("zstd", ["-dc", "testdata/jobs/failed.zstd"], { encoding: "utf8" });
   const log = join(folder, "markup");
   writeFileSync(log, plain.replace(names, `$&${MARKUP} `).replaceAll("parse_amount", "<b>bold</b>"));
-  await withPage(reportOf(log), async (page) => {
+  await withPage(pageOf(log), async (page) => {
     await tour(page);
     assert.ok((await page.title()).startsWith(MARKUP));
     assert.ok((await (await visit(page, "sql")).locator("aside").innerText()).includes(MARKUP));
@@ -128,7 +123,7 @@ test("markup in every kind of name stays text", async () => {
 });
 
 /** @type {(name: string, use: (page: Page) => Promise<void>) => void} */
-const onDemo = (name, use) => test(name, () => withPage(reportOf("testdata/jobs/demo.zstd"), use));
+const onDemo = (name, use) => test(name, () => withPage(pageOf("testdata/jobs/demo.zstd"), use));
 
 onDemo("a finding leads to its stage, and on to the task that caused it", async (page) => {
   await page.locator(".finding a").first().click();
@@ -153,9 +148,7 @@ onDemo("a term explains itself on focus", async (page) => {
 });
 
 onDemo("the slider shows the figures of the JSON report", async (page) => {
-  const report = JSON.parse(
-    execFileSync(emberlens, ["testdata/jobs/demo.zstd", "--format", "json"], { encoding: "utf8" }),
-  );
+  const report = jsonOf("testdata/jobs/demo.zstd");
   const { executors, wall_ms } = report.simulation.at(-1);
   const view = await visit(page, "simulation");
   await view.locator("input").press("End");
@@ -199,4 +192,27 @@ onDemo("printing draws the views that were never visited", async (page) => {
   await drawn(page, "overview");
   await page.pdf();
   assert.equal(await page.locator(".chart:not(:has(.main-svg))").count(), 0);
+});
+
+test("in a notebook's frame, links lead to views and leave the notebook alone", async () => {
+  const report = readFileSync(pageOf("testdata/jobs/demo.zstd"), "utf8").replace(
+    "<head>",
+    '<head><base href="about:srcdoc">',
+  );
+  const [notebook, escaped] = [
+    join(folder, "notebook.html"),
+    report.replaceAll("&", "&amp;").replaceAll('"', "&quot;"),
+  ];
+  writeFileSync(
+    notebook,
+    `<meta charset="utf-8"><iframe sandbox="allow-scripts" width="1000" height="700" srcdoc="${escaped}"></iframe>`,
+  );
+  await withPage(notebook, async (page) => {
+    const frame = page.frameLocator("iframe");
+    await frame.locator(".finding a").first().click();
+    await frame.locator(".current .chosen h2", { hasText: "join on customer_id" }).waitFor();
+    await frame.locator(".current input").fill("stage 3");
+    assert.equal(await frame.locator(".current .chooser tbody tr:visible").count(), 1);
+    assert.ok(page.url().endsWith("notebook.html"));
+  });
 });

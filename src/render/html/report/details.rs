@@ -5,16 +5,16 @@ use std::cmp::Reverse;
 use askama::Template;
 use itertools::Itertools;
 
-use super::cells::{badge, gauge, size, tally, text, time};
 use super::{Detail, cut_note};
-use crate::analysis::root_cause;
 use crate::analysis::series::by_number;
+use crate::analysis::{Analysis, root_cause};
 use crate::render::cells::optional;
 use crate::render::cells::setting_values;
 use crate::render::failure::messages;
 use crate::render::full;
+use crate::render::keyed::{badge, gauge, size, tally, text, time};
 use crate::render::table::{Cell, Table};
-use crate::report::{ExecutorSummary, FailureSummary, GroupShare, JobSummary, Report};
+use crate::report::{self, Access, ExecutorSummary, FailureSummary, GroupShare, JobSummary, Report, TableUse};
 use crate::words::list;
 
 const ROWS: usize = 300;
@@ -49,7 +49,7 @@ impl Section {
 }
 
 impl<'a> View<'a> {
-    pub(super) fn new(report: &'a Report, detail: Detail) -> Self {
+    pub(super) fn new(analysis: &Analysis, report: &'a Report, detail: Detail) -> Self {
         let shares = |heading, shares: &[GroupShare]| {
             Section::new(
                 (heading, "costliest"),
@@ -73,8 +73,13 @@ impl<'a> View<'a> {
             detail,
             |(name, _)| [text(name), text(&setting_values(report, name))],
         );
-        let sections =
-            [failures(report, detail), executors(report, detail), jobs(report, detail), task_metrics(report)];
+        let sections = [
+            failures(report, detail),
+            tables(analysis, detail),
+            executors(report, detail),
+            jobs(report, detail),
+            task_metrics(report),
+        ];
         let sections = sections.into_iter().chain([
             settings,
             shares("Notebooks", &report.notebooks),
@@ -102,6 +107,25 @@ fn failures(report: &Report, detail: Detail) -> Section {
             ]
         },
     )
+}
+
+fn tables(analysis: &Analysis, detail: Detail) -> Section {
+    let columns = ["<Table", "<Use", "<Format", "Times", "Files", "Size", "Rows", "<Pushed filters", "<Queries"];
+    let tables = report::tables(analysis).into_iter();
+    Section::new(("Tables read and written", "largest"), columns, tables, detail, |table: TableUse| {
+        let figure = |count: Option<u64>| count.map_or_else(|| Cell::keyed("", Some("")), tally);
+        [
+            text(&table.name),
+            text(if table.access == Access::Read { "read" } else { "written" }),
+            text(&optional(table.format)),
+            tally(table.times),
+            figure(table.files),
+            size(table.bytes),
+            figure(table.rows),
+            text(&table.pushed_filters.iter().chain(&table.partition_filters).join("; ")),
+            text(&list(&table.queries, 5)),
+        ]
+    })
 }
 
 fn task_metrics(report: &Report) -> Section {

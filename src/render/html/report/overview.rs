@@ -4,7 +4,7 @@ use askama::Template;
 use itertools::Itertools;
 
 use super::{Detail, cut_note};
-use crate::render::cells::or_unknown;
+use crate::render::cells::{self, or_unknown};
 use crate::render::document::{Block, Document, Item};
 use crate::render::{failure, summary};
 use crate::report::Report;
@@ -31,8 +31,8 @@ const VIEWS: [(&str, &str, &[&str]); 5] = [
 #[template(path = "overview.html")]
 pub(super) struct View<'a> {
     report: &'a Report,
-    /// Labelled lines, for a run that failed or hung.
-    diagnosis: Vec<(String, String)>,
+    /// Empty unless the run failed or hung.
+    diagnosis: Document,
     /// A term, its figure, and a line under it.
     tiles: Vec<(&'static str, String, String)>,
     findings: Vec<Card<'a>>,
@@ -83,16 +83,23 @@ impl<'a> View<'a> {
         if let (Some(sizing), None) = (&report.right_sizing, &report.diagnosis) {
             summary::right_sizing(&mut advice, sizing, true);
         }
+        let mut story = Document::default();
+        if let Some(diagnosis) = &report.diagnosis {
+            story.push(Block::Heading("Why it failed".to_owned()));
+            failure::story(&mut story, report, diagnosis, true);
+        }
         Self {
             report,
-            diagnosis: report.diagnosis.as_ref().map_or(Vec::new(), |diagnosis| {
-                failure::facts(diagnosis).into_iter().chain(diagnosis.events.iter().map(failure::event)).collect()
-            }),
+            diagnosis: story,
             tiles: tiles(report),
             cut: cut_note(findings.len(), report.findings.len(), "most valuable", "--format json has them all."),
             findings,
             splits: splits.into_iter().filter(|(_, parts)| !parts.is_empty()).collect(),
-            bounds: bounds.into_iter().map(bound).filter(|_| !report.stages.is_empty()).collect(),
+            bounds: bounds
+                .into_iter()
+                .map(bound)
+                .filter(|_| !report.stages.is_empty() && report.diagnosis.is_none())
+                .collect(),
             right_sizing: advice.blocks,
         }
     }
@@ -106,8 +113,8 @@ fn parts(parts: &[(&'static str, Millis)], whole: Millis) -> Vec<Part> {
 fn tiles(report: &Report) -> Vec<(&'static str, String, String)> {
     let Report { time, core_time, cost, counts, totals, .. } = report;
     let hours = format!("{} core-hours", amount(cost.core_hours));
-    let (price, basis) = match cost.money {
-        Some(money) => (amount(money), hours),
+    let (price, basis) = match cells::money(*cost) {
+        Some(money) => (money, hours),
         None => (hours, format!("{} GB-hours", amount(cost.gb_hours))),
     };
     let failed = if counts.failed_tasks > 0 {

@@ -9,7 +9,7 @@ use crate::render::simulation::Columns;
 use crate::render::simulation::size_table;
 use crate::render::table::Table;
 use crate::report::{Choice, Cost, Report, Row};
-use crate::words::{about, amount, count, percent};
+use crate::words::{amount, count, percent};
 
 #[derive(Template)]
 #[template(path = "simulation.html")]
@@ -17,9 +17,9 @@ pub(super) struct View<'a> {
     report: &'a Report,
     /// `executor` or, for one machine, `core`.
     by_cores: bool,
-    cost_unit: &'static str,
-    /// The recommended sizes, each with its goal and its figures in words.
-    choices: Vec<(&'static str, String, &'a Choice)>,
+    cost_unit: String,
+    /// The recommended sizes, each with its goal, its figures in words and its place on the curve.
+    choices: Vec<(&'static str, String, Option<u32>, &'a Choice)>,
     table: Table,
     data: Value,
 }
@@ -29,18 +29,19 @@ impl<'a> View<'a> {
         let scaling = &report.scaling;
         let by_cores = !scaling.by_cores.is_empty();
         let (rows, noun) = if by_cores { (&scaling.by_cores, "core") } else { (&report.simulation, "executor") };
-        let size = |executors: u32, cores: u32| if by_cores { cores } else { executors };
+        let count_of = |executors: u32, cores: u32| if by_cores { cores } else { executors };
         let cost = |cost: Cost| cost.money.unwrap_or(cost.core_hours);
         let points = |rows: &[Row]| {
-            let rows = rows.iter().map(|row| (size(row.executors, row.cores_per_executor), row));
+            let rows = rows.iter().map(|row| (count_of(row.executors, row.cores_per_executor), row));
             let point = |(size, row): (u32, &Row)| {
-                let range = [about(row.low_ms), about(row.high_ms)].iter().dedup().join(" to ");
+                let range = format!("{} - {}", row.low_ms, row.high_ms);
                 json!({
-                    "size": size, "recorded": row.recorded, "low": row.low_ms, "high": row.high_ms,
+                    "size": size, "recorded": row.recorded, "reliable": row.reliable, "low": row.low_ms, "high": row.high_ms,
                     "time": row.wall_ms, "utilization": row.utilization, "cost": cost(row.cost),
                     "words": {
                         "size": count(size.into(), noun), "range": range, "time": row.wall_ms.to_string(),
                         "utilization": percent(row.utilization), "cost": amount(cost(row.cost)),
+                        "doubt": (!row.reliable).then_some("unreliable"),
                     },
                 })
             };
@@ -54,26 +55,32 @@ impl<'a> View<'a> {
             } else {
                 count(choice.executors.into(), "executor")
             };
-            Some((goal, format!("{size}, {}, {}", about(choice.wall_ms), cells::cost(choice.cost)), choice))
+            let place =
+                (!by_cores || choice.executors == 1).then(|| count_of(choice.executors, choice.cores_per_executor));
+            Some((goal, format!("{size}, {}, {}", choice.wall_ms, cells::cost(choice.cost)), place, choice))
         });
         // One executor's curve is by cores, where a choice of several executors has no place.
         let recommended =
             scaling.keeps_time.as_ref().filter(|choice| !by_cores || choice.executors == 1).map(|choice| {
-                let size = size(choice.executors, choice.cores_per_executor);
+                let size = count_of(choice.executors, choice.cores_per_executor);
                 json!({ "size": size, "time": choice.wall_ms, "cost": cost(choice.cost) })
             });
         let recorded = json!({
-            "size": size(report.cluster.peak_executors, report.cluster.cores_per_executor.unwrap_or(0)),
+            "size": count_of(report.cluster.peak_executors, report.cluster.cores_per_executor.unwrap_or(0)),
             "time": report.time.wall_ms, "utilization": report.core_time.utilization, "cost": cost(report.cost),
         });
         Self {
             report,
             by_cores,
-            cost_unit: if report.cost.money.is_some() { "at your prices" } else { "core-hours" },
+            cost_unit: match report.cost {
+                Cost { currency: Some(currency), .. } => currency.to_string(),
+                Cost { money: Some(_), .. } => "at your prices".to_owned(),
+                _ => "core-hours".to_owned(),
+            },
             choices: choices.collect(),
             table: size_table(rows, by_cores, Columns::Full { is_changed: false }).without_empty_columns(),
             data: json!({
-                "axis": format!("{noun}s"), "rows": points(rows), "fixed": points(&scaling.with_fixes),
+                "axis": format!("{noun}s"), "rows": points(&scaling.curve), "fixed": points(&scaling.with_fixes),
                 "recorded": recorded, "recommended": recommended,
             }),
         }

@@ -1,14 +1,16 @@
 //! SQL queries, and the plan of each.
 
+use std::cmp::Reverse;
+
 use askama::Template;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::cells::{badge, tally, text, time};
-use super::{Detail, cut_note};
+use super::{Detail, cut_note, id_ranges};
+use crate::render::keyed::{badge, tally, text, time};
 use crate::render::table::{Cell, Table};
 use crate::report::{OperatorSummary, QuerySummary, Report};
-use crate::timeline::{MetricType, OperatorMetric};
+use crate::timeline::{MetricType, Operator, OperatorMetric};
 use crate::units::{Bytes, Millis, Nanos, QueryId, StageId};
 use crate::words::{count, number, shorten};
 
@@ -22,6 +24,7 @@ pub(super) struct View<'a> {
     pub table: Table,
     cut: Option<String>,
     data: Vec<PlanView<'a>>,
+    ids: String,
 }
 
 #[derive(Serialize)]
@@ -31,6 +34,8 @@ struct PlanView<'a> {
     description: String,
     error: Option<String>,
     operators: Vec<OperatorNode<'a>>,
+    /// Positions in the plan, by counted time and then by rows.
+    ranking: Vec<usize>,
 }
 
 #[derive(Serialize)]
@@ -40,7 +45,10 @@ struct OperatorNode<'a> {
     label: &'a str,
     description: String,
     rows: Option<String>,
+    /// Its own.
     time: Option<String>,
+    pipeline: Option<usize>,
+    counted: Option<String>,
     hot: bool,
     stages: &'a [StageId],
     metrics: Vec<(&'a str, String)>,
@@ -72,12 +80,17 @@ impl<'a> View<'a> {
                 label: &query.label,
                 description: shorten(&query.description, chars),
                 error: query.error.as_ref().map(|error| shorten(error, chars)),
+                ranking: (0..operators.len())
+                    .filter(|&at| operators[at].counted_ms.is_some() || operators[at].rows.is_some())
+                    .sorted_by_key(|&at| Reverse((operators[at].counted_ms, operators[at].rows)))
+                    .collect(),
                 operators: operators.iter().map(|operator| OperatorNode::new(operator, chars)).collect(),
             }
         };
         Self {
             table: Table::new(&["Query", "<What", "Start", "Time", "Core time", "Jobs"], shown.iter().map(row)),
             cut: cut_note(shown.len(), report.queries.len(), "costliest", "--format json has them all."),
+            ids: id_ranges(report.queries.iter().map(|query| query.id.0)),
             data: shown.iter().map(plan).collect(),
         }
     }
@@ -91,10 +104,17 @@ impl<'a> OperatorNode<'a> {
             label: &operator.label,
             description: shorten(&operator.description, chars),
             rows: operator.rows.map(|rows| count(rows, "row")),
-            time: operator.time_ms.map(|time| time.to_string()),
+            time: operator.own_ms.map(|time| time.to_string()),
+            pipeline: operator.pipeline,
+            counted: operator.counted_ms.map(|time| time.to_string()),
             hot: operator.hot,
             stages: &operator.stages[..operator.stages.len().min(8)],
-            metrics: operator.metrics.iter().map(|metric| (&*metric.name, in_words(metric))).collect(),
+            metrics: operator
+                .metrics
+                .iter()
+                .filter(|metric| &*metric.name != Operator::PIPELINE_TIME)
+                .map(|metric| (&*metric.name, in_words(metric)))
+                .collect(),
         }
     }
 }

@@ -7,11 +7,11 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::cells::{badge, gauge, ratio, share, size, tally, text, time};
-use super::{Detail, cut_note};
+use super::{Detail, cut_note, id_ranges};
 use crate::analysis::series::Spread;
 use crate::analysis::{Analysis, Quantiles};
 use crate::render::cells::{self, or_unknown, stage_id};
+use crate::render::keyed::{badge, gauge, ratio, share, size, tally, text, time};
 use crate::render::table::{Cell, Table};
 use crate::report::{Report, StageSummary};
 use crate::timeline::StageIndex;
@@ -30,6 +30,7 @@ pub(super) struct View {
     table: Table,
     cut: Option<String>,
     data: Vec<Value>,
+    ids: String,
 }
 
 impl View {
@@ -60,6 +61,7 @@ impl View {
         Self {
             table: Table::new(&headings, shown.iter().map(|(_, stage)| row(stage))).without_idle_columns(),
             cut: cut_note(shown.len(), report.stages.len(), "that matter most", "export --to csv has them all."),
+            ids: id_ranges(report.stages.iter().map(|stage| stage.id.0.into())),
             data: shown.par_iter().map(|&(position, stage)| in_detail(analysis, position, stage, points)).collect(),
         }
     }

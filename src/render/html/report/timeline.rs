@@ -4,10 +4,11 @@ use askama::Template;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Detail, cells};
+use super::Detail;
 use crate::analysis::Analysis;
 use crate::analysis::series::{Mark, TaskMarks, lanes};
 use crate::render::cells::stage_id;
+use crate::render::keyed;
 use crate::report::{Report, StageSummary};
 use crate::units::{Bytes, Millis, Span, StageId, TaskId, Timestamp};
 use crate::words::{number, shorten};
@@ -15,6 +16,7 @@ use crate::words::{number, shorten};
 const TASK_MARKS: usize = 16_000;
 /// Of jobs, and of stages.
 const BARS: usize = 2000;
+const MAX_REASON_CHARS: usize = 300;
 const MAX_LABEL_CHARS: usize = 100;
 
 #[derive(Template)]
@@ -27,6 +29,8 @@ pub(super) struct View<'a> {
 #[derive(Serialize)]
 struct Data<'a> {
     wall: Millis,
+    /// `None` if the log has no clock times.
+    origin: Option<Timestamp>,
     chain: Vec<Bar>,
     jobs: Vec<Bar>,
     stages: Vec<Bar>,
@@ -48,9 +52,9 @@ struct Bar {
     status: Option<&'static str>,
 }
 
-/// Id, host, first row, row after the last, arrival, lifetime.
+/// Id, host, first row, row after the last, arrival, lifetime, and why it was lost.
 #[derive(Serialize)]
-struct ExecutorRow<'a>(&'a str, &'a str, usize, usize, Millis, Millis);
+struct ExecutorRow<'a>(&'a str, &'a str, usize, usize, Millis, Millis, Option<String>);
 
 /// Row, start, length, stage, number of tasks; then of the longest: id, duration, bytes read, and how it stands out;
 /// and how full the row was, in percent.
@@ -64,7 +68,9 @@ impl<'a> View<'a> {
         let tasks = TaskMarks::new(analysis, detail.limit(TASK_MARKS));
         let executors = tasks.executors.iter().map(|(position, rows)| {
             let (executor, life) = (&run.executors[*position], run.executors[*position].life);
-            ExecutorRow(&executor.id, &executor.host, rows.start, rows.end, life.start - origin, life.length())
+            let loss = executor.removal.as_ref().filter(|removal| !removal.is_planned());
+            let loss = loss.map(|removal| shorten(&removal.reason, MAX_REASON_CHARS));
+            ExecutorRow(&executor.id, &executor.host, rows.start, rows.end, life.start - origin, life.length(), loss)
         });
         let task = |mark: &Mark| {
             let task = mark.task;
@@ -96,6 +102,7 @@ impl<'a> View<'a> {
         Self {
             notes: notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note).collect(),
             data: Data {
+                origin: report.application.start,
                 wall: report.time.wall_ms,
                 chain: chain(analysis, report, limit),
                 jobs: in_lanes(jobs(report), limit),
@@ -131,7 +138,7 @@ fn stage_label(stage: &StageSummary) -> String {
 fn jobs(report: &Report) -> impl Iterator<Item = Bar> {
     report.jobs.iter().map(|job| Bar {
         critical: job.critical,
-        status: cells::badge(job.status),
+        status: keyed::badge(job.status),
         ..Bar::new(job.start_ms, job.duration_ms, &format!("Job {}: {}", job.id, job.label))
     })
 }
@@ -140,7 +147,7 @@ fn stages(report: &Report) -> impl Iterator<Item = Bar> {
     report.stages.iter().map(|stage| Bar {
         stage: Some(stage.id),
         critical: stage.critical_ms > Millis::ZERO,
-        status: cells::badge(stage.status),
+        status: keyed::badge(stage.status),
         ..Bar::new(stage.start_ms, stage.duration_ms, &stage_label(stage))
     })
 }

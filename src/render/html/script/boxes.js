@@ -1,6 +1,9 @@
 // Draws labelled boxes on a time axis, with tooltips. Heights are in pixels from the top.
 
+import { go } from "./address.js";
 import { colour, literal, plot } from "./chart.js";
+import { cutTo, precisionOf } from "./format.js";
+import { isListed } from "./tables.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 /** @typedef {import("./chart.js").Trace} Trace */
@@ -12,10 +15,11 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
  * @property {number} top
  * @property {number} height
  * @property {string} tone
- * @property {() => string} describe
+ * @property {(precision: number) => string} describe
  * @property {string} [label]
  * @property {number} [stage] where a click leads
  * @property {boolean} [critical]
+ * @property {boolean} [isLoss] a moment and no stretch, which always has its flag
  */
 /** @typedef {{ boxes: Box[], labels: [number, string][], height: number }} Picture */
 
@@ -25,9 +29,6 @@ const GUTTER = { l: 104, r: 12, t: 26, b: 4 };
 const CHAR_WIDTH = 6.4;
 /** More flags would hide the boxes. Zooming in shows those of the shorter ones. */
 const MAX_FLAGS = 40;
-
-/** @type {(text: string, length: number) => string} */
-const cutTo = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}\u2026` : text);
 
 /** @type {(element: HTMLElement, range: Interval) => number} */
 const timeOfPixel = (element, [from, to]) => (to - from) / (element.clientWidth - GUTTER.l - GUTTER.r);
@@ -81,7 +82,7 @@ function figureOf(boxes, [from, to], pixel) {
   /** @type {(tone: string, symbol: "diamond" | "x") => Trace} */
   const flags = (tone, symbol) => {
     const longest = ofTone(tone)
-      .sort((a, b) => b.time - a.time)
+      .sort((a, b) => Number(b.isLoss ?? 0) - Number(a.isLoss ?? 0) || b.time - a.time)
       .slice(0, MAX_FLAGS);
     const marker = { symbol, size: 9, color: colour(tone), line: { color: colour("card"), width: 1 } };
     return { x: longest.map(end), y: middles(longest), mode: "markers", marker, cliponaxis: false };
@@ -138,18 +139,23 @@ export function followMouse(element, { boxes }, range) {
   const boxAt = (/** @type {MouseEvent} */ { clientX, clientY }) => {
     const [{ left, top }, pixel, [from]] = [element.getBoundingClientRect(), timeOfPixel(element, range()), range()];
     const [time, y] = [from + (clientX - left - GUTTER.l) * pixel, clientY - top - GUTTER.t];
-    const isHit = (/** @type {Box} */ box) =>
-      y >= box.top && y <= box.top + box.height && time >= box.start - pixel && time <= box.start + box.time + pixel;
+    const isHit = (/** @type {Box} */ box) => {
+      const [across, down] = box.isLoss ? [5 * pixel, Math.max(0, 4 - box.height / 2)] : [pixel, 0];
+      const isBeside = y >= box.top - down && y <= box.top + box.height + down;
+      return isBeside && time >= box.start - across && time <= box.start + box.time + across;
+    };
     return time >= from ? boxes.findLast(isHit) : undefined;
   };
   element.addEventListener("mousemove", (event) => {
     const box = boxAt(event);
-    if (box) showTooltip(box.describe(), event.clientX + 12, event.clientY + 6);
+    const [from, to] = range();
+    element.classList.toggle("leads", isListed(`stages/${box?.stage}`));
+    if (box) showTooltip(box.describe(precisionOf(to - from)), event.clientX + 12, event.clientY + 6);
     else hideTooltip();
   });
   element.addEventListener("mouseleave", hideTooltip);
   element.addEventListener("click", (event) => {
-    const stage = boxAt(event)?.stage;
-    if (stage !== undefined) location.assign(`#stages/${stage}`);
+    const path = `stages/${boxAt(event)?.stage}`;
+    if (isListed(path)) go(path);
   });
 }

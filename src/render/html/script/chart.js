@@ -22,9 +22,11 @@ function bytesOf(base64) {
   return bytes;
 }
 
-/** Unpacks and runs the library that the page carries. */
+/** Unpacks and runs the library that the page carries, unless it came in a shared file. */
 export async function loadChartLibrary() {
-  const bytes = bytesOf(one(document, "#chart-library").textContent);
+  const packed = document.querySelector("#chart-library");
+  if (!packed) return;
+  const bytes = bytesOf(packed.textContent);
   const source = new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
   document.head.append(make("script", {}, await source.text()));
 }
@@ -34,7 +36,7 @@ export async function loadChartLibrary() {
  * @param {string} name
  */
 export function colour(name, opacity = 1) {
-  const probe = one(document, "#chart-library");
+  const probe = one(document, "title");
   probe.style.color = `var(--${name})`;
   return getComputedStyle(probe).color.replace(/rgb\((.*)\)/, `rgba($1, ${opacity})`);
 }

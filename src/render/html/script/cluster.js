@@ -1,5 +1,6 @@
 // Graphs of the whole cluster, a host or an executor, on one time axis.
 
+import { address, rememberOption } from "./address.js";
 import { chartIn, colour, literal, plot, plotLines } from "./chart.js";
 import { all, make, one } from "./dom.js";
 import { inWords } from "./format.js";
@@ -123,9 +124,17 @@ export function clusterView(view, data) {
     heatmap.removeAllListeners("plotly_click");
     heatmap.on("plotly_click", ({ points }) => {
       executors[Number(points[0].y)].selected = true;
-      zoom.redraw();
+      showChosen();
     });
   });
-  menu.addEventListener("change", zoom.redraw);
-  return zoom.redraw;
+  const showChosen = () => {
+    rememberOption("show", menu.selectedIndex ? String(menu.selectedIndex) : "");
+    zoom.redraw();
+  };
+  menu.addEventListener("change", showChosen);
+  return ([place]) => {
+    const asked = Number(address().options.get("show"));
+    menu.selectedIndex = asked in tracks ? asked : 0;
+    zoom.restore(place);
+  };
 }

@@ -55,6 +55,6 @@ export function markCurrent(group, isCurrent) {
 }
 
 /**
- * Draws a view. `place` is what follows its name in the address, such as a stage's id.
- * @typedef {(place?: string) => void} Draw
+ * Draws a view. `places` follow its name in the address, as a stage's id does.
+ * @typedef {(places: string[]) => void} Draw
  */

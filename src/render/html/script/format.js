@@ -18,6 +18,9 @@ const LARGE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 /** @param {number} value */
 const numberText = (value) => (value < 100 ? SMALL : LARGE).format(value);
 
+/** @type {(text: string, length: number) => string} */
+export const cutTo = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}\u2026` : text);
+
 /** @param {number} bytes */
 const bytePower = (bytes) => Math.floor(Math.log2(Math.max(bytes, 1)) / 10);
 
@@ -37,6 +40,12 @@ export function timeText(ms, precision = ms < SECOND ? 1 : ms < MINUTE ? 100 : m
   const parts = [Math.floor(rounded / HOUR), Math.floor((rounded % HOUR) / MINUTE), (rounded % MINUTE) / SECOND];
   return parts.flatMap((part, at) => (part > 0 ? [`${part}${"hms"[at]}`] : [])).join(" ");
 }
+
+/**
+ * How finely to tell times, in milliseconds, on an axis of this width.
+ * @param {number} width
+ */
+export const precisionOf = (width) => Math.min(10 ** Math.max(0, Math.floor(Math.log10(width)) - 2), SECOND);
 
 /** @type {Record<Unit, (value: number) => string>} */
 export const inWords = {

@@ -1,5 +1,6 @@
 // Time, utilization and cost against size, and the control that picks a size.
 
+import { rememberPath } from "./address.js";
 import { axis, axisTo, chartIn, colour, highest, plot } from "./chart.js";
 import { all, markCurrent, one } from "./dom.js";
 import { inWords } from "./format.js";
@@ -8,7 +9,7 @@ import { inWords } from "./format.js";
 /** @typedef {"time" | "utilization" | "cost"} Figure */
 /** @typedef {{ size: number } & Partial<Record<Figure, number | null>>} Spot */
 /**
- * @typedef {Record<Figure | "size" | "low" | "high", number> & { recorded: boolean, words: Record<string, string> }} Size
+ * @typedef {Record<Figure | "size" | "low" | "high", number> & { recorded: boolean, reliable: boolean, words: Record<string, string> }} Size
  * @typedef {{ axis: string, rows: Size[], fixed: Size[], recorded: Spot, recommended: Spot | null }} Simulation
  */
 
@@ -48,10 +49,14 @@ function plotCurve(element, data, figure, picked) {
     return known.length ? [{ name, x, y, text, hoverinfo: "text", mode: "markers", cliponaxis: false, ...style }] : [];
   };
   /** @type {(tone: string, dash: Plotly.Dash) => Trace} */
-  const line = (tone, dash) => ({ mode: "lines+markers", line: { color: colour(tone), dash }, marker: { size: 5 } });
+  const line = (tone, dash) => ({ mode: "lines", line: { color: colour(tone), dash } });
+  const unreliable = data.rows.filter((row) => !row.reliable);
   const traces = [
     ...(isMain ? [rangeBand(data.rows)] : []),
     ...trace("simulated", data.rows, line("blue", "solid")),
+    ...trace("unreliable", unreliable, {
+      marker: { symbol: "circle", size: 6, color: colour("card"), line: { color: colour("faint"), width: 1 } },
+    }),
     ...trace("top findings fixed", data.fixed, line("teal", "dash")),
     ...trace("recommended", [data.recommended], { marker: { symbol: "star", size: 18, color: colour("ember") } }),
     ...trace("this run", [data.recorded], { marker: { symbol: "square", size: 9, color: colour("ink") } }),
@@ -89,10 +94,6 @@ function plotCurve(element, data, figure, picked) {
 export function simulationView(view, data) {
   const slider = /** @type {HTMLInputElement} */ (one(view, "input"));
   slider.max = String(data.rows.length - 1);
-  slider.valueAsNumber = Math.max(
-    0,
-    data.rows.findIndex((row) => row.recorded),
-  );
   const draw = () => {
     const { size, words } = data.rows[slider.valueAsNumber];
     /** @type {Record<string, string | undefined>} */
@@ -109,5 +110,10 @@ export function simulationView(view, data) {
     }
   };
   slider.addEventListener("input", draw);
-  return draw;
+  slider.addEventListener("change", () => rememberPath("simulation", String(data.rows[slider.valueAsNumber].size)));
+  return ([place]) => {
+    const asked = data.rows.findIndex((row) => String(row.size) === place);
+    slider.valueAsNumber = asked >= 0 ? asked : data.rows.findIndex((row) => row.recorded);
+    draw();
+  };
 }

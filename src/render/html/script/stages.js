@@ -3,7 +3,7 @@
 import { axisTo, chartIn, colour, highest, plot } from "./chart.js";
 import { all, fill, make, one } from "./dom.js";
 import { inWords } from "./format.js";
-import { chooseRow } from "./tables.js";
+import { chooseRow, isListed, showAbsent } from "./tables.js";
 
 /**
  * @typedef {[id: number, read: number, time: number, isOutlier: 0 | 1]} Sampled
@@ -86,7 +86,9 @@ function plotAgainstData(element, sample) {
  */
 function showStage(card, stage) {
   one(card, "h2").textContent = `Stage ${stage.id}: ${stage.label}`;
-  const plan = stage.query === null ? [] : [make("a", { href: `#sql/${stage.query}` }, `Plan of query ${stage.query}`)];
+  const plan = isListed(`sql/${stage.query}`)
+    ? [make("a", { href: `#sql/${stage.query}` }, `Plan of query ${stage.query}`)]
+    : [];
   one(card, ".links").replaceChildren(make("a", { href: `#timeline/${stage.stage}` }, "On the timeline"), ...plan);
   fill(card, "summary", stage.summary);
   fill(card, "error", stage.error);
@@ -108,12 +110,10 @@ function showStage(card, stage) {
  * @returns {import("./dom.js").Draw}
  */
 export function stagesView(view, stages) {
-  let chosen = stages[0];
-  return (place) => {
-    const asked = stages.find(({ id }) => id === place) ?? stages.find(({ stage }) => String(stage) === place);
-    chosen = asked ?? chosen;
-    chooseRow(view, `#stages/${chosen.id}`);
+  return ([place = stages[0].id]) => {
+    const chosen = stages.find(({ id }) => id === place) ?? stages.find(({ stage }) => String(stage) === place);
+    if (!chosen) return showAbsent(view, "stage", place);
+    chooseRow(view, `stages/${chosen.id}`);
     showStage(one(view, ".chosen"), chosen);
-    if (place && !asked) fill(view, "error", `Stage ${place} is too small to be in this report; this is ${chosen.id}.`);
   };
 }

@@ -49,6 +49,11 @@ export const TERMS = new Map(
     "peak memory": "The execution memory of an executor that ran the stage's largest tasks all at once.",
     "peak heap": "The highest sample of the executor's JVM heap, garbage included.",
     "time lost": "How long the failed attempts ran for.",
-    hot: "It has a fifth or more of the time that the plan's operators measured. Times are summed over tasks, and the top of a generated pipeline has the whole pipeline's.",
+    hot: "It has a fifth or more of the plan's stage time.",
+    pipeline: "Operators that Spark compiles into one function, and times only as a whole.",
+    "stage time":
+      "The longest timing in a stage, summed over tasks. It is counted once: on the operator whose own timer explains it, or else on the one with most rows in its pipeline.",
+    "own time": "The operator's own timer, summed over tasks. Spark times few operators.",
+    estimate: "The log cannot support an estimate for this size, so it is not recommended.",
   }),
 );

@@ -2,15 +2,15 @@
 
 import { followMouse, plotBoxes } from "./boxes.js";
 import { axis, chartIn, highest, literal } from "./chart.js";
-import { inWords } from "./format.js";
+import { inWords, timeText } from "./format.js";
 import { Zoom } from "./zoom.js";
 
 /** @typedef {import("./boxes.js").Picture} Picture */
 /**
  * @typedef {{ lane: number, start: number, time: number, label: string, stage?: number, critical?: true, status?: string }} Work
- * @typedef {[id: string, host: string, row: number, endRow: number, start: number, time: number]} Life
+ * @typedef {[id: string, host: string, row: number, endRow: number, start: number, time: number, loss: string | null]} Life
  * @typedef {[row: number, start: number, time: number, stage: number, count: number, id: number, longest: number, read: number | null, kind: string, fill: number]} Task
- * @typedef {{ wall: number, chain: Work[], jobs: Work[], stages: Work[], executors: Life[], tasks: Task[] }} Timeline
+ * @typedef {{ wall: number, origin: number | null, chain: Work[], jobs: Work[], stages: Work[], executors: Life[], tasks: Task[] }} Timeline
  * @typedef {(stage: number | undefined) => string} Palette
  */
 
@@ -29,22 +29,38 @@ function paletteOf(stages) {
   return (stage) => (stage === undefined ? "grey" : STAGE_TONES[(ranks.get(stage) ?? stage) % STAGE_TONES.length]);
 }
 
-/** @type {(start: number, time: number) => string} */
-const when = (start, time) => `${inWords.time(time)}, from ${inWords.time(start)}`;
+/**
+ * A moment of the run, with the clock time by which to find it in an executor's log.
+ * @param {Timeline} data
+ * @param {number} time
+ * @param {number} precision
+ */
+function moment({ origin }, time, precision) {
+  const clock = new Date((origin ?? Number.NaN) + time).toJSON()?.replace("T", " ").replace("Z", " UTC");
+  return `${timeText(time, precision)}${clock ? ` (${clock})` : ""}`;
+}
+
+/** @type {(time: number, precision: number) => string} */
+const lasting = (time, precision) =>
+  precision < 1000 && time >= 1000 ? timeText(time, precision) : inWords.time(time);
 
 /**
  * @param {Picture} picture
+ * @param {Timeline} data
  * @param {string} name
  * @param {Work[]} works
  * @param {Palette} palette
  */
-function addBand(picture, name, works, palette) {
+function addBand(picture, data, name, works, palette) {
   const lanes = highest(works.map((work) => work.lane)) + 1;
   const pitch = Math.min(24, 150 / lanes);
   for (const work of works) {
-    const notes = [work.label, when(work.start, work.time), work.status, work.critical && "on the critical path"];
+    const describe = (/** @type {number} */ precision) => {
+      const when = `${lasting(work.time, precision)}, from ${moment(data, work.start, precision)}`;
+      return [work.label, when, work.status, work.critical && "on the critical path"].filter(Boolean).join("\n");
+    };
     const [top, tone] = [picture.height + work.lane * pitch, work.status === "failed" ? "red" : palette(work.stage)];
-    picture.boxes.push({ ...work, top, height: pitch * 0.86, tone, describe: () => notes.filter(Boolean).join("\n") });
+    picture.boxes.push({ ...work, top, height: pitch * 0.86, tone, describe });
   }
   picture.labels.push([picture.height + 10, `<b>${name}</b>`]);
   picture.height += lanes * pitch + BAND_GAP;
@@ -54,7 +70,8 @@ function addBand(picture, name, works, palette) {
  * @param {Timeline} data
  * @param {Palette} palette
  */
-function withCriticalPath({ wall, chain }, palette) {
+function withCriticalPath(data, palette) {
+  const { wall, chain } = data;
   const describe = () => "Links of the critical path that are too short to list";
   /** @type {Picture} */
   const picture = {
@@ -62,16 +79,22 @@ function withCriticalPath({ wall, chain }, palette) {
     labels: [],
     height: 6,
   };
-  addBand(picture, "Critical path", chain, palette);
+  addBand(picture, data, "Critical path", chain, palette);
   return picture;
 }
 
-/** @param {Task} task */
-function describeTask([, start, time, stage, count, id, longest, read, kind, fill]) {
-  const figures = `${inWords.time(longest)}${read === null ? "" : `, read ${inWords.bytes(read)}`}`;
-  return count > 1
-    ? `${inWords.number(count)} tasks in ${when(start, time)}; slots ${fill}% busy\nLongest: task ${id} of stage ${stage}, ${figures}`
-    : `Task ${id} of stage ${stage}${kind && ` (${kind})`}: ${figures}\nStarted at ${inWords.time(start)}`;
+/**
+ * @param {Timeline} data
+ * @param {Task} task
+ * @param {number} precision
+ */
+function describeTask(data, [, start, time, stage, count, id, longest, read, kind, fill], precision) {
+  const figures = `${lasting(longest, precision)}${read === null ? "" : `, read ${inWords.bytes(read)}`}`;
+  const what =
+    count > 1
+      ? `${inWords.number(count)} tasks in ${lasting(time, precision)}; slots ${fill}% busy\nLongest: task ${id} of stage ${stage}, ${figures}`
+      : `Task ${id} of stage ${stage}${kind && ` (${kind})`}: ${figures}`;
+  return `${what}\nStarted at ${moment(data, start, precision)}`;
 }
 
 /**
@@ -81,17 +104,25 @@ function describeTask([, start, time, stage, count, id, longest, read, kind, fil
  * @param {Palette} palette
  * @param {number} room the height to share among the rows
  */
-function addTasks(picture, { executors, tasks, stages }, palette, room) {
+function addTasks(picture, data, palette, room) {
+  const { executors, tasks, stages } = data;
+  /** @type {import("./boxes.js").Box[]} */
+  const losses = [];
   const rows = highest(executors.map(([, , , endRow]) => endRow));
   const pitch = Math.min(26, room / rows);
   const gap = rows > executors.length && pitch >= 3 ? Math.min(6, room / 8 / executors.length) : 0;
   /** @type {number[]} */
   const tops = [];
-  const middles = executors.map(([id, host, row, endRow, start, time], rank) => {
+  const middles = executors.map(([id, host, row, endRow, start, time, loss], rank) => {
     for (let at = row; at < endRow; at++) tops[at] = picture.height + at * pitch + rank * gap;
     const [top, height] = [tops[row], (endRow - row) * pitch];
-    const describe = () => `Executor ${id} on ${host}\nAlive for ${when(start, time)}`;
+    const describe = (/** @type {number} */ precision) => {
+      const life = `Alive for ${lasting(time, precision)}, from ${moment(data, start, precision)}`;
+      const end = loss === null ? "" : `\nLost at ${moment(data, start + time, precision)}: ${loss}`;
+      return `Executor ${id} on ${host}\n${life}${end}`;
+    };
     picture.boxes.push({ start, time, top, height, tone: "page", describe });
+    if (loss !== null) losses.push({ start: start + time, time: 0, top, height, tone: "red", isLoss: true, describe });
     return top + height / 2;
   });
   // A shared bar would then span several stages, and its colour would mean nothing.
@@ -103,9 +134,11 @@ function addTasks(picture, { executors, tasks, stages }, palette, room) {
     const empty = count > 1 ? Math.floor((pitch - 2 * inset) * (1 - fill / 100)) : 0;
     const [top, height] = [tops[row] + inset + empty, pitch - 2 * inset - empty];
     const tone = KIND_TONES[kind] ?? (count > 1 && hasShortStages ? STAGE_TONES[0] : palette(stage));
-    const label = kind && pitch > 12 ? describeTask(task).split("\n")[0] : "";
-    picture.boxes.push({ start, time, stage, top, height, tone, label, describe: () => describeTask(task) });
+    const describe = (/** @type {number} */ precision) => describeTask(data, task, precision);
+    const label = kind && pitch > 12 ? describe(1000).split("\n")[0] : "";
+    picture.boxes.push({ start, time, stage, top, height, tone, label, describe });
   }
+  picture.boxes.push(...losses);
   picture.height += rows * pitch + executors.length * gap;
   return middles;
 }
@@ -132,8 +165,8 @@ export function glanceView(view, data) {
 export function timelineView(view, data) {
   const [element, palette] = [chartIn(view, "timeline"), paletteOf(data.stages)];
   const picture = withCriticalPath(data, palette);
-  addBand(picture, "Jobs", data.jobs, () => "sky");
-  addBand(picture, "Stages", data.stages, palette);
+  addBand(picture, data, "Jobs", data.jobs, () => "sky");
+  addBand(picture, data, "Stages", data.stages, palette);
   for (const [rank, middle] of addTasks(picture, data, palette, 512).entries()) {
     const [[id], [above]] = [data.executors[rank], picture.labels[picture.labels.length - 1]];
     if (middle - above >= 15)
@@ -141,9 +174,9 @@ export function timelineView(view, data) {
   }
   const zoom = new Zoom(view, data.wall, () => zoom.follow(plotBoxes(element, picture, zoom.axis(element))));
   followMouse(element, picture, () => zoom.range);
-  return (place) => {
+  return ([place]) => {
     const stage = data.stages.find((work) => String(work.stage) === place);
     if (stage) zoom.show(stage.start - stage.time * 0.1, stage.start + stage.time * 1.1);
-    else zoom.redraw();
+    else zoom.restore(place);
   };
 }

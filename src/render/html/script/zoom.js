@@ -1,8 +1,9 @@
 // The stretch of time that a view's charts show together.
 
+import { rememberPath } from "./address.js";
 import { axis } from "./chart.js";
 import { all, one } from "./dom.js";
-import { timeText } from "./format.js";
+import { precisionOf, timeText } from "./format.js";
 
 /** @typedef {import("./chart.js").Interval} Interval */
 
@@ -45,7 +46,24 @@ export class Zoom {
   /** @param {string} key */
   move(key) {
     const [move, [from, to]] = [MOVES.get(key), this.range];
-    if (move) this.show(from + move[0] * (to - from), from + move[1] * (to - from));
+    if (move) this.choose(from + move[0] * (to - from), from + move[1] * (to - from));
+  }
+
+  /** @param {string} [place] such as `1200-3400` */
+  restore(place) {
+    const [from, to] = (place ?? "").split("-").map(Number);
+    if (to > from) this.show(from, to);
+    else this.show(0, this.wall);
+  }
+
+  /**
+   * @param {number} from
+   * @param {number} to
+   */
+  choose(from, to) {
+    this.show(from, to);
+    const place = this.range[1] - this.range[0] < this.wall ? [this.range.join("-")] : [];
+    rememberPath(this.view.dataset.view ?? "", ...place);
   }
 
   /**
@@ -53,11 +71,10 @@ export class Zoom {
    * @param {number} to
    */
   show(from, to) {
-    const width = Math.min(Math.max(to - from, NARROWEST_MS), this.wall);
-    const start = Math.min(Math.max(from, 0), this.wall - width);
+    const width = Math.min(Math.max(Math.round(to - from), NARROWEST_MS), this.wall);
+    const start = Math.min(Math.max(Math.round(from), 0), this.wall - width);
     this.range = [start, start + width];
-    const precision = Math.min(10 ** Math.max(0, Math.floor(Math.log10(width)) - 2), 1000);
-    const words = this.range.map((time) => timeText(time, precision)).join(" to ");
+    const words = this.range.map((time) => timeText(time, precisionOf(width))).join(" to ");
     one(this.view, ".zoom output").textContent = width < this.wall ? words : "";
     this.redraw();
   }
@@ -75,7 +92,7 @@ export class Zoom {
     chart.removeAllListeners("plotly_relayout");
     chart.on("plotly_relayout", (change) => {
       const [from, to] = [change["xaxis.range[0]"], change["xaxis.range[1]"]];
-      if (from !== undefined || to !== undefined) this.show(from ?? this.range[0], to ?? this.range[1]);
+      if (from !== undefined || to !== undefined) this.choose(from ?? this.range[0], to ?? this.range[1]);
     });
   }
 }

@@ -2,9 +2,10 @@
 
 use crate::render::cells;
 use crate::render::table::Cell;
+use crate::report::Cost;
 use crate::timeline::Status;
 use crate::units::{Bytes, Millis};
-use crate::words::{number, shorten};
+use crate::words::{amount, number, shorten};
 
 const MAX_TEXT_CHARS: usize = 160;
 
@@ -44,4 +45,13 @@ pub(super) fn badge(status: Status) -> Option<&'static str> {
         Status::Failed => Some("failed"),
         Status::Unfinished => Some("unfinished"),
     }
+}
+
+pub(super) fn hours(value: f64) -> Cell {
+    Cell::keyed(amount(value), Some(value))
+}
+
+/// Empty without prices.
+pub(super) fn money(cost: Cost) -> Cell {
+    Cell::keyed(cells::optional(cells::money(cost)), cost.money)
 }
