@@ -14,6 +14,8 @@ class Advice(Record):
     """What to try."""
     conf: list[str]
     """Settings that carry out the advice, as `name=value`."""
+    needs_code: bool
+    """It takes a change to the job's code or data, and the settings from `tune` leave it."""
     rule: str
     """The rule's id."""
     saves: Usage | None
@@ -142,7 +144,7 @@ class Check(Record):
     """What is behind it, worst first. Empty if it passed."""
     status: Literal["pass", "warn", "inconclusive", "fail"]
     """How it ended."""
-    unit: Literal["ms", "core_hours", "share", "ratio", "bytes", "count"] | None
+    unit: Literal["ms", "core_hours", "share", "ratio", "bytes", "count", "money"] | None
     """That of `actual`, `limit` and `baseline`."""
 
 
@@ -155,12 +157,18 @@ class Choice(Record):
     """Cores times the hours that they were held."""
     cores_per_executor: int
     """The cores of each executor."""
+    currency: str | None
+    """That of the money, if one was named."""
+    driver_hours: float | None
+    """Of the driver's node, where it has one to itself."""
     executors: int
     """At the peak; under dynamic allocation, the cap."""
     gb_hours: float
     """Of each executor's heap and overhead, in GiB."""
     money: float | None
     """`None` without prices."""
+    node_hours: float | None
+    """Of the nodes that had an executor. Absent where the log does not tell."""
     wall_ms: int
     """The estimated wall time."""
 
@@ -178,6 +186,8 @@ class Cluster(Record):
     """With overhead, off-heap and Python memory."""
     local: bool
     """The driver ran the tasks itself."""
+    nodes: Nodes
+    """The machines under them, and the driver."""
     peak_cores: int
     """The most that were allocated at once."""
     peak_executors: int
@@ -261,14 +271,20 @@ class CoreTime(Record):
 
 
 class Cost(Record):
-    """The cost of the allocated executors."""
+    """What was held for how long, and its price."""
 
     core_hours: float
     """Cores times the hours that they were held."""
+    currency: str | None
+    """That of the money, if one was named."""
+    driver_hours: float | None
+    """Of the driver's node, where it has one to itself."""
     gb_hours: float
     """Of each executor's heap and overhead, in GiB."""
     money: float | None
     """`None` without prices."""
+    node_hours: float | None
+    """Of the nodes that had an executor. Absent where the log does not tell."""
 
 
 class Counts(Record):
@@ -429,7 +445,11 @@ class Entry(Record):
     core_time: CoreTime | None
     """Of all attempts. What a superseded one used counts as wasted by its executors."""
     cost: Cost | None
-    """What its executors cost."""
+    """What its executors or nodes cost."""
+    driver_node_ms: int | None
+    """The same for a node that the driver had to itself."""
+    failure: RunFailure | None
+    """Why it failed or hung."""
     findings: list[Advice]
     """One for each rule that fired."""
     input_bytes: int | None
@@ -442,6 +462,10 @@ class Entry(Record):
     """`None` for a log without figures."""
     memory_gb_ms: int | None
     """Executor memory in GiB, times how long it was held."""
+    node_ms: int | None
+    """Worker nodes times how long they were held, in all attempts."""
+    nodes: Nodes | None
+    """Of the last attempt."""
     queue: str | None
     """Its YARN queue or Kubernetes namespace."""
     reason: str | None
@@ -458,6 +482,8 @@ class Entry(Record):
     """The part of the wasted core time that superseded attempts held."""
     time: Time | None
     """Of the last attempt."""
+    tuned: TunedRun | None
+    """What `tune` ships for it. `None` for a run that failed, or whose log supports no estimate."""
     user: str | None
     """Who ran it."""
     waste: Cost | None
@@ -595,6 +621,27 @@ class ExecutorStage(Record):
     """The attempts that ran here."""
 
 
+class FailedRuns(Record):
+    """The runs that failed for one reason. An attempt that a later one replaced counts as a run."""
+
+    cause: Literal["local_disk", "threads", "open_files", "metaspace", "direct_memory", "off_heap", "value_too_large", "broadcast_too_large", "heap", "driver_heap", "container_memory", "python_memory", "python_crash", "jvm_crash", "reclaimed", "heartbeat_timeout", "broadcast_timeout", "result_size", "task_too_large", "kryo_buffer", "not_serializable", "missing_module", "python_version", "missing_class", "connection_pool", "throttled", "credentials", "permission", "fetch_failed", "file_vanished", "schema_mismatch", "corrupt_input", "bad_value", "killed", "executor_lost", "stuck_tasks", "shutdown", "cancelled", "driver", "exception"] | None
+    """`None` where the logs show none."""
+    cost: Cost
+    """What they cost."""
+    jobs: list[str]
+    """Their jobs, the one that failed most often first."""
+    latest: RunFailure | None
+    """The error and cure of the latest."""
+    report: str | None
+    """The name of its HTML report in the batch's folder of pages."""
+    runs: int
+    """How many there are."""
+    source: str
+    """Where its log is."""
+    title: str
+    """That in words."""
+
+
 class Failure(Record):
     """The errors that have one source and one cause."""
 
@@ -653,6 +700,8 @@ class Finding(Record):
     """The rule's id."""
     saves_core_ms: int | None
     """Allocated core time saved by the fix."""
+    saves_cost: Cost | None
+    """The same with memory and nodes, and in money where there are prices."""
     saves_high_ms: int | None
     """The most that the fix is likely to save."""
     saves_low_ms: int | None
@@ -689,15 +738,21 @@ class FleetReport(Record):
     applications: list[Entry]
     """An entry for each, and for each log that could not be read."""
     changes: list[Recommendation]
-    """Most valuable first."""
+    """Every finding of every job, most valuable first. These overlap."""
+    failures: list[FailedRuns]
+    """The runs that failed, by cause, costliest first."""
     jobs: list[RecurringJob]
     """These have the most wasted core time first. A job that ran once is a job too."""
     kinds: list[Group]
     """Batch, streaming and interactive applications."""
+    periods: list[Period]
+    """Each day on which an application started or, in logs of under three days, each hour."""
     queues: list[Group]
     """YARN queues and Kubernetes namespaces."""
     rules: list[RuleTotal]
     """What each rule found, most valuable first."""
+    savings: Savings
+    """What each job could save. These add up."""
     schema_version: int
     """Rises when stored JSON could no longer be read as it is."""
     totals: FleetTotals
@@ -731,6 +786,8 @@ class FleetTotals(Record):
     """Attempts that a later one replaced."""
     superseded_core_ms: int
     """Core time that superseded attempts held."""
+    unpriced: int
+    """Applications that no price applies to, though others have one. They are in no sum of money."""
     unreadable: int
     """Entries whose log could not be read."""
     used: Cost
@@ -881,6 +938,37 @@ class JobDetail(Record):
     """How it ended."""
 
 
+class JobSaving(Record):
+    """What one job could save by one change."""
+
+    conf: list[str]
+    """The settings to ship together, as `name=value`. Empty for a change in code."""
+    cost: Cost
+    """What the job's successful runs cost in that same time."""
+    finding: Advice | None
+    """For a change in code: what to change."""
+    job: str
+    """The name of the recurring job."""
+    job_index: int
+    """Its position in `jobs`."""
+    recent_runs: int
+    """How many recent runs with today's settings the figures rest on."""
+    report: str | None
+    """The name of its HTML report in the batch's folder of pages."""
+    runs: float
+    """Its successful runs in that time."""
+    saves: Cost
+    """The saving: in a month or, if `month` is false, over the runs in the logs."""
+    share: float
+    """The one over the other."""
+    source: str
+    """The log of the run that the advice is from."""
+    user: str | None
+    """Who ran its latest run."""
+    workers: int | None
+    """On Databricks and Glue: the number of workers, if it changes."""
+
+
 class LeftOutRun(Record):
     """A log that tells nothing about this job."""
 
@@ -936,6 +1024,27 @@ class MetricSpread(Record):
     """That of the figures."""
 
 
+class Nodes(Record):
+    """The machines that a run held. A node without an executor is not in its log."""
+
+    count: int | None
+    """The most hosts that had an executor at once. `None` on Kubernetes, where the log names pods and no nodes."""
+    driver_heap_bytes: int | None
+    """The driver's heap, unless the platform chooses it."""
+    driver_type: str | None
+    """The driver's instance type."""
+    executors_per_node: int
+    """The most executors that one host had at once."""
+    has_driver_node: bool
+    """The platform gives the driver a node of its own, as Databricks and Glue do."""
+    node_ms: int | None
+    """The time that each host had an executor, summed."""
+    node_type: str | None
+    """The workers' instance type."""
+    spot: bool | None
+    """Whether the workers were asked for as spot nodes."""
+
+
 class Operation(Record):
     """What a piece of work does. Its text form is for people; programs compare the kind and the subject."""
 
@@ -948,10 +1057,13 @@ class Operation(Record):
 class Operator(Record):
     """One operator of a query's final plan."""
 
+    counted_ms: int | None
+    """The timings within a stage overlap. The longest is counted once, on the operator that is likeliest to have taken
+    it."""
     description: str
     """Its line in Spark's plan."""
     hot: bool
-    """It has a large share of the time that the plan's operators measured."""
+    """It has a large share of the counted time."""
     label: str
     """What it does, in words."""
     metrics: list[OperatorMetric]
@@ -960,8 +1072,12 @@ class Operator(Record):
     """Spark's name of it."""
     operation: Operation | None
     """The same for programs."""
+    own_ms: int | None
+    """The same without the pipeline's."""
     parent: int | None
     """The position of the operator that takes its output."""
+    pipeline: int | None
+    """The pipeline that it is part of, from 1."""
     rows: int | None
     """The rows that it put out."""
     stages: list[int]
@@ -979,6 +1095,23 @@ class OperatorMetric(Record):
     """Spark's name of it."""
     value: int
     """The sum over tasks."""
+
+
+class Period(Record):
+    """The applications that started in one day or hour, in UTC."""
+
+    allocated: Cost
+    """All that the executors held."""
+    length_ms: int
+    """How long it is."""
+    start: int
+    """When it began."""
+    used: Cost
+    """What tasks used."""
+    wasted: Cost
+    """The rest."""
+    wasted_share: float | None
+    """Of the core time."""
 
 
 class Pipeline(Record):
@@ -1041,6 +1174,10 @@ class Prediction(Record):
 
     core_hours: float
     """Cores times the hours that they were held."""
+    currency: str | None
+    """That of the money, if one was named."""
+    driver_hours: float | None
+    """Of the driver's node, where it has one to itself."""
     executors: int
     """At the peak; under dynamic allocation, the cap."""
     gb_hours: float
@@ -1051,6 +1188,8 @@ class Prediction(Record):
     """The low end of its range."""
     money: float | None
     """`None` without prices."""
+    node_hours: float | None
+    """Of the nodes that had an executor. Absent where the log does not tell."""
     reliable: bool
     """The log supports this estimate."""
     wall_ms: int
@@ -1187,6 +1326,8 @@ class RecurringJob(Record):
 
     allocated: Cost
     """All that the executors held."""
+    applications: list[int]
+    """The positions of its runs in `applications`, oldest first."""
     failed_runs: int
     """Those that failed."""
     history_core_ms: list[int]
@@ -1349,8 +1490,12 @@ class Row(Record):
     """The cores of each executor."""
     cost_change: float | None
     """The same for the cost."""
+    currency: str | None
+    """That of the money, if one was named."""
     doubt: Literal["model_error", "damage", "no_stage_parents", "cache_overflow", "far_from_recorded"] | None
     """Why it does not."""
+    driver_hours: float | None
+    """Of the driver's node, where it has one to itself."""
     executors: int
     """At the peak; under dynamic allocation, the cap."""
     gb_hours: float
@@ -1361,6 +1506,8 @@ class Row(Record):
     """The low end of its range."""
     money: float | None
     """`None` without prices."""
+    node_hours: float | None
+    """Of the nodes that had an executor. Absent where the log does not tell."""
     percent: int
     """Of the recorded peak executors or, in a table by cores, of the recorded cores."""
     recorded: bool
@@ -1386,6 +1533,36 @@ class RuleTotal(Record):
     """`None` if no log can tell."""
 
 
+class RunFailure(Record):
+    """Why one run failed or hung."""
+
+    cause: Literal["local_disk", "threads", "open_files", "metaspace", "direct_memory", "off_heap", "value_too_large", "broadcast_too_large", "heap", "driver_heap", "container_memory", "python_memory", "python_crash", "jvm_crash", "reclaimed", "heartbeat_timeout", "broadcast_timeout", "result_size", "task_too_large", "kryo_buffer", "not_serializable", "missing_module", "python_version", "missing_class", "connection_pool", "throttled", "credentials", "permission", "fetch_failed", "file_vanished", "schema_mismatch", "corrupt_input", "bad_value", "killed", "executor_lost", "stuck_tasks", "shutdown", "cancelled", "driver", "exception"] | None
+    """The known failure that it is."""
+    cure: str
+    """What to try."""
+    message: str
+    """The innermost exception."""
+
+
+class Savings(Record):
+    """The fleet's savings. None overlaps another."""
+
+    by_code: list[JobSaving]
+    """For each job, the best change in code: what it saves once the settings are shipped. Largest first."""
+    by_settings: list[JobSaving]
+    """One for each job that has one, largest first."""
+    code_total: Cost
+    """The sum of `by_code`."""
+    cost: Cost
+    """What all jobs cost in that time."""
+    month: bool
+    """The figures are for 30 days. If not, the logs span under 12 hours, and the figures are for the runs in them."""
+    settings_share: float | None
+    """The share of the cost that settings save."""
+    settings_total: Cost
+    """The sum of `by_settings`."""
+
+
 class Scaling(Record):
     """The sizes worth choosing, and how far to trust the estimates."""
 
@@ -1406,7 +1583,7 @@ class Scaling(Record):
     reliable: bool
     """False if the log is too damaged, or the replay too far off, for its estimates to be trusted."""
     with_fixes: list[Row]
-    """The same sizes with the top findings fixed. Only the HTML report fills it in."""
+    """Those sizes with the top findings fixed."""
 
 
 class SettingChange(Record):
@@ -1833,6 +2010,25 @@ class Totals(Record):
     """Records written to shuffles."""
 
 
+class TunedRun(Record):
+    """What `tune` ships for one run, without prices."""
+
+    after: Usage
+    """The replay with them."""
+    before: Usage
+    """The replay without the settings."""
+    conf: list[str]
+    """As `name=value`."""
+    executors: int
+    """The executors with these settings."""
+    heap_bytes: int
+    """The heap of each."""
+    setup: str
+    """Equal for runs that had the same settings and kind of cluster."""
+    workers: int | None
+    """On Databricks and Glue: the number of workers, if it changes."""
+
+
 class TunedSetting(Record):
     """A setting to change."""
 
@@ -1884,12 +2080,16 @@ class Tuning(Record):
 
 
 class Usage(Record):
-    """Cores and memory over time, before prices. Whole numbers add up the same in any order and on any machine."""
+    """Cores, memory and nodes over time, before prices. Whole numbers are the same on any machine."""
 
     core_ms: int
     """Cores times how long they were held."""
+    driver_ms: int | None
+    """The same for a node that the driver has to itself."""
     gb_ms: int
     """GiB of memory times how long they were held."""
+    node_ms: int | None
+    """The same for nodes, where the log tells."""
 
 
 class WallSplit(Record):

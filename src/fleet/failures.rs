@@ -27,6 +27,12 @@ impl RunFailure {
     pub(super) fn new(diagnosis: &Diagnosis) -> Self {
         Self { cause: diagnosis.failure.known, message: diagnosis.failure.cause.clone(), cure: diagnosis.cure.clone() }
     }
+
+    /// Exceptions that are no known failure differ by their class.
+    fn kind(&self) -> (Option<FailureCause>, Option<&str>) {
+        let class = self.message.split(':').next().filter(|class| !class.contains(' '));
+        (self.cause, class.filter(|_| self.cause == Some(FailureCause::Exception)))
+    }
 }
 
 /// The runs that failed for one reason. An attempt that a later one replaced counts as a run.
@@ -54,12 +60,14 @@ pub struct FailedRuns {
 pub(super) fn by_cause(entries: &[Entry]) -> Vec<FailedRuns> {
     let attempts = entries.iter().flat_map(Entry::each_attempt);
     let failed = attempts.filter(|run| run.has_failed() || run.failure.is_some()).sorted_by_key(|run| run.start());
-    let groups = failed.into_group_map_by(|run| run.failure.as_ref()?.cause).into_iter().filter_map(|(cause, runs)| {
+    let groups = failed.into_group_map_by(|run| run.failure.as_ref().map(RunFailure::kind));
+    let groups = groups.into_iter().filter_map(|(kind, runs)| {
+        let (cause, class) = kind.unwrap_or_default();
         let (latest, jobs) = (runs.last()?, runs.iter().counts_by(|run| run.job_name()));
         let jobs = jobs.into_iter().sorted_by_key(|&(job, runs)| (Reverse(runs), job));
         Some(FailedRuns {
             cause,
-            title: cause.map_or("No cause in the log", |cause| cause.known().title).to_owned(),
+            title: class.or(cause.map(|cause| cause.known().title)).unwrap_or("No cause in the log").to_owned(),
             runs: runs.len() as u64,
             jobs: jobs.map(|(job, _)| job.to_owned()).collect(),
             cost: total_cost(runs.iter().map(|&run| (run, run.allocated()))),

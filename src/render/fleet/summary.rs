@@ -42,7 +42,10 @@ pub fn fleet(report: &FleetReport, full: bool, top: Option<usize>) -> Document {
 }
 
 pub(super) fn lead(report: &FleetReport) -> Document {
-    let verdict = savings::verdict(&report.savings).into_iter().chain([verdict(report)]).join(" ");
+    let verdict = match savings::verdict(&report.savings) {
+        Some(savings) => format!("{savings} In these logs, {}", verdict(report)),
+        None => verdict(report),
+    };
     Document { blocks: vec![Block::Lead { verdict, subject: subject(&report.totals) }] }
 }
 

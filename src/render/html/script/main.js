@@ -71,7 +71,9 @@ async function redrawCurrent() {
 /** @param {HTMLElement} settings */
 function addCopyButton(settings) {
   const button = make("button", { type: "button", class: "copy" }, "Copy");
-  settings.after(button);
+  const frame = make("div", { class: "copyable" });
+  settings.replaceWith(frame);
+  frame.append(settings, button);
   button.addEventListener("click", async () => {
     try {
       await navigator.clipboard.writeText(settings.textContent.replaceAll("\n", " "));
