@@ -29,7 +29,7 @@ class Record:
         return text or f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in self.to_dict().items())})"
 
     def __dir__(self) -> list[str]:
-        return [*_fields(type(self)), "to_dict"]
+        return [*type(self).__annotations__, "to_dict"]
 
     # Hidden from type checkers, which would otherwise take any name for an attribute.
     if not TYPE_CHECKING:
