@@ -54,7 +54,7 @@ impl WallSplit {
             ("idle between commands", self.idle_ms),
             ("waiting for a trigger", self.trigger_wait_ms),
             ("waiting for executors", self.executor_wait_ms),
-            ("queued for a slot", self.queued_ms),
+            ("waiting for a core", self.queued_ms),
             ("compute", self.compute_ms),
             ("GC", self.gc_ms),
             ("shuffle", self.shuffle_ms),

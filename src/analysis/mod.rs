@@ -32,7 +32,6 @@ pub use slots::{Slot, Wait};
 pub use stages::{Outlier, Quantiles, StageStats};
 pub use streams::StreamHealth;
 
-use crate::timeline::operators::{self, Role};
 use crate::timeline::{JobIndex, Measured, Operator, PerQuery, PerStage, Run, Stage, StageIndex, TaskMetrics, par_map};
 use crate::units::Millis;
 
@@ -131,9 +130,7 @@ impl<'run> Analysis<'run> {
 
     /// Whether a stage's tasks hand their rows to Python workers.
     pub fn runs_python(&self, stage: StageIndex) -> bool {
-        let mut names = self.run.stages[stage].rdd_names.iter().chain(&self.run.stages[stage].operations);
-        self.operators(stage).any(|operator| operator.role == Role::Python)
-            || names.any(|name| operators::runs_python(name))
+        self.stages[stage].runs_python
     }
 
     /// Whether jobs ever ran side by side.

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::stats::lower_median;
+use crate::timeline::operators::{self, Role};
 use crate::timeline::{Locality, Measured, PerStage, Run, Stage, Task, TaskMetrics, par_map};
 use crate::units::{Bytes, Millis, Timestamp};
 
@@ -66,6 +67,8 @@ pub struct StageStats {
     pub last_launch: Option<Timestamp>,
     /// The operators that it ran: positions in the plan of its query.
     pub operators: Vec<usize>,
+    /// Its tasks hand their rows to Python workers.
+    pub runs_python: bool,
 }
 
 /// As the History Server takes them: values that occurred, without interpolation.
@@ -102,6 +105,7 @@ pub(super) fn measure(run: &Run) -> PerStage<StageStats> {
             let own = operator.stages.iter().filter(|&&stage| run.jobs[run.stages[stage].job].query == Some(position));
             for &stage in own {
                 all[stage].operators.push(in_plan);
+                all[stage].runs_python |= operator.role == Role::Python;
             }
         }
     }
@@ -111,6 +115,7 @@ pub(super) fn measure(run: &Run) -> PerStage<StageStats> {
 impl StageStats {
     pub fn new(stage: &Stage) -> Self {
         let mut stats = Self { failed: stage.resubmitted.into(), is_merged: stage.is_coalesced(), ..Self::default() };
+        stats.runs_python = stage.rdd_names.iter().chain(&stage.operations).any(|name| operators::runs_python(name));
         let (mut durations, mut reads) = (Vec::with_capacity(stage.tasks.len()), Vec::with_capacity(stage.tasks.len()));
         let (mut records, mut writes) = (Vec::with_capacity(stage.tasks.len()), Vec::with_capacity(stage.tasks.len()));
         for task in &stage.tasks {

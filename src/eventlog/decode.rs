@@ -58,8 +58,8 @@ impl Decoder {
             }
             b"JobStart" => self.job_start(line),
             b"JobEnd" => parse(line).map(Event::JobEnd),
-            b"StageSubmitted" => self.stage(line).map(Event::StageSubmitted),
-            b"StageCompleted" => self.stage(line).map(Event::StageCompleted),
+            b"StageSubmitted" => self.stage(line, false).map(Event::StageSubmitted),
+            b"StageCompleted" => self.stage(line, true).map(Event::StageCompleted),
             b"StageExecutorMetrics" => self.stage_peaks(line),
             b"SQLExecutionStart" => self.query_start(line),
             b"SQLAdaptiveExecutionUpdate" => plan_update(line),
@@ -100,10 +100,14 @@ impl Decoder {
         parse(line.finish()).map(Event::JobStart)
     }
 
-    fn stage(&mut self, line: &[u8]) -> Option<Box<event::StageInfo>> {
+    /// A completion repeats the RDDs of the submission, so they are decoded only if that was lost.
+    fn stage(&mut self, line: &[u8], is_completion: bool) -> Option<Box<event::StageInfo>> {
         let mut line = Trimmer::new(line, &mut self.trimmed);
+        let rdds = if is_completion { line.replace(&RDD_INFO, |_, kept| kept.extend_from_slice(b"[]")) } else { None };
         line.cut(&PROPERTIES);
-        parse(line.finish()).map(|StageEvent { info }| info)
+        let StageEvent { mut info } = parse(line.finish())?;
+        info.encoded_rdds = rdds.map(Box::from);
+        Some(info)
     }
 
     fn stage_peaks(&mut self, line: &[u8]) -> Option<Event> {

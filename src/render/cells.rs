@@ -66,7 +66,7 @@ pub fn money(cost: Cost) -> Option<String> {
 
 /// The same for a sentence, where a bare number would have no unit.
 pub fn in_money(cost: Cost) -> Option<String> {
-    Some(money(cost)? + if cost.currency.is_none() { " in money" } else { "" })
+    Some(money(cost)? + if cost.currency.is_none() { " at your prices" } else { "" })
 }
 
 /// The machines under a cluster, and its driver. `None` in local mode.

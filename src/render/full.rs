@@ -135,7 +135,7 @@ fn stages(page: &mut Document, stages: &[&StageSummary]) {
     );
     table(
         "Stages: task times and skew",
-        &["Min", "p25", "Median", "p75", "p95", "Max", "Task", "Stage", "Data"],
+        &["Min", "p25", "Median", "p75", "p95", "Max", "Task", "Of stage", "Data"],
         &|stage| {
             let times = stage.task_ms.map(|time| {
                 [time.min, time.p25, time.median, time.p75, time.p95, time.max].map(|time| time.to_string())

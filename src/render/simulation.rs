@@ -35,7 +35,7 @@ pub fn simulation(report: &SimulationReport) -> Document {
     let choices = [
         ("Meets the deadline", on_time),
         (keeps_time.as_str(), scaling.keeps_time.as_ref()),
-        ("Knee of the curve", scaling.knee.as_ref()),
+        ("Best speed for the cost", scaling.knee.as_ref()),
     ];
     for (goal, choice) in choices.into_iter().filter_map(|(goal, choice)| Some((goal, choice?))) {
         page.paragraph(format!(
@@ -115,8 +115,8 @@ pub(super) fn history(page: &mut Document, history: &HistorySummary) {
 
 #[derive(Clone, Copy)]
 pub(super) enum Columns {
-    /// For the first screen, with the replay's error beside the recorded size.
-    Brief(Option<f64>),
+    /// For the first screen.
+    Brief,
     /// With memory, and the change against the recorded run.
     Full { is_changed: bool },
 }
@@ -134,10 +134,7 @@ fn today(report: &SimulationReport, by_cores: bool) -> [String; 10] {
 
 fn note(row: &Row, columns: Columns) -> Option<String> {
     match (columns, row.doubt) {
-        (Columns::Brief(Some(error)), _) if row.recorded => {
-            Some(format!("<- model {:+.1}%", (error * 1000.0).round() / 10.0 + 0.0))
-        }
-        (Columns::Full { is_changed: false }, _) if row.recorded => Some("today".to_owned()),
+        (Columns::Brief | Columns::Full { is_changed: false }, _) if row.recorded => Some("today".to_owned()),
         (_, Some(Doubt::CacheOverflow)) => Some("cache full?".to_owned()),
         (_, Some(Doubt::FarFromRecorded)) => Some("too far".to_owned()),
         (_, Some(_)) => Some("unreliable".to_owned()),
@@ -145,16 +142,16 @@ fn note(row: &Row, columns: Columns) -> Option<String> {
     }
 }
 
-/// Rows of one size are merged, and show all their percentages.
+/// Rows of one size are merged. Sizes are rounded down, so the lowest of their percentages is the nearest.
 pub(super) fn size_table(rows: &[Row], by_cores: bool, columns: Columns) -> Table {
     let is_full = matches!(columns, Columns::Full { .. });
     let money = rows.first().and_then(|row| row.cost.currency).map_or("Cost".to_owned(), String::from);
     let sizes = rows.chunk_by(|a, b| (a.executors, a.cores_per_executor) == (b.executors, b.cores_per_executor));
     let rows = sizes.map(|same| {
-        let (row, last) = (same[0], same[same.len() - 1]);
+        let row = same[0];
         [
             number((if by_cores { row.cores_per_executor } else { row.executors }).into()),
-            [row.percent, last.percent].iter().dedup().join("-") + "%",
+            format!("{}%", row.percent),
             row.wall_ms.to_string(),
             optional(
                 row.wall_change.filter(|_| is_full).map(|change| format!("{:+}%", (change * 100.0).round() + 0.0)),

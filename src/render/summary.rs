@@ -30,13 +30,21 @@ pub(super) fn summary(report: &Report, full: bool) -> Document {
         }
         return page;
     }
-    page.push(Block::Facts(facts(report)));
+    let mut facts = facts(report);
+    if full {
+        facts.push(("One core".to_owned(), format!("would take {}", or_unknown(report.time.single_core_ms))));
+        let error = report.model_error.map(|error| format!("{:+.1}%", (error * 1000.0).round() / 10.0 + 0.0));
+        facts.extend(
+            error.map(|error| ("Simulator".to_owned(), format!("replays this run's time with an error of {error}"))),
+        );
+    }
+    page.push(Block::Facts(facts));
     if !full {
         page.table(None, costliest_stages(report));
     }
     let rows = if report.scaling.by_cores.is_empty() { &report.simulation } else { &report.scaling.by_cores };
     let shown = rows.iter().filter(|row| full || (50..=200).contains(&row.percent)).copied().collect_vec();
-    page.table(None, size_table(&shown, !report.scaling.by_cores.is_empty(), Columns::Brief(report.model_error)));
+    page.table(None, size_table(&shown, !report.scaling.by_cores.is_empty(), Columns::Brief));
     let is_needed = |_: &&String| full || !report.scaling.reliable || report.cluster.dynamic_allocation;
     let notes = report.scaling.notes.iter().filter(is_needed).take(if full { usize::MAX } else { 1 });
     for note in notes {
@@ -81,8 +89,8 @@ pub(super) fn item(finding: &Finding, in_detail: bool) -> Item {
         (FindingKind::Fatal, ..) => "fatal".to_owned(),
         (_, Some(time @ Millis(1..)), _) => format!("~{}", about(time)),
         (FindingKind::Risk, ..) => "risk".to_owned(),
-        (_, Some(_), Some(Millis::ZERO)) => "nothing".to_owned(),
-        (_, Some(_), _) => "cost".to_owned(),
+        (_, Some(_), Some(Millis::ZERO)) => "0s".to_owned(),
+        (_, Some(_), _) => "cost only".to_owned(),
         (_, None, _) => "unknown".to_owned(),
     };
     let range = finding.saves_low_ms.zip(finding.saves_high_ms).filter(|&(_, high)| high > Millis::ZERO);
@@ -140,12 +148,11 @@ fn facts(report: &Report) -> Vec<(String, String)> {
             ),
         ),
         (
-            "Bounds",
+            "At best",
             format!(
-                "critical path {}, ideal {} (a bound), one core {}",
+                "{} with unlimited executors; {} if no core idled in jobs",
                 or_unknown(time.critical_path_ms),
-                or_unknown(time.ideal_ms),
-                or_unknown(time.single_core_ms)
+                or_unknown(time.ideal_ms)
             ),
         ),
     ];

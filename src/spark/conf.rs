@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Bound;
 
 use super::setting::Typed;
 use super::settings::{
@@ -21,7 +22,8 @@ impl Settings {
     }
 
     pub fn has_prefix(&self, prefix: &str) -> bool {
-        self.0.keys().any(|name| name.starts_with(prefix))
+        let mut from_there = self.0.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        from_there.next().is_some_and(|(name, _)| name.starts_with(prefix))
     }
 }
 

@@ -32,12 +32,12 @@ fn workplace() -> Scratch {
     edit(&mut log, "JobStart", |job| job["Properties"]["spark.jobGroup.id"] = "nightly".into());
     let logs = "LOG BEFORE AFTER app-20270101-0001.zstd eventLogs-application_1.zip eventlog_v2_app-1/events_1_app-1 \
         monday.zstd tuesday.zstd logs/app spark-events/app DIR/app PATH/app testdata/jobs/demo.zstd \
-        testdata/jobs/failed.zstd";
+        testdata/jobs/failed.zstd testdata/walkthrough/slow.zstd testdata/walkthrough/tuned.zstd";
     logs.split_whitespace().for_each(|name| drop(scratch.log(name, &log)));
     edit(&mut log, "ApplicationStart", |start| start["App ID"] = "last-week".into());
     scratch.log("last-week/app", &log);
     scratch.log("last-month/app", &log);
-    for name in ["baseline.json", "spark-baseline.json"] {
+    for name in ["baseline.json", "spark-baseline.json", "suppliers.json"] {
         Output::of(emberlens().current_dir(scratch.path()).args(["check", "last-week", "--save-baseline", name]));
     }
     let demo = testdata("jobs/demo.zstd").display().to_string();
@@ -79,5 +79,21 @@ fn every_documented_command_runs() {
         let ran = Output::of(emberlens().current_dir(folder.path()).envs(settings).args(made_local(command)));
         let is_verdict = command.starts_with("check") && ran.code == 1;
         assert!(ran.code == 0 || is_verdict, "emberlens {command}: exit {}: {}{}", ran.code, ran.stdout, ran.stderr);
+    }
+}
+
+#[test]
+fn the_walkthrough_quotes_what_its_commands_print() {
+    let (folder, page) = (Scratch::new(), include_str!("../../docs/walkthrough.md"));
+    for log in ["walkthrough/slow.zstd", "walkthrough/tuned.zstd"] {
+        folder.file(&format!("testdata/{log}"), std::fs::read(testdata(log)).unwrap());
+    }
+    let steps = page.split("```").skip(1).step_by(2).tuples().collect_vec();
+    assert_eq!(steps.len(), 5);
+    for (commands, quoted) in steps {
+        let print =
+            |command: &str| Output::of(emberlens().current_dir(folder.path()).args(command.split(' ').skip(1))).stdout;
+        let printed: String = commands.lines().skip(1).map(print).collect();
+        assert!(quoted.lines().skip(1).all(|line| printed.contains(line)), "{printed}");
     }
 }

@@ -16,7 +16,7 @@ fn text(command: &mut assert_cmd::Command, format: &str) -> String {
 fn the_text_names_the_worst_job_and_the_run_that_got_worse() {
     let text = text(batch(week().path()).args(["--price-core-hour", "0.5"]), "text");
     let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert!(words.starts_with("7 applications wasted 22.0 of 22.0 core-hours (100%), 11.0 in money."), "{text}");
+    assert!(words.starts_with("7 applications wasted 22.0 of 22.0 core-hours (100%), 11.0 at your prices."), "{text}");
     assert!(
         words.contains("16.0 100% 8.00 6") && words.contains("2.0x cost 2027-01-05 application_9_4 orders"),
         "{text}"

@@ -154,7 +154,7 @@ impl BlockInfo {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct StorageLevel {
     #[serde(rename = "Use Memory")]

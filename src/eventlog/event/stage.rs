@@ -148,7 +148,9 @@ pub struct StageInfo {
     #[serde(rename = "Parent IDs", default)]
     pub parents: Vec<StageId>,
     #[serde(rename = "RDD Info", default)]
-    pub rdds: Vec<RddInfo>,
+    rdds: Vec<RddInfo>,
+    #[serde(skip)]
+    pub(in crate::eventlog) encoded_rdds: Option<Box<[u8]>>,
     #[serde(rename = "Details", default, deserialize_with = "or_default")]
     pub stack: String,
     #[serde(rename = "Submission Time", default, deserialize_with = "time")]
@@ -163,7 +165,16 @@ pub struct StageInfo {
     pub profile: ProfileId,
 }
 
-#[derive(Debug, Deserialize)]
+impl StageInfo {
+    pub fn rdds(&self) -> Cow<'_, [RddInfo]> {
+        match &self.encoded_rdds {
+            Some(json) => Cow::Owned(crate::eventlog::json::parse(json).unwrap_or_default()),
+            None => Cow::Borrowed(&self.rdds),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
 pub struct RddInfo {
     #[serde(rename = "RDD ID")]
     pub id: RddId,

@@ -61,21 +61,21 @@ impl Stages {
         let stage = &mut attempt.stage;
         attempt.submitted = context.saw(info.submitted).or(attempt.submitted);
         if stage.name.is_empty() {
-            let texts = &mut context.texts;
+            let (texts, rdds) = (&mut context.texts, info.rdds());
             (stage.name, stage.site) = (texts.keep(&info.name), texts.call_site(&info.stack));
             (stage.planned_tasks, stage.profile) = (info.tasks, info.profile);
-            stage.barrier = info.rdds.iter().any(|rdd| rdd.barrier);
-            stage.rdd_names = info.rdds.iter().map(|rdd| texts.keep(&rdd.name)).sorted().dedup().collect();
+            stage.barrier = rdds.iter().any(|rdd| rdd.barrier);
+            stage.rdd_names = rdds.iter().map(|rdd| texts.keep(&rdd.name)).sorted().dedup().collect();
             stage.operations =
-                info.rdds.iter().filter_map(|rdd| texts.optional(rdd.scope.as_deref())).sorted().dedup().collect();
+                rdds.iter().filter_map(|rdd| texts.optional(rdd.scope.as_deref())).sorted().dedup().collect();
             stage.tasks.reserve(info.tasks.min(MAX_RESERVED_TASKS) as usize);
-            attempt.lineage = Lineage { parents: info.parents.clone(), final_rdd: info.rdds.first().map(|rdd| rdd.id) };
-            for rdd in info.rdds.iter().filter(|rdd| rdd.level.memory || rdd.level.disk) {
+            attempt.lineage = Lineage { parents: info.parents.clone(), final_rdd: rdds.first().map(|rdd| rdd.id) };
+            for rdd in rdds.iter().filter(|rdd| rdd.level.memory || rdd.level.disk) {
                 stage.persisted.push(rdd.id);
                 cluster.persisted(rdd, context);
             }
             if !stage.persisted.is_empty() {
-                stage.lineage = info.rdds.iter().map(Rdd::from).sorted_by_key(|rdd| Reverse(rdd.id)).collect();
+                stage.lineage = rdds.iter().map(Rdd::from).sorted_by_key(|rdd| Reverse(rdd.id)).collect();
             }
         }
         if completed {

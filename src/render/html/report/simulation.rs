@@ -47,7 +47,7 @@ impl<'a> View<'a> {
             };
             rows.unique_by(|&(size, _)| size).map(point).collect_vec()
         };
-        let goals = [("Keeps today's time", &scaling.keeps_time), ("Knee of the curve", &scaling.knee)];
+        let goals = [("Keeps today's time", &scaling.keeps_time), ("Best speed for the cost", &scaling.knee)];
         let choices = goals.into_iter().filter_map(|(goal, choice)| {
             let choice = choice.as_ref()?;
             let size = if report.cluster.local {
