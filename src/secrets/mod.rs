@@ -47,6 +47,10 @@ pub struct Scrubber {
 impl Scrubber {
     /// Remembers the secrets in a setting.
     pub fn learn(&mut self, name: &str, value: &str) {
+        // Most of Hadoop's thousand settings are switches and small numbers.
+        if value.len() < MIN_RECURRING_LEN {
+            return;
+        }
         if is_secret(name, value) {
             self.remember(value.trim());
         }

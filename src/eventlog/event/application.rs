@@ -1,6 +1,6 @@
 //! Events about the application, its executors and their storage.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use compact_str::CompactString;
 use serde::Deserialize;
@@ -46,9 +46,9 @@ pub struct Environment {
     #[serde(rename = "Spark Properties")]
     pub spark: BTreeMap<String, Option<String>>,
     #[serde(rename = "Hadoop Properties")]
-    pub hadoop: BTreeMap<String, Option<String>>,
+    pub hadoop: HashMap<String, Option<String>>,
     #[serde(rename = "System Properties")]
-    pub system: BTreeMap<String, Option<String>>,
+    pub system: HashMap<String, Option<String>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -172,7 +172,7 @@ pub struct Unpersist {
 impl Environment {
     /// Every name and value that could hold a secret.
     pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
-        let all = [&self.spark, &self.hadoop, &self.system].into_iter().flatten();
+        let all = self.spark.iter().chain(&self.hadoop).chain(&self.system);
         all.filter_map(|(name, value)| Some((name.as_str(), value.as_deref()?)))
     }
 }
