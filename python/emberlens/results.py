@@ -787,7 +787,7 @@ class FleetTotals(Record):
     superseded_core_ms: int
     """Core time that superseded attempts held."""
     unpriced: int
-    """Applications that no price applies to, though others have one. They are in no sum of money."""
+    """Applications that no price applies to, though prices were given. They are in no sum of money."""
     unreadable: int
     """Entries whose log could not be read."""
     used: Cost
@@ -1556,7 +1556,8 @@ class Savings(Record):
     cost: Cost
     """What all jobs cost in that time."""
     month: bool
-    """The figures are for 30 days. If not, the logs span under 12 hours, and the figures are for the runs in them."""
+    """The figures are for 30 days. If not, the logs do not tell how often jobs run, and the figures are for the runs in
+    them."""
     settings_share: float | None
     """The share of the cost that settings save."""
     settings_total: Cost

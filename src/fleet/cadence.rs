@@ -10,13 +10,22 @@ const DAY: Millis = Millis::seconds(86_400);
 const DAYS_A_MONTH: f64 = 30.0;
 /// A shorter stretch of runs may be someone's experiment.
 const MIN_PERIOD: Millis = Millis::seconds(12 * 3600);
+/// Logs of jobs that seldom recur, from a longer time than this, are someone's collection and no fleet.
+const MAX_PERIOD: Millis = Millis::seconds(92 * 86_400);
 /// A job that has missed this many of its turns has stopped.
 const MISSED_TURNS: u64 = 3;
 
-/// From the first start to the last. `None` if that is too short to tell how often anything runs.
-pub(super) fn period(entries: &[Entry]) -> Option<Span> {
+/// From the first start to the last.
+pub(super) fn span(entries: &[Entry]) -> Option<Span> {
     let (first, last) = entries.iter().filter_map(Entry::start).minmax().into_option()?;
-    Some(Span::new(first, last)).filter(|period| period.length() >= MIN_PERIOD)
+    Some(Span::new(first, last))
+}
+
+/// That span, if it tells how often jobs run.
+pub(super) fn period(entries: &[Entry], jobs: &[Vec<&Entry>]) -> Option<Span> {
+    let (all, of_recurring) = (jobs.iter().map(Vec::len), jobs.iter().map(Vec::len).filter(|&runs| runs > 2));
+    let mostly_recurs = of_recurring.sum::<usize>() * 2 >= all.sum();
+    span(entries).filter(|span| span.length() >= MIN_PERIOD && (span.length() <= MAX_PERIOD || mostly_recurs))
 }
 
 /// A month over the time that these runs of one job stand for. They come oldest first.

@@ -125,10 +125,9 @@ impl LogReader {
         let analysis = Analysis::new(&run);
         // An entry is cached and merged under any prices, so none may shape it.
         let unpriced = report::ReportOptions { rules: self.options.rules.clone(), ..Default::default() };
-        let is_priced = self.options.prices != unpriced.prices || !self.options.node_prices.is_empty();
         let page = self.pages.as_ref().map(|pages| (pages, Report::for_page(&analysis, &self.options)));
         let report = match &page {
-            Some((_, report)) if !is_priced => Cow::Borrowed(report),
+            Some((_, report)) if !self.options.has_prices() => Cow::Borrowed(report),
             _ => Cow::Owned(Report::of(&analysis, &unpriced)),
         };
         let mut entry = Entry::new(&source, names, &report);

@@ -85,7 +85,7 @@ pub struct FleetTotals {
     pub unreadable: u64,
     /// Attempts that a later one replaced.
     pub superseded_attempts: u64,
-    /// Applications that no price applies to, though others have one. They are in no sum of money.
+    /// Applications that no price applies to, though prices were given. They are in no sum of money.
     #[serde(default)]
     pub unpriced: u64,
     /// Logs that were found again, and count once.
@@ -144,8 +144,8 @@ impl FleetReport {
         runs.sort_by_cached_key(|runs| Spend::new(runs.iter().copied()).rank());
         Self {
             schema_version: SCHEMA_VERSION,
-            totals: FleetTotals::new(&applications, skipped),
-            savings: Savings::new(&runs, cadence::period(&applications)),
+            totals: FleetTotals::new(&applications, skipped, options.has_prices()),
+            savings: Savings::new(&runs, cadence::period(&applications, &runs)),
             failures: failures::by_cause(&applications),
             periods: periods(&applications),
             changes: changes::changes(&runs),
@@ -160,7 +160,7 @@ impl FleetReport {
 }
 
 impl FleetTotals {
-    fn new(entries: &[Entry], skipped: Skipped) -> Self {
+    fn new(entries: &[Entry], skipped: Skipped, has_prices: bool) -> Self {
         let count = |is_one: fn(&Entry) -> bool| entries.iter().filter(|entry| is_one(entry)).count() as u64;
         let last_attempts = || entries.iter().filter_map(|entry| entry.each_attempt().last()).map(Entry::cores);
         let wasted = |entry: &Entry| entry.wasted().core_ms;
@@ -172,10 +172,7 @@ impl FleetTotals {
             unreadable: count(|entry| entry.status == EntryStatus::Unreadable),
             superseded_attempts: entries.iter().map(|entry| entry.each_attempt().len() as u64 - 1).sum(),
             copies: entries.iter().flat_map(Entry::each_attempt).map(|log| log.copies.len() as u64).sum(),
-            unpriced: match count(|entry| entry.cost.is_some_and(|cost| cost.money.is_some())) {
-                0 => 0,
-                priced => count(|entry| entry.cost.is_some()) - priced,
-            },
+            unpriced: if has_prices { count(|entry| entry.cost.is_some_and(|cost| cost.money.is_none())) } else { 0 },
             skipped,
             first_start: entries.iter().filter_map(Entry::start).min(),
             last_start: entries.iter().filter_map(Entry::start).max(),
@@ -189,7 +186,7 @@ impl FleetTotals {
 
 fn periods(entries: &[Entry]) -> Vec<Period> {
     let (hour, day) = (Millis::seconds(3600), Millis::seconds(86_400));
-    let length_ms = if cadence::period(entries).is_some_and(|period| period.length() >= day * 3) { day } else { hour };
+    let length_ms = if cadence::span(entries).is_some_and(|span| span.length() >= day * 3) { day } else { hour };
     let dated = entries.iter().filter_map(|entry| Some((entry.start()?.0 / length_ms.0 * length_ms.0, entry)));
     let periods = dated.into_group_map().into_iter().sorted_by_key(|&(start, _)| start);
     periods

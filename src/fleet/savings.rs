@@ -88,7 +88,7 @@ pub struct JobSaving {
 /// The fleet's savings. None overlaps another.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Savings {
-    /// The figures are for 30 days. If not, the logs span under 12 hours, and the figures are for the runs in them.
+    /// The figures are for 30 days. If not, the logs do not tell how often jobs run, and the figures are for the runs in them.
     pub month: bool,
     /// What all jobs cost in that time.
     pub cost: Cost,

@@ -75,6 +75,11 @@ impl ReportOptions {
             .or(self.prices)
     }
 
+    pub(crate) fn has_prices(&self) -> bool {
+        let Prices { core_hour, gb_hour, node_hour, .. } = self.prices;
+        core_hour.or(gb_hour).or(node_hour).is_some() || !self.node_prices.is_empty()
+    }
+
     /// Says why nodes have a price and this run has none.
     fn missing_price(&self, nodes: &Nodes, cost: Cost) -> Option<String> {
         let reason = match &nodes.node_type {
@@ -84,8 +89,7 @@ impl ReportOptions {
             Some(kind) => format!("the node type {kind} has no price"),
             None => "the log does not name its node type. Give a price for any node".to_owned(),
         };
-        (cost.money.is_none() && (self.prices.node_hour.is_some() || !self.node_prices.is_empty()))
-            .then(|| format!("The cost is not in money: {reason}."))
+        (cost.money.is_none() && self.has_prices()).then(|| format!("The cost is not in money: {reason}."))
     }
 }
 

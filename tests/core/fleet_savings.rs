@@ -109,6 +109,21 @@ fn runs_close_together_are_not_taken_for_a_month() {
 }
 
 #[test]
+fn nor_are_single_runs_from_several_years() {
+    let folder = Scratch::new();
+    add_run(&folder, "old", (8, 2), 0);
+    add_run(&folder, "new", (8, 2), 20_000);
+    let savings = &review(&folder, &["--price-node-hour=1"])["savings"];
+    assert_eq!((&savings["month"], whole(&savings["settings_total"]["money"])), (&json!(false), 12.0));
+}
+
+#[test]
+fn parts_without_nodes_are_counted_as_unpriced() {
+    let part = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fleet/stored/entries-v1.ndjson");
+    assert_eq!(ask(&["batch", "--merge", part, "--price-node-hour=1"])["totals"]["unpriced"], 1);
+}
+
+#[test]
 fn on_real_logs_no_job_saves_more_than_it_costs() {
     let fleet =
         run(&["batch", testdata("jobs").to_str().unwrap(), "--no-cache", "--format=json", "--price-core-hour=1"])
