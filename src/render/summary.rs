@@ -32,6 +32,9 @@ pub(super) fn summary(report: &Report, full: bool) -> Document {
     }
     let mut facts = facts(report);
     if full {
+        let (time, jobs, tasks) = (report.time, count(report.counts.jobs, "job"), count(report.counts.tasks, "task"));
+        let ran = format!("ran for {} ({jobs}, {tasks}); driver alone {}", time.executor_ms, time.driver_ms);
+        facts.push(("Jobs".to_owned(), ran));
         facts.push(("One core".to_owned(), format!("would take {}", or_unknown(report.time.single_core_ms))));
         let error = report.model_error.map(|error| format!("{:+.1}%", (error * 1000.0).round() / 10.0 + 0.0));
         facts.extend(
@@ -137,16 +140,6 @@ fn facts(report: &Report) -> Vec<(String, String)> {
     let of_cores = |part: Millis| percent(part.share_of(cores.available_ms));
     let mut facts = vec![
         ("Wall time", parts.map(|(name, part)| format!("{name} {}", percent(part.share_of(time.wall_ms)))).join(", ")),
-        (
-            "Jobs",
-            format!(
-                "ran for {} ({}, {}); driver alone {}",
-                time.executor_ms,
-                count(report.counts.jobs, "job"),
-                count(report.counts.tasks, "task"),
-                time.driver_ms
-            ),
-        ),
         (
             "At best",
             format!(
