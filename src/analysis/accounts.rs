@@ -15,6 +15,8 @@ pub struct Accounts {
     pub with_executors: Intervals,
     /// The rest of the wall time.
     pub driver_time: Millis,
+    /// The sum of the executors' lifetimes.
+    pub executor_time: Millis,
     pub available: Millis,
     pub used: Millis,
     /// Idle core time while no job ran, and while one did.
@@ -49,6 +51,7 @@ impl Accounts {
         Self {
             driver_time: run.application.span.length() - jobs.total(),
             with_executors: Intervals::union(workers().map(|executor| executor.life)),
+            executor_time: workers().map(|executor| executor.life.length()).sum(),
             available,
             used,
             wasted_by_driver: available - used - wasted_by_executors,

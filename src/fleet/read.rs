@@ -124,11 +124,11 @@ impl LogReader {
         }
         let analysis = Analysis::new(&run);
         // An entry is cached and merged under any prices, so none may shape it.
-        let unpriced = report::ReportOptions { rules: self.options.rules.clone(), ..Default::default() };
+        let unpriced = || report::ReportOptions { rules: self.options.rules.clone(), ..Default::default() };
         let page = self.pages.as_ref().map(|pages| (pages, Report::for_page(&analysis, &self.options)));
         let report = match &page {
             Some((_, report)) if !self.options.has_prices() => Cow::Borrowed(report),
-            _ => Cow::Owned(Report::of(&analysis, &unpriced)),
+            _ => Cow::Owned(Report::of(&analysis, &unpriced())),
         };
         let mut entry = Entry::new(&source, names, &report);
         entry.unmasked_name = run.application.unmasked_name.clone();

@@ -163,6 +163,7 @@ impl FleetTotals {
     fn new(entries: &[Entry], skipped: Skipped, has_prices: bool) -> Self {
         let count = |is_one: fn(&Entry) -> bool| entries.iter().filter(|entry| is_one(entry)).count() as u64;
         let last_attempts = || entries.iter().filter_map(|entry| entry.each_attempt().last()).map(Entry::cores);
+        let starts = cadence::span(entries);
         let wasted = |entry: &Entry| entry.wasted().core_ms;
         let in_partial: Millis = entries.iter().filter(|entry| entry.status == EntryStatus::Partial).map(wasted).sum();
         Self {
@@ -174,8 +175,8 @@ impl FleetTotals {
             copies: entries.iter().flat_map(Entry::each_attempt).map(|log| log.copies.len() as u64).sum(),
             unpriced: if has_prices { count(|entry| entry.cost.is_some_and(|cost| cost.money.is_none())) } else { 0 },
             skipped,
-            first_start: entries.iter().filter_map(Entry::start).min(),
-            last_start: entries.iter().filter_map(Entry::start).max(),
+            first_start: starts.map(|span| span.start),
+            last_start: starts.map(|span| span.end),
             spend: Spend::new(entries.iter()),
             wasted_driver_ms: last_attempts().map(|cores| cores.wasted_driver_ms).sum(),
             wasted_executor_ms: last_attempts().map(|cores| cores.wasted_executor_ms).sum(),

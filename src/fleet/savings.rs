@@ -115,8 +115,7 @@ impl Savings {
         let cost = Cost::total(jobs.iter().flat_map(|job| [job.cost, job.other_cost]));
         let total = |savings: &[JobSaving]| Cost::total(savings.iter().map(|saving| saving.saves));
         let (settings_total, code_total) = (total(&by_settings), total(&by_code));
-        let saved = if cost.money.is_some() { settings_total.money.unwrap_or(0.0) } else { settings_total.weight() };
-        let settings_share = (cost.weight() > 0.0).then(|| saved / cost.weight());
+        let settings_share = (cost.weight() > 0.0).then(|| weight_against(settings_total, cost) / cost.weight());
         Self { month: period.is_some(), cost, settings_total, code_total, settings_share, by_settings, by_code }
     }
 }
@@ -134,6 +133,11 @@ struct Job<'a> {
 
 fn cost_of(runs: &[&Entry]) -> Cost {
     Cost::total(runs.iter().filter_map(|run| run.cost))
+}
+
+/// A saving in the unit of the cost's own weight: one without a price is nothing of a cost in money.
+fn weight_against(saves: Cost, cost: Cost) -> f64 {
+    if cost.money.is_some() { saves.money.unwrap_or(0.0) } else { saves.weight() }
 }
 
 fn setup(run: &Entry) -> Option<&str> {
@@ -223,8 +227,7 @@ struct Shares {
 impl Shares {
     fn of(saves: Cost, cost: Cost) -> Self {
         let share = |part: f64, whole: f64| if whole > 0.0 { (part / whole).clamp(0.0, 1.0) } else { 0.0 };
-        let saved = if cost.money.is_some() { saves.money.unwrap_or(0.0) } else { saves.weight() };
-        Self { overall: share(saved, cost.weight()), each: saves.combined(cost, share) }
+        Self { overall: share(weight_against(saves, cost), cost.weight()), each: saves.combined(cost, share) }
     }
 
     /// Of an even number, the lower one.

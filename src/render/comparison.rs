@@ -42,7 +42,7 @@ pub fn comparison(comparison: &Comparison, full: bool) -> Document {
 /// The same for a page, which has room for every stage.
 pub fn comparison_page(compared: &Comparison, out: &mut dyn Write) -> io::Result<()> {
     let row = |change: &WorkChange| {
-        let id = change.after_id.or(change.before_id);
+        let id = shown_id(change);
         let change_ms = Cell::keyed(signed(change.change_ms), Some(change.change_ms));
         [Cell::keyed(optional(id), id), text(&change.label), time(change.before_ms), time(change.after_ms), change_ms]
     };
@@ -62,9 +62,7 @@ fn stage_times(stages: &[WorkChange]) -> BarChart {
         title: "The stages that changed most".to_owned(),
         layout: BarLayout::SideBySide,
         is_time: true,
-        labels: changed()
-            .map(|stage| format!("{}: {}", optional(stage.after_id.or(stage.before_id)), stage.label))
-            .collect(),
+        labels: changed().map(|stage| format!("{}: {}", optional(shown_id(stage)), stage.label)).collect(),
         series: vec![
             ("before", "grey", times(|stage| stage.before_ms)),
             ("after", "blue", times(|stage| stage.after_ms)),
@@ -84,6 +82,10 @@ pub(super) fn shares(comparison: &Comparison) -> Table {
         row("Core-hours", &comparison.core_time, |time| amount(time.hours())),
     ];
     Table::new(&["<", "Before", "After", "Change", "Data", "Cluster", "Code"], rows)
+}
+
+fn shown_id(change: &WorkChange) -> Option<u64> {
+    change.after_id.or(change.before_id)
 }
 
 fn has_new_time(change: &WorkChange) -> bool {
@@ -109,12 +111,7 @@ fn ranking(
             .map(|id| format!(" (was {id})"));
         Item {
             figure: signed(change.change_ms),
-            title: format!(
-                "{noun} {}{}: {}",
-                optional(change.after_id.or(change.before_id)),
-                optional(was),
-                change.label
-            ),
+            title: format!("{noun} {}{}: {}", optional(shown_id(change)), optional(was), change.label),
             details: vec![change.describe()],
             ..Item::default()
         }

@@ -54,7 +54,7 @@ pub(super) fn story(page: &mut Document, report: &Report, diagnosis: &Diagnosis,
     page.push(Block::Facts(attempts.chain(earlier).chain(events).chain(redone).collect()));
 }
 
-pub(super) fn facts(diagnosis: &Diagnosis) -> Vec<(String, String)> {
+fn facts(diagnosis: &Diagnosis) -> Vec<(String, String)> {
     let running = diagnosis.place.as_ref().map(|place| {
         let ids =
             [place.stage.map(|stage| format!("stage {stage}")), place.query.map(|query| format!("query {query}"))];

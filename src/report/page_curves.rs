@@ -1,6 +1,7 @@
 //! The further sizes that only the HTML report shows, since they cost further replays.
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::{Report, ReportOptions};
 use crate::rules::Finding;
@@ -18,8 +19,11 @@ impl Report {
     /// Fills in `scaling.curve` and `scaling.with_fixes`: by cores if `scaling.by_cores` has rows, else by executors.
     #[doc(hidden)]
     pub fn add_page_curves(&mut self, simulator: &Simulator, options: &ReportOptions) {
-        let (sizes, prices) = (self.page_sizes(simulator), options.prices_for(&self.cluster.nodes));
-        let rows = |what_if| SizeSweep { scenario: &simulator.scenario(what_if), prices, cores: None }.rows(&sizes);
+        let (sizes, prices) = (self.page_sizes(), options.prices_for(&self.cluster.nodes));
+        let rows = |what_if| {
+            let sweep = SizeSweep { scenario: &simulator.scenario(what_if), prices, cores: None };
+            sizes.par_iter().map(|&size| sweep.row(size)).collect()
+        };
         let saving = self.findings.iter().filter(|finding| finding.saves_ms > Some(Default::default()));
         let (as_it_was, mut fixed) = (WhatIf::default(), WhatIf::default());
         for Finding { fix, .. } in saving.take(TOP_FINDINGS) {
@@ -31,8 +35,8 @@ impl Report {
         self.scaling.with_fixes = if fixed == as_it_was { Vec::new() } else { rows(&fixed) };
     }
 
-    /// Each with its percentage: the usual sizes, the recommended ones, and those between them.
-    fn page_sizes(&self, simulator: &Simulator) -> Vec<(Size, u32)> {
+    /// The usual sizes, the recommended ones, and those between them.
+    fn page_sizes(&self) -> Vec<Size> {
         let (scaling, by_cores) = (&self.scaling, !self.scaling.by_cores.is_empty());
         let count = |executors: u32, cores: u32| if by_cores { cores } else { executors };
         let usual = if by_cores { &scaling.by_cores } else { &self.simulation };
@@ -48,12 +52,10 @@ impl Report {
         let least = if by_cores { usual.first().copied().unwrap_or(1) } else { step };
         let between = (least..most).step_by(step as usize);
 
-        let recorded = count(simulator.recorded_size().executors, self.cluster.cores_per_executor.unwrap_or(1)).max(1);
         let size = |count: u32| match by_cores {
             true => Size { executors: 1, cores: Some(count) },
             false => Size { executors: count, cores: None },
         };
-        let counts = usual.iter().copied().chain(choices).chain(between).sorted().dedup();
-        counts.map(|count| (size(count), (u64::from(count) * 100 / u64::from(recorded)) as u32)).collect()
+        usual.iter().copied().chain(choices).chain(between).sorted().dedup().map(size).collect()
     }
 }

@@ -40,7 +40,11 @@ impl Cost {
         Self {
             node_hours: analysis.nodes.node_ms.map(Millis::hours),
             driver_hours: analysis.nodes.has_driver_node.then(|| analysis.wall().hours()),
-            ..Self::of_executors(analysis.accounts.available, executor_time(analysis), analysis.memory.container())
+            ..Self::of_executors(
+                analysis.accounts.available,
+                analysis.accounts.executor_time,
+                analysis.memory.container(),
+            )
         }
         .priced(prices)
     }
@@ -91,19 +95,15 @@ impl Cost {
     }
 }
 
-fn executor_time(analysis: &Analysis) -> Millis {
-    analysis.run.workers().map(|(_, executor)| executor.life.length()).sum()
-}
-
 /// The recorded hours, scaled by how many whole nodes the size needs and by how long its executors live.
 fn node_hours(scenario: &Scenario, size: Size) -> Option<f64> {
-    let analysis @ Analysis { nodes, accounts, memory, .. } = scenario.simulator.analysis;
+    let Analysis { nodes, accounts, memory, .. } = scenario.simulator.analysis;
     let cores = size.cores.zip(accounts.cores_per_executor).map_or(1.0, |(new, old)| f64::from(new) / f64::from(old));
     let room = cores.max(scenario.memory().container().over(memory.container()).unwrap_or(1.0));
     let needed = nodes.needed_for(f64::from(size.executors) * room, accounts)?;
     let life = |time: Millis, executors: u32| time.as_f64() / f64::from(executors);
     let longer = life(scenario.estimate(size).executor_time, size.executors)
-        / life(executor_time(analysis), accounts.peak_executors);
+        / life(accounts.executor_time, accounts.peak_executors);
     Some(nodes.node_ms?.hours() * longer * f64::from(needed) / f64::from(nodes.count?))
         .filter(|hours| hours.is_finite())
 }

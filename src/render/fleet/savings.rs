@@ -1,13 +1,13 @@
 //! What the fleet's jobs could save, and what their failures cost.
 
-use super::tables::Tables;
+use super::tables::{Tables, with_cut};
 use crate::fleet::{FailedRuns, JobSaving, Savings};
 use crate::render::Document;
 use crate::render::cells::{self, optional};
 use crate::render::document::{Block, Item, conf_lines};
 use crate::render::table::Cell;
 use crate::report::Cost;
-use crate::words::{amount, count, list, number, percent, shorten};
+use crate::words::{amount, count, list, percent, shorten};
 
 const MAX_NAME_CHARS: usize = 60;
 const MAX_MESSAGE_CHARS: usize = 140;
@@ -100,9 +100,8 @@ impl Tables<'_> {
 }
 
 fn ranking<T>(page: &mut Document, (figure, title): (&str, &str), all: &[T], limit: usize, item: impl Fn(&T) -> Item) {
-    let of = (all.len() > limit).then(|| format!(" ({} of {})", number(limit as u64), number(all.len() as u64)));
     if !all.is_empty() {
-        let (title, items) = (format!("{title}{}", optional(of)), all.iter().take(limit).map(item).collect());
+        let (title, items) = (with_cut(title, limit, all.len()), all.iter().take(limit).map(item).collect());
         page.push(Block::Ranking { figure: figure.to_owned(), title, items });
     }
 }

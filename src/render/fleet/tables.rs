@@ -14,18 +14,21 @@ pub(super) struct Section {
 }
 
 impl Section {
-    /// The heading says how many rows there are where not all are shown.
     pub fn new<T, Row: IntoIterator<Item: Into<Cell>>>(
         heading: &str,
         columns: &[&str],
         (items, limit): (&[T], usize),
         row: impl Fn(&T) -> Row,
     ) -> Self {
-        let of =
-            (items.len() > limit).then(|| format!(" ({} of {})", number(limit as u64), number(items.len() as u64)));
         let table = Table::new(columns, items.iter().take(limit).map(row));
-        Self { heading: format!("{heading}{}", optional(of)), table }
+        Self { heading: with_cut(heading, limit, items.len()), table }
     }
+}
+
+/// A heading that says how many entries there are where not all are shown.
+pub(super) fn with_cut(heading: &str, limit: usize, all: usize) -> String {
+    let of = (all > limit).then(|| format!(" ({} of {})", number(limit as u64), number(all as u64)));
+    format!("{heading}{}", optional(of))
 }
 
 pub(super) fn time(time: Option<Timestamp>, format: &str) -> String {
